@@ -1,0 +1,1 @@
+"""Folds, grids, cross-validation and the choice of penalty."""

@@ -1,0 +1,1 @@
+"""One problem in, a certified solution out."""

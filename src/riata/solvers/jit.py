@@ -1,0 +1,31 @@
+"""How kernels are compiled.
+
+Kernels are serial and release the GIL; `threads` runs them side by side. numba's cache watches
+only a kernel's own file, so kernels that call each other share one.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:
+        # Neither the installation nor the user's cache folder is writable.
+        return cast(Function, numba.njit(**options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile with sums free to vectorise. NaN and infinity keep their meaning."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def strict_kernel(function: Function) -> Function:
+    """Compile with every operation in the order written, as compensated sums need."""
+    return _compile(function)
