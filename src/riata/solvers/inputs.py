@@ -1,0 +1,39 @@
+"""Checks on the arrays that callers hand to the solvers."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from riata.arrays import Floats
+from riata.errors import InputError
+
+
+def checked_weights(sample_weight: ArrayLike | None, n: int) -> Floats | None:
+    """One finite, non-negative weight for each of n rows; a single number stands for them all."""
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.array(np.asarray(sample_weight), dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must hold numbers: {error}.") from error
+    if weights.ndim == 0:
+        weights = np.full(n, weights)
+    if weights.shape != (n,):
+        raise InputError(
+            f"sample_weight has shape {weights.shape}, but there are {n} rows. "
+            "Give one weight for each row."
+        )
+    unusable = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
+    if unusable.size:
+        row = unusable[0]
+        raise InputError(
+            f"sample_weight[{row}] is {weights[row]}. Weights must be finite and not negative."
+        )
+    if not weights.any():
+        raise InputError("Every weight is zero. Give at least one row a positive sample_weight.")
+    return weights
+
+
+def require_finite(values: np.ndarray, name: str) -> None:
+    """Refuse NaN and infinity, without an array of flags as large as the input."""
+    if values.size and not (np.isfinite(values.min()) and np.isfinite(values.max())):
+        raise InputError(f"{name} contains NaN or infinity. Fill in or remove those values.")
