@@ -1,0 +1,180 @@
+"""Paths and 10-fold cross-validation: riata beside glmnet, adelie and scikit-learn.
+
+Everyone gets the same data, alphas, folds and cores. riata is exact; the peers run at their
+defaults. A run by a peer is cut off once it passes both the budget and another peer's time.
+"""
+
+import argparse
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+
+from benchmarks import layout, workloads
+from benchmarks.check import Answer, Problem, wrong_columns
+from benchmarks.contest import Contest, Result, contest
+from benchmarks.floor import Rates, floor, measure_rates
+from benchmarks.layout import NOTHING
+from benchmarks.timing import Effort, command_line
+
+PEERS = ("glmnet", "adelie", "scikit-learn")
+TITLES = {"path": "Path of 100 alphas", "cv": "10-fold cross-validation"}
+TARGETS = {"path": (2, 4), "cv": (3, 12)}  # on every row; geometric mean
+NOTES = """\
+Ratio: the fastest peer's time over riata's, which counts only if riata's gap is at most 1e-8.
+Gap: the worst duality gap, recomputed from the raw data, over the objective at w = 0; for \
+cross-validation, that of the final model. Wrong: columns wrongly in or out, at the worst alpha, \
+by the optimality conditions at the exact answer.
+Peers get their preferred memory order, and scikit-learn's enet_path centred data, before the \
+clock starts. Cross-validation includes the final fit. adelie draws its own folds, so those are \
+everyone's. Within a fold, glmnet scales the L2 term by that fold's sd(y), which is close to 1."""
+
+
+@dataclass
+class Row:
+    name: str
+    kind: str
+    shape: list[int]
+    floor: float | None
+    results: dict[str, Result]
+
+    @property
+    def ratio(self) -> float | None:
+        """A peer that was cut off counts at its limit, which can only understate the ratio."""
+        ours = self.results.get("riata")
+        peers = [r.seconds for name, r in self.results.items() if name != "riata" and r.seconds]
+        return min(peers) / ours.seconds if ours and ours.seconds and ours.exact and peers else None
+
+
+def race(
+    arena: Contest, kind: str, names: list[str], effort: Effort
+) -> dict[str, tuple[Result, Answer | None]]:
+    outcomes = {}
+    limit = 12 * effort.budget  # until some peer has finished
+    for name in names:
+        if name == "riata":
+            outcomes[name] = arena.run(name, kind, effort)
+            continue
+        outcomes[name] = result, _ = arena.run(name, kind, effort, limit)
+        if result.seconds:
+            limit = min(limit, max(effort.budget, result.seconds))
+    return outcomes
+
+
+def measure(name: str, options: argparse.Namespace, rates: Rates) -> list[Row]:
+    problem = Problem(workloads.load(name, options.scale))
+    names = ([] if options.no_riata else ["riata"]) + [p for p in PEERS if p in options.peers]
+    effort = Effort(options.repeats, options.budget)
+    with contest(problem) as arena:
+        races = {kind: race(arena, kind, names, effort) for kind in options.kinds}
+        paths = races.get("path") or race(arena, "path", names[:1], Effort(0, options.budget))
+    solved = [(result, answer) for result, answer in paths.values() if answer]
+    selection = active = None
+    if solved:
+        best, answer = min(solved, key=lambda pair: pair[0].gap or 0)
+        active = int(np.count_nonzero(answer.coefs, axis=1).max())
+        selection = problem.selection(answer) if best.exact else None
+    rows = []
+    for kind, outcomes in races.items():
+        for result, found in outcomes.values():
+            if found and selection:
+                result.wrong = wrong_columns(found, selection)
+        results = {who: result for who, (result, _) in outcomes.items()}
+        least = None if active is None else floor(problem.data, kind, active, rates)
+        rows.append(Row(name, kind, list(problem.X.shape), least, results))
+        layout.progress(f"{name} {kind}: " + ", ".join(f"{k} {v}" for k, v in results.items()))
+    return rows
+
+
+def bars(rows: list[Row]) -> list[tuple[str, float, float]]:
+    """Each ratio that counts, and their geometric mean, with the targets."""
+    each, overall = TARGETS[rows[0].kind]
+    found: list[tuple[str, float, float]] = [(r.name, r.ratio, each) for r in rows if r.ratio]
+    if not found:
+        return []
+    label = "geometric mean" + (f" of {len(found)}" if len(found) < len(rows) else "")
+    return [*found, (label, geometric_mean(ratio for _, ratio, _ in found), overall)]
+
+
+def report(rows: list[Row]) -> str:
+    """The times and the accuracy of rows of one kind."""
+    names = list(rows[0].results)
+
+    def judged(ratio: float | None, target: float) -> list[str]:
+        met = f"{target}x {layout.verdict(ratio >= target)}" if ratio else NOTHING
+        return [layout.times(ratio), met]
+
+    speed = [
+        [
+            row.name,
+            "{:,} x {:,}".format(*row.shape),
+            layout.duration(row.floor) if row.floor else NOTHING,
+            *map(str, row.results.values()),
+            *judged(row.ratio, TARGETS[row.kind][0]),
+        ]
+        for row in rows
+    ]
+    for label, mean, target in bars(rows)[-1:]:
+        speed.append([label, *[""] * (len(names) + 2), *judged(mean, target)])
+    accuracy = [[row.name, *map(_accuracy, row.results.values())] for row in rows]
+    return "\n".join(
+        [
+            f"## {TITLES[rows[0].kind]}\n",
+            layout.table(["Workload", "n x p", "Floor", *names, "Ratio", "Target"], speed),
+            layout.table(["Gap (wrong columns)", *names], accuracy),
+        ]
+    )
+
+
+def _accuracy(result: Result) -> str:
+    return layout.gap(result.gap) + ("" if result.wrong is None else f" ({result.wrong})")
+
+
+def parse() -> argparse.Namespace:
+    parser = command_line(__doc__, repeats=5, budget=4.0)
+    add = parser.add_argument
+    add("--rows", nargs="+", choices=workloads.NAMES, default=workloads.NAMES, metavar="ROW",
+        help="any of %(choices)s")  # fmt: skip
+    add("--kind", dest="kinds", nargs=1, choices=TITLES, default=list(TITLES))
+    add("--peers", nargs="*", choices=PEERS, default=PEERS, help="name none to time riata alone")
+    add("--no-riata", action="store_true", help="time the peers alone")
+    add("--json", type=Path, metavar="FILE", help="save the results")
+    add("--load", type=Path, metavar="FILE", help="show saved results instead of measuring")
+    add("--chart", metavar="FILE", help="draw the ratios, as .svg or .png")
+    return parser.parse_args()
+
+
+def run(options: argparse.Namespace) -> dict:
+    rates = measure_rates()
+    present = [name for name in options.rows if workloads.available(name)]
+    rows = [row for name in present for row in measure(name, options, rates)]
+    versions = {name: r.version for row in rows for name, r in row.results.items() if r.version}
+    notes = [*NOTES.splitlines(), str(rates), layout.machine(versions)]
+    if skipped := [name for name in options.rows if name not in present]:
+        notes.append(f"Skipped for want of data (set RIATA_DATA): {', '.join(skipped)}.")
+    return {"rows": [asdict(row) for row in rows], "notes": notes}
+
+
+def main() -> None:
+    options = parse()
+    saved = json.loads(options.load.read_text()) if options.load else run(options)
+    if options.json:
+        options.json.write_text(json.dumps(saved, indent=1) + "\n")
+    groups: dict[str, list[Row]] = {}
+    for row in saved["rows"]:
+        results = {name: Result(**result) for name, result in row["results"].items()}
+        groups.setdefault(row["kind"], []).append(Row(**row | {"results": results}))
+    print(*map(report, groups.values()), "\n\n".join(saved["notes"]), sep="\n")
+    if options.chart:
+        from benchmarks.chart import Panel, draw
+
+        panels = [Panel(TITLES[kind], bars(rows)) for kind, rows in groups.items() if bars(rows)]
+        if not panels:
+            raise SystemExit("No chart: no row has both an exact riata time and a peer's time.")
+        draw(panels, options.chart)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""The runner for riata, scikit-learn and adelie: `python.py NAME KIND FOLDER`.
+
+It stands alone, since adelie has its own environment. contest.py describes the exchange. Each
+contestant gives the call to time and a way to read (positions, intercepts, coefs) from what
+that returns. Peers get their favourite memory order, and centred data, before the clock starts.
+"""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+Entry = tuple[Callable[[], Any], Callable[[Any], tuple]]
+
+
+class Task:
+    def __init__(self, folder: Path) -> None:
+        lines = (folder / "settings").read_text().splitlines()
+        settings = {key: float(value) for key, value in (line.split(": ") for line in lines)}
+        arrays = {file.name: file for file in folder.iterdir()}
+
+        def read(name: str) -> Any:
+            return np.fromfile(arrays[name]) if name in arrays else None
+
+        shape = int(settings["n"]), int(settings["p"])
+        values = read("X").astype(np.float32 if settings["float32"] else np.float64, copy=False)
+        self.sparse = "indptr" in arrays
+        if self.sparse:
+            structure = (read(name).astype(np.int32) for name in ("indices", "indptr"))
+            self.X = sparse.csc_matrix((values, *structure), shape=shape)
+        else:
+            order = np.asfortranarray if settings["fortran"] else np.ascontiguousarray
+            self.X = order(values.reshape(shape, order="F"))
+        self.y, self.alphas, self.weights = read("y"), read("alphas"), read("weights")
+        folds = read("folds")
+        self.splits = [
+            (np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)
+        ]
+        self.l1_ratio = settings["l1_ratio"]
+        self.standardize = bool(settings["standardize"])
+        self.cores = int(settings["cores"])
+        self.every = np.arange(len(self.alphas))
+
+
+def estimator_cv(task: Task, estimator: Any, **options: Any) -> Entry:
+    def fit() -> Any:
+        model = estimator(l1_ratio=task.l1_ratio, alphas=task.alphas, cv=task.splits, **options)
+        return model.fit(task.X, task.y)
+
+    def read(model: Any) -> tuple:
+        return [np.abs(task.alphas - model.alpha_).argmin()], [model.intercept_], [model.coef_]
+
+    return fit, read
+
+
+def riata(task: Task, kind: str) -> Entry:
+    import riata
+
+    if kind == "cv":
+        return estimator_cv(task, riata.ElasticNetCV)
+    options: dict[str, Any] = {"sample_weight": task.weights, "standardize": task.standardize}
+    return (
+        lambda: riata.path(task.X, task.y, l1_ratio=task.l1_ratio, alphas=task.alphas, **options),
+        lambda path: (task.every, path.intercepts, path.coefs),
+    )
+
+
+def scikit_learn(task: Task, kind: str) -> Entry:
+    from sklearn.linear_model import ElasticNetCV, enet_path
+
+    if kind == "cv":
+        return estimator_cv(task, ElasticNetCV, n_jobs=task.cores)
+    # enet_path fits no intercept. Sparse columns are centred implicitly, as ElasticNet does it.
+    means, y = np.asarray(task.X.mean(axis=0)).ravel(), task.y - task.y.mean()
+    X = task.X if task.sparse else np.asfortranarray(task.X - means)
+    options = {"X_offset": means, "X_scale": np.ones_like(means)} if task.sparse else {}
+    return (
+        lambda: enet_path(
+            X, y, l1_ratio=task.l1_ratio, alphas=task.alphas, copy_X=False, **options
+        ),
+        lambda path: (task.every, task.y.mean() - means @ path[1], path[1].T),
+    )
+
+
+def adelie(task: Task, kind: str) -> Entry:
+    import adelie
+
+    X = task.X if task.sparse else np.asfortranarray(task.X)
+    options = {
+        "alpha": task.l1_ratio,
+        "n_threads": task.cores,
+        "early_exit": False,
+        "progress_bar": False,
+    }
+
+    def fit() -> Any:
+        matrix = adelie.matrix.sparse(X, n_threads=task.cores) if task.sparse else X
+        loss, alphas = adelie.glm.gaussian(task.y), task.alphas
+        if kind == "cv":
+            # It makes its own grid and folds; with these arguments they equal everyone else's.
+            grid = {"min_ratio": alphas[-1] / alphas[0], "lmda_path_size": len(alphas)}
+            search = adelie.cv_grpnet(
+                matrix, loss, n_folds=len(task.splits), seed=0, **grid, **options
+            )
+            if not np.allclose(search.lmdas, alphas, rtol=1e-6, atol=0):
+                raise RuntimeError("adelie searched another grid")
+            alphas = alphas[: search.best_idx + 1]
+        return adelie.grpnet(matrix, loss, lmda_path=alphas, **options), len(alphas)
+
+    def read(fitted: tuple) -> tuple:
+        state, count = fitted
+        if len(state.lmdas) != count:
+            raise RuntimeError("adelie stopped its path early")
+        kept = task.every[count - 1 : count] if kind == "cv" else task.every
+        return kept, state.intercepts[kept], state.betas[kept].toarray()
+
+    return fit, read
+
+
+def main(name: str, kind: str, folder: str) -> None:
+    try:
+        version = metadata.version(name)
+    except metadata.PackageNotFoundError:
+        print("ready absent", flush=True)
+        return
+    warnings.simplefilter("ignore")  # accuracy is judged afterwards, from the answer
+    contestant = {"riata": riata, "scikit-learn": scikit_learn, "adelie": adelie}[name]
+    fit, read = contestant(Task(Path(folder)), kind)
+    print("ready", version, flush=True)
+    for _ in sys.stdin:
+        start = time.perf_counter()
+        fitted = fit()
+        print(time.perf_counter() - start, flush=True)
+    np.column_stack(read(fitted)).astype(np.float64, copy=False).tofile(Path(folder, "answer"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
