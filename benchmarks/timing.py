@@ -12,7 +12,7 @@ from typing import NamedTuple
 import psutil
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-QUICK = 0.03  # seconds; each repeat of anything quicker is the best of as many runs as fit
+QUICK = 0.1  # seconds; each repeat of anything quicker is the best of as many runs as fit
 
 
 class Effort(NamedTuple):

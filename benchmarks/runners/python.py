@@ -89,7 +89,7 @@ def scikit_learn(task: Task, kind: str) -> Entry:
 
 
 def adelie(task: Task, kind: str) -> Entry:
-    import adelie
+    import adelie  # type: ignore[import-not-found]
 
     X = task.X if task.sparse else np.asfortranarray(task.X)
     options = {
