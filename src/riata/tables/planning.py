@@ -17,10 +17,11 @@ MAX_PRODUCTS = 20_000
 MAX_DEGREE = 20
 
 _LARGEST_EXPONENT = 150  # of a product, whose square must still be a float
-_ID_WORDS = {"id", "idx", "rowid", "rownames", "rownum", "recordid", "unnamed", "sno", "srno"}
-_ID_NAME = re.compile(
-    r"index|key|(row|record|obs|observation|case|serial|sr|sl|s)? ?(no|nr|num|number|index)"
-    r"|row|record|obs|observation|case|serial|instant|"
+_ID_NAME = re.compile(  # of a name's words, in lower case and joined by single spaces
+    r".*\b(id|idx|unnamed)\b.*"
+    r"|(row|record|obs|observation|case|serial|sr|sl|s)? ?(id|no|nr|num|number|index|names)"
+    r"|row|record|obs|observation|case|serial|instant|key"
+    r"|"  # no words at all, as in "#"
 )
 
 
@@ -92,11 +93,12 @@ def _counts_rows(name: str, at: int, survey: Survey, preparing: Preparing) -> bo
     facts = survey.quantities
     if not facts.rising[at]:
         return False
+    steps_by_one = 4 * facts.unit_steps[at] >= survey.rows  # often enough, with rows left out
     if name in preparing.unnamed:
-        # With no name to go by, it must start early, unlike years, and often step by one.
-        return 0 <= facts.low[at] <= survey.rows and 4 * facts.unit_steps[at] >= survey.rows
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    return not _ID_WORDS.isdisjoint(words) or _ID_NAME.fullmatch(" ".join(words)) is not None
+        return steps_by_one and 0 <= facts.low[at] <= survey.rows  # years start later
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    # The ending alone is weak evidence: "customerid", but also "paid".
+    return _ID_NAME.fullmatch(words) is not None or (steps_by_one and words.endswith("id"))
 
 
 def _category(name: str, part: str | None, survey: Survey, preparing: Preparing) -> Category:

@@ -1,0 +1,30 @@
+"""A seeded table with every kind of column, for the tests of preparing and of SQL."""
+
+import numpy as np
+import polars as pl
+
+from riata.tables.recipe import Preparing, plan
+from riata.tables.survey import survey
+
+
+def mixed_table(rows=120, seed=0, gaps=0.15, cities=("Lyon", "Metz", "Nice", "Pau"), days=900):
+    rng = np.random.default_rng(seed)
+    minutes = rng.integers(0, days * 1440, rows).astype("timedelta64[m]")
+    frame = pl.DataFrame(
+        {
+            "area": rng.normal(80, 20, rows),
+            "city": rng.choice(cities, rows),
+            "rooms": rng.integers(1, 6, rows).astype(float),
+            "lift": rng.random(rows) < 0.4,
+            "sold": np.datetime64("2019-06-01", "us") + minutes,
+            "side": rng.choice(["north", "south"], rows),
+        }
+    )
+    return frame.with_columns(
+        frame[name].scatter(np.flatnonzero(rng.random(rows) < gaps), None)
+        for name in ("area", "city", "lift", "sold")
+    )
+
+
+def recipe_for(frame, weights=None, **choices):
+    return plan(survey(frame, weights), Preparing(**choices)).refit(frame, weights)
