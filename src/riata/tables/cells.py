@@ -1,0 +1,162 @@
+"""How numbers, dates, times and missing values are spelled.
+
+Each parser takes trimmed text and gives null where it does not apply. The same parsers find a
+column's format and convert it, so the two cannot disagree.
+"""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+MISSING = (
+    *("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "?", "\\N"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+    *("#NV", "#WERT!", "#ZAHL!", "#BEZUG!", "#VALEUR!", "#N/D"),
+)
+"""Missing in any column."""
+
+PLACEHOLDERS = (
+    *("none", "nil", "null", "missing", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "+nan"),
+    *("-", "--", "---", "–", "\u2014", ".", "..", "...", "\u2026"),
+)
+"""Missing among numbers and dates, in any case; a level among words."""
+
+FLAGS = dict.fromkeys(("true", "yes", "t", "y", "1", "1.0"), True)
+FLAGS |= dict.fromkeys(("false", "no", "f", "n", "0", "0.0"), False)
+
+CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|Rs\.?)"
+UNIT = r"(?:[%‰€£¥₹₩₽₺₪฿$]|°? ?[A-Za-zµμΩłč]{1,10}[23]?(?:/[A-Za-z]{1,5}[23]?)?|°)"
+_AMOUNT = (
+    rf"^(?<before>[-+(]?) ?(?<currency>{CURRENCY})? ?(?<sign>[-+(]?)"
+    r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][-+]?[0-9]+)?)"
+    rf"(?<close>\)?) ?(?<unit>{UNIT})?(?<after>[-)]?)$"
+)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_CLOCK = (
+    r"(?<hour>[0-9]{1,2})[:.](?<minute>[0-5][0-9])(?:[:.](?<second>[0-5][0-9](?:[.,][0-9]+)?))?"
+    r" ?(?<half>[ap]m)?"
+)
+_STAMP = (
+    rf"^(?<a>[0-9]{{1,4}}|{_MONTH})[-/., ]+(?<b>[0-9]{{1,2}}|{_MONTH})[-/., ]+(?<c>[0-9]{{1,4}})"
+    rf"(?:(?:t|,? +){_CLOCK} ?(?:z|utc|gmt)?"
+    r"(?:(?<east>[-+])(?<hours>[0-9]{2}):?(?<minutes>[0-9]{2})?)?)?$"
+)
+# Spellings that _STAMP takes once they are rewritten.
+_RESPELLINGS = (
+    (r"^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9]{2}):?([0-9]{2}):?([0-9]{2})", "$1-$2-$3 $4:$5:$6"),
+    (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +", ""),
+    (r"([0-9])(?:st|nd|rd|th)([ ,])", "$1$2"),
+    (r"^((?:19|20)[0-9]{2})[-/]([01][0-9])$", "$1-$2-01"),
+    (rf"^({_MONTH})[- ]([0-9]{{4}})$", "1 $1 $2"),
+)
+
+
+def labels(text: pl.Series, na: Sequence[str]) -> pl.Series:
+    """Trimmed text in one Unicode form, with null for what is missing."""
+    text = text.str.strip_chars()
+    if text.str.contains(r"[^ -~]").any():
+        text = text.str.normalize("NFC").str.replace_all("\r\n", "\n", literal=True)
+    missing = text.is_in([*MISSING, *na])
+    return text.set(missing, None) if missing.any() else text
+
+
+def is_placeholder(text: pl.Series) -> pl.Series:
+    return text.str.to_lowercase().is_in(PLACEHOLDERS)
+
+
+def amounts(text: pl.Series) -> pl.DataFrame:
+    """Numbers taken apart: the `digits` with their marks, a `sign` of 1 or -1, and the `unit`."""
+    if not text.str.contains(r"[^-0-9.,]|.-").any():
+        return text.to_frame("text").select(
+            digits=pl.col("text").str.strip_prefix("-"),
+            sign=1.0 - 2.0 * pl.col("text").str.starts_with("-"),
+            unit=pl.lit(""),
+        )
+    if text.str.contains(r"[^ -~]").any():
+        # Superscripts go first, or normalising would turn 10² into 102.
+        text = text.str.replace(r"[0-9][²³¹⁰-⁹¼-¾]", "?").str.normalize("NFKC")
+        text = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"])
+    signs = pl.concat_str("before", "sign", "close", "after")
+    currency, unit = pl.col("currency").fill_null(""), pl.col("unit").fill_null("")
+    return (
+        text.str.extract_groups(_AMOUNT)
+        .struct.unnest()
+        .select(
+            digits=pl.when(signs.is_in(["", "+", "-", "()"])).then("digits"),
+            sign=1.0 - 2.0 * signs.is_in(["-", "()"]),
+            unit=currency + unit,
+        )
+    )
+
+
+def numbers(parts: pl.DataFrame, decimal: str) -> pl.Series:
+    """The values of `amounts` under one decimal mark, where any grouping of digits is sound."""
+    group = "," if decimal == "." else "."
+    digits = parts["digits"]
+    if digits.str.contains(f"[{group}' ]").any():
+        # Threes, or the Indian twos before a last three.
+        whole = (
+            rf"[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+        )
+        sound = digits.str.contains(rf"^(?:{whole}|[0-9]*)(?:[{decimal}][0-9]*)?(?:[eE].*)?$")
+        digits = digits.set(~sound, None).str.replace_many([group, "'", " "], [""])
+    if decimal == ",":
+        digits = digits.str.replace_all(",", ".", literal=True)
+    return digits.cast(pl.Float64, strict=False) * parts["sign"]
+
+
+def infinities(text: pl.Series) -> pl.Series:
+    """The values of cells such as 'inf' and '-Infinity'."""
+    values = text.cast(pl.Float64, strict=False)
+    return values.set(values.is_finite(), None).fill_nan(None)
+
+
+def hours(text: pl.Series) -> pl.Series:
+    """Times of day, such as 18:30, 6:30 pm and 18.30.00, in hours."""
+    parts = text.str.to_lowercase().str.extract_groups(f"^{_CLOCK}$").struct.unnest()
+    values = parts.select(_seconds() / 3600).to_series()
+    return values.set(~text.str.contains(r":|\..*\.") | (values > 24), None)
+
+
+def dates(text: pl.Series, day_first: bool, pattern: str = "") -> pl.Series:
+    """Dates and instants, the latter in UTC. `pattern` is a strftime format to try first."""
+    spelled = text.str.to_lowercase()
+    for before, after in _RESPELLINGS:
+        spelled = spelled.str.replace(before, after)
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+    year_first = a.str.contains("^[0-9]{4}$")
+    month_first = a.str.contains("^[a-z]") | (b.str.contains("^[0-9]") & (not day_first))
+    year = pl.when(year_first).then(a).otherwise(c)
+    month = pl.when(month_first & ~year_first).then(a).otherwise(b)
+    day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
+    # Two-digit years pivot as in POSIX, so that a file reads the same in any year.
+    century = pl.when(year.str.len_bytes() > 2).then(pl.lit("")).when(year < "69")
+    year = century.then(pl.lit("20")).otherwise(pl.lit("19")) + year
+    month = month.str.head(3).str.replace_many(list(_MONTHS), [str(n) for n in range(1, 13)])
+    iso = pl.when(year.str.len_bytes() == 4).then(pl.concat_str(year, month, day, separator="-"))
+    offset = 3600 * _number("hours") + 60 * _number("minutes")
+    offset = pl.when(pl.col("east") == "-").then(-offset).otherwise(offset)
+    microseconds = ((_seconds().fill_null(0) - offset) * 1e6).round().cast(pl.Int64)
+    midnight = iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))
+    parts = spelled.str.extract_groups(_STAMP).struct.unnest()
+    values = parts.select(midnight + microseconds.cast(pl.Duration("us"))).to_series()
+    return patterned(text, pattern).fill_null(values) if pattern else values
+
+
+def patterned(text: pl.Series, pattern: str) -> pl.Series:
+    """Dates in a strftime format. Bare digits must fill it, so that 2024 is no %Y%m%d."""
+    pattern = pattern.replace(".%f", "%.f")
+    values = text.str.to_datetime(pattern, time_unit="us", strict=False)
+    loose = text.str.contains("^[0-9]+$") & (values.dt.to_string(pattern) != text)
+    return values.dt.replace_time_zone(None).set(loose, None)
+
+
+def _number(part: str) -> pl.Expr:
+    return pl.col(part).str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
+
+
+def _seconds() -> pl.Expr:
+    hour, half = pl.col("hour").cast(pl.Float64), pl.col("half")
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    return 3600 * hour + 60 * _number("minute") + _number("second")

@@ -1,0 +1,206 @@
+"""Tables whose columns already have types: frames, arrays and Parquet files."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from riata.errors import InputError
+from riata.tables.files import File
+from riata.tables.formats import spelled
+from riata.tables.source import Chunk, Request, Source, column_names, first_line
+
+PARQUET_MAGIC = b"PAR1"
+_FRAME = "the data frame"
+_PANDAS_INDEX = "__index_level_"
+
+
+@dataclass(frozen=True)
+class FrameChunk(Chunk):
+    frame: pl.DataFrame
+    numbers: pl.Series | None = None  # of the rows in their sheet
+
+    def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
+        return _renamed(self.frame, self.names)[list(names)]
+
+    def locate(self, rows: Sequence[int]) -> list[str]:
+        return [f"row {row + 1 if self.numbers is None else self.numbers[row]}" for row in rows]
+
+
+@dataclass(frozen=True)
+class ParquetChunk(Chunk):
+    file: File
+    empty: pl.DataFrame  # the file's own names and dtypes
+    start: int
+    length: int
+
+    def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
+        positions = {name: index for index, name in enumerate(self.names)}
+        stored = self.empty.columns
+        wanted = pl.selectors.by_name([stored[positions[name]] for name in names])
+        try:
+            rows = _scan(self.file).slice(self.start, self.length).select(wanted).collect()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise _corrupt(self.file, error) from None
+        return _renamed(rows, names)
+
+    def locate(self, rows: Sequence[int]) -> list[str]:
+        return [f"row {self.start + row + 1}" for row in rows]
+
+    def preview(self, names: Sequence[str]) -> pl.DataFrame:
+        return _renamed(self.empty, self.names)[list(names)]
+
+
+@dataclass(frozen=True)
+class PartitionChunk(Chunk):
+    """One partition of a Dask frame."""
+
+    partition: Any  # a dask.delayed pandas frame
+    number: int
+
+    def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
+        _, columns = _pandas_columns(self.partition.compute(scheduler="synchronous"))
+        by_name = dict(zip(self.names, columns, strict=True))
+        return pl.DataFrame({name: _series(by_name[name]) for name in names})
+
+    def locate(self, rows: Sequence[int]) -> list[str]:
+        return [f"partition {self.number} row {row + 1}" for row in rows]
+
+
+def open_parquet(file: File, request: Request) -> Source:
+    try:
+        schema = _scan(file).collect_schema()
+        height = _scan(file).select(pl.len()).collect().item()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise _corrupt(file, error) from None
+    header = [name for name in schema if not name.startswith(_PANDAS_INDEX)]
+    empty = pl.DataFrame(schema=schema)[header]
+    names = column_names(header)
+    row_bytes = sum(32 if dtype == pl.String else 8 for dtype in empty.dtypes) or 1
+    step = max(request.part_bytes // row_bytes, 1)
+    chunks: list[Chunk] = [
+        ParquetChunk(file.name, names, file, empty, start, min(step, height - start))
+        for start in range(0, height, step)
+    ]
+    return Source(file.name, header, names, chunks, height * row_bytes)
+
+
+def open_frame(data: Any) -> Source:
+    """A polars, pandas or Dask frame, columns in a dict, rows in a list, or a 2-D array."""
+    if hasattr(data, "to_delayed") and hasattr(data, "columns"):
+        written, _ = _pandas_columns(data._meta)
+        names = column_names(written)
+        parts = [
+            PartitionChunk(_FRAME, names, *each[::-1]) for each in enumerate(data.to_delayed())
+        ]
+        return Source(_FRAME, written, names, list(parts), 0, remote=True)
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if isinstance(data, pl.Series) or (hasattr(data, "iloc") and data.ndim == 1):
+        data = data.to_frame()
+    if isinstance(data, pl.DataFrame):
+        header: list[str] | None = data.columns
+        frame = data
+    else:
+        header, columns = _columns(data)
+        if len({len(column) for column in columns}) > 1:
+            raise InputError("The columns differ in length. Give each one value for every row.")
+        frame = pl.DataFrame({str(at): _series(column) for at, column in enumerate(columns)})
+    names = column_names(header or [""] * frame.width)
+    chunks: list[Chunk] = [FrameChunk(_FRAME, names, frame)] if frame.height else []
+    return Source(_FRAME, header, names, chunks, 0)
+
+
+def _columns(data: Any) -> tuple[list[str] | None, list[Any]]:
+    if hasattr(data, "iloc"):
+        return _pandas_columns(data)
+    if isinstance(data, Mapping):
+        columns = [each if np.ndim(each) else [each] for each in data.values()]
+        return list(map(str, data)), columns
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return list(data.dtype.names), [data[name] for name in data.dtype.names]
+    if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
+        keys = list(dict.fromkeys(key for row in data for key in row))
+        return list(map(str, keys)), [[row.get(key) for row in data] for key in keys]
+    if hasattr(data, "__arrow_c_stream__"):
+        frame = pl.DataFrame(data)
+        return frame.columns, frame.get_columns()
+    array = np.array(data, dtype=object) if isinstance(data, list | tuple) else data
+    if isinstance(array, np.ndarray) and array.ndim == 2:
+        return None, list(array.T)
+    raise InputError(
+        f"Cannot read a table from this {type(data).__name__}. Pass a path, a data frame, a dict "
+        "of columns or a 2-D array."
+    )
+
+
+def _pandas_columns(frame: Any) -> tuple[list[str], list[Any]]:
+    """Names and columns, led by the levels of the index that have a name or hold dates."""
+    header = [
+        " ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+        for label in frame.columns
+    ]
+    columns = [column for _, column in frame.items()]
+    for level in reversed(range(frame.index.nlevels)):
+        index = frame.index.get_level_values(level)
+        name = "date" if index.name is None and index.dtype.kind == "M" else index.name
+        if name is not None and str(name) not in header:
+            header.insert(0, str(name))
+            columns.insert(0, index.to_series())
+    return header, columns
+
+
+def _series(column: Any) -> pl.Series:
+    """One column of any library. pandas goes by way of NumPy, so pyarrow is not needed."""
+    if isinstance(column, pl.Series):
+        return column
+    if hasattr(column, "iloc"):
+        if column.dtype.name == "category":
+            levels = spelled(_series(column.cat.categories.to_series()))
+            codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
+            return levels.gather(codes).cast(pl.Categorical)
+        if getattr(column.dtype, "tz", None):
+            column = column.dt.tz_convert(None)
+        if isinstance(column.dtype, np.dtype) and column.dtype != object:
+            column = column.to_numpy()
+        else:
+            column = column.astype(object).where(column.notna(), None).tolist()
+    if isinstance(column, np.ndarray) and column.ndim == 1:
+        if column.dtype.kind in "mM":
+            return pl.Series(column.astype(f"{column.dtype.kind}8[us]"))
+        if column.dtype.kind in "biuf":
+            return pl.Series(column if column.itemsize <= 8 else column.astype(np.float64))
+    return _from_objects(column)
+
+
+def _from_objects(column: Any) -> pl.Series:
+    values = [each.item() if isinstance(each, np.number | np.bool_) else each for each in column]
+    values = [None if isinstance(each, float) and each != each else each for each in values]
+    types = set(map(type, values)) - {type(None)}
+    try:
+        if types == {int, float}:
+            return pl.Series(values, dtype=pl.Float64, strict=False)
+        if len(types) <= 1 and (series := pl.Series(values)).dtype != pl.Object:
+            return series
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        pass
+    return pl.Series([None if each is None else str(each) for each in values], dtype=pl.String)
+
+
+def _renamed(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    if frame.columns != names:
+        frame = frame.clone()
+        frame.columns = list(names)
+    return frame
+
+
+def _scan(file: File) -> pl.LazyFrame:
+    return pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
+
+
+def _corrupt(file: File, error: BaseException) -> InputError:
+    return InputError(
+        f"Cannot read {file.name} as Parquet: {first_line(error)}. Write it again, or leave it out."
+    )

@@ -1,0 +1,297 @@
+"""Where the table lies among the rows of a text file or a sheet.
+
+Only the first and last rows are looked at. Columns that hold values (numbers or dates) show which
+row is the header, since it has words in those places.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from riata.errors import InputError
+from riata.tables.cells import CURRENCY, MISSING, PLACEHOLDERS, UNIT
+from riata.tables.source import Request, fold, is_unnamed, shown
+
+SAMPLE_ROWS = 100
+_SAMPLE_COLUMNS = 60
+_VALUE = re.compile(
+    rf"[-+(−]?{CURRENCY}? ?[-+]?[.,]?\d+(?:[-+.,:/'T]\d+|\s\d{{3}}|(?<=\d\d) \d\d?:\d\d)*\.?"
+    rf"(?:[eE][-+]?\d+)?(?: ?{UNIT})?[-)]?|[-+]?[iI]nf(?:inity)?"
+    r"|(?:\d\d?[- ][A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?,)[- ]\d{2,4}"
+)
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub)?totals?|totale|sum|summe|gesamt|average|mean)(?: ?\(.*\))?:?", re.IGNORECASE
+)
+_ABSENT = frozenset(MISSING + PLACEHOLDERS + ("None",))
+
+
+class Row(NamedTuple):
+    line: int  # from 1
+    cells: list[str]  # stripped
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str] | None  # as wide as the table
+    width: int
+    body: list[Row]  # the first rows of data
+    start: int  # how many of the rows given lie above the data
+    notes: list[str]
+
+    @property
+    def written(self) -> list[str]:
+        return self.header or [""] * self.width
+
+    @property
+    def maybe_empty(self) -> list[int]:
+        """Columns without a name or, so far, a value."""
+        return [
+            index
+            for index, name in enumerate(self.written)
+            if is_unnamed(name) and not any(_cell(row, index) for row in self.body)
+        ]
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number, a date or a time."""
+    return _VALUE.fullmatch(cell) is not None
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    return bool(cells) and cells[0].startswith(("#", "//", "% ")) and cells[0] not in MISSING
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The commonest number of fields; of equals, the one met last, as titles come first."""
+    filled = [row.cells for row in reversed(rows) if any(row.cells)]
+    uncommented = [cells for cells in filled if not is_comment(cells)]
+    widths = Counter(map(len, uncommented if len(uncommented) > 1 else filled))
+    return widths.most_common(1)[0][0] if widths else 0
+
+
+def find_layout(rows: Sequence[Row], request: Request, origin: str, unit: str) -> Layout:
+    """Split the first rows into titles, header and data. `unit` is 'line' or 'row'."""
+    filled = [row for row in rows if any(row.cells)]
+    if not filled:
+        raise InputError(f"{origin} is empty.")
+    shape = _Shape(filled, request.reading.na)
+    header = _find_header(filled, shape, request)
+    notes = []
+    if header is None:
+        fixed = request.reading.skip_rows is not None
+        first = filled[0] if fixed else next(filter(shape.could_be_data, filled), filled[0])
+        start, names, width = rows.index(first), None, shape.width
+        while request.keep_every_row and start and len(rows[start - 1].cells) == width:
+            if any(rows[start - 1].cells):
+                break
+            start -= 1
+        notes.append(f"No header: the columns are c1 to c{width} (--header)")
+    else:
+        first, start = header, rows.index(header) + 1
+        if start + 1 < len(rows) and shape.is_units(rows[start]):
+            notes.append(f"Skipped the units in {unit} {rows[start].line}")
+            start += 1
+        below = [row for row in rows[start:] if any(row.cells)]
+        names = _aligned(header, below, f"{origin}, {unit} {header.line}")
+        width = len(names)
+        if width > len(header.cells) and names[0] != header.cells[0]:
+            notes.append("The header is one field short, so the first column holds row names")
+        if request.reading.header is None and shape.values(header) > shape.words(header):
+            notes.append(f"Took the numbers in {unit} {header.line} as names (--no-header)")
+    if titles := filled[: filled.index(first)]:
+        title = shown(next(filter(None, titles[0].cells)))
+        notes.insert(0, f"Skipped {title} and all else above {unit} {first.line} (--skip-rows)")
+    return Layout(names, width, list(rows[start:]), start, notes)
+
+
+def count_footer(
+    last_rows: Iterable[list[str]], layout: Layout, request: Request
+) -> tuple[int, list[str]]:
+    """How many rows at the end (given last first) are empty, footnotes or totals; and notes."""
+    count, notes = 0, []
+    for cells in last_rows:
+        filled = [cell for cell in cells if cell]
+        if len(cells) >= layout.width and request.keep_every_row:
+            break
+        if filled:
+            label, column = filled[0], cells.index(filled[0])
+            sparse = len(cells) < layout.width or (
+                len(filled) == 1 and layout.width - len(layout.maybe_empty) > 1
+            )
+            leftmost = not any(any(row.cells[:column]) for row in layout.body)
+            wordy = not any(is_value(cell) or cell in _ABSENT for cell in filled)
+            is_level = sum(_cell(row, column) == label for row in layout.body) > 1
+            others_are_values = all(is_value(cell) or cell in _ABSENT for cell in filled[1:])
+            if _TOTAL.fullmatch(label) and others_are_values and not is_level:
+                notes.append(f"Skipped the {shown(label)} row below the table")
+            elif sparse and ((wordy and leftmost and not is_level) or is_comment(cells)):
+                notes.append(f"Skipped the footnote {shown(label)}")
+            else:
+                break
+        count += 1
+    return count, notes[::-1][:3]
+
+
+class _Shape:
+    """What the later rows of the sample look like, and how another row compares."""
+
+    def __init__(self, rows: Sequence[Row], na: Sequence[str]) -> None:
+        self.width = usual_width(rows)
+        self.absent = _ABSENT.union(na)
+        regular = [row for row in rows if len(row.cells) == self.width]
+        self.later = regular[len(regular) // 2 :][-20:]
+        self.used = max(_filled(row) for row in self.later)
+        self.value_columns = []
+        half = _SAMPLE_COLUMNS // 2
+        for index in sorted({*range(self.width)[:half], *range(self.width)[-half:]}):
+            present = [row.cells[index] for row in self.later]
+            present = [cell for cell in present if cell not in self.absent]
+            if present and 2 * sum(map(is_value, present)) >= len(present):
+                self.value_columns.append(index)
+
+    def values(self, row: Row) -> int:
+        return sum(map(is_value, self._telling(row)))
+
+    def words(self, row: Row) -> int:
+        return len(self._telling(row)) - self.values(row)
+
+    def is_title(self, row: Row) -> bool:
+        """A comment, or a row that starts with a word and is mostly empty."""
+        label = next(filter(None, row.cells))
+        if is_comment(row.cells) and (len(row.cells) != self.width or _filled(row) < self.used):
+            return True
+        if self.used == 2 and len(row.cells) > 1 and not row.cells[0]:
+            return False  # an unnamed index and one column
+        return 2 * _filled(row) <= self.used and not is_value(label) and label not in self.absent
+
+    def could_be_data(self, row: Row) -> bool:
+        if is_comment(row.cells) and not self.values(row):
+            return False
+        return not self.is_title(row) or (len(row.cells) == self.width and self.values(row) > 0)
+
+    def is_data(self, row: Row) -> bool:
+        return not self.is_title(row) and self.values(row) > 0 and not self.words(row)
+
+    def is_units(self, row: Row) -> bool:
+        """Words over every column of values, where a row of data would have its labels too."""
+        if not any(row.cells) or any(map(is_value, row.cells)) or not self.words(row):
+            return False
+        others = {cell for at, cell in enumerate(row.cells) if at not in self.value_columns}
+        return self.words(row) > 1 or (len(row.cells) > 1 and others == {""})
+
+    def has_numbers_as_names(self, row: Row) -> bool:
+        """Years, wavelengths or 0, 1, 2: an ordered run that the rows below do not resemble."""
+        run = self._run(row)
+        if len(run) < 2 or any(self._run(other) == run for other in self.later if other != row):
+            return False
+        below = [other for other in self.later if other != row]
+        cells = [cell for other in below for cell in self._telling(other)]
+        numbers = [float(cell) for cell in cells if re.fullmatch(r"-?\d+(\.\d+)?", cell)]
+        whole = all(number.is_integer() for number in run)
+        if whole and all(1900 <= number <= 2100 for number in run):
+            return (
+                bool(below) and sum(1900 <= number <= 2100 for number in numbers) <= len(cells) / 4
+            )
+        if run == list(range(len(run))) and len(run) > 2:
+            return len(run) > 5 or not any(number.is_integer() for number in numbers)
+        return len(run) >= 8 and bool(below) and not any(map(self._run, below))
+
+    def _run(self, row: Row) -> list[float]:
+        try:
+            run = [float(cell) for cell in self._telling(row) if is_value(cell)]
+        except ValueError:
+            return []
+        steps = {(b > a) - (b < a) for a, b in pairwise(run)}
+        return run if steps in ({1}, {-1}) else []
+
+    def _telling(self, row: Row) -> list[str]:
+        cells = (_cell(row, index) for index in self.value_columns)
+        return [cell for cell in cells if cell not in self.absent]
+
+
+def _find_header(rows: Sequence[Row], shape: _Shape, request: Request) -> Row | None:
+    reading = request.reading
+    if reading.header is False:
+        return None
+    if reading.skip_rows is not None:
+        rows = rows[:1]
+    expected = {fold(name) for name in request.expected}
+    for row in rows[:20] if expected else ():
+        known = sum(fold(cell) in expected for cell in row.cells)
+        if 2 * known > min(_filled(row), len(expected)) and (known > 1 or not shape.is_title(row)):
+            return row
+    above = []
+    for row in rows:
+        if shape.is_data(row):
+            if reading.header and not above:
+                return row
+            if shape.has_numbers_as_names(row) and not any(
+                shape.words(other) > 1 for other in above
+            ):
+                return row
+            break
+        if not shape.is_title(row) or _uncommented(row, shape.width) != row.cells:
+            above.append(row)
+            if not shape.value_columns:
+                break
+    if not above:
+        return rows[0] if reading.header or shape.words(rows[0]) == len(rows[0].cells) > 1 else None
+
+    def rank(row: Row) -> tuple[bool, int, bool]:
+        cells = _uncommented(row, shape.width)
+        fits = len(cells) - shape.width in (0, -1) or not any(cells[shape.width :])
+        follows = any(other.line == row.line + 1 for other in rows)
+        return fits and not shape.values(row), min(sum(map(bool, cells)), shape.width), follows
+
+    header = above[0] if shape.values(above[0]) and _filled(above[0]) >= shape.used else None
+    header = header if header and len(above) == 1 else max(above[:20], key=rank)
+    if not reading.header:
+        headless = bool(expected) and all(re.fullmatch(r"c\d+", name) for name in expected)
+        if headless and not shape.words(header):
+            return None
+        numbers = [cell for cell in header.cells if is_value(cell)]
+        like_names = len(set(numbers)) == len(numbers) and all(map(str.isalnum, numbers))
+        mostly_values = shape.values(header) >= max(shape.words(header), 1)
+        if mostly_values and not like_names and not shape.has_numbers_as_names(header):
+            return None  # a row of data with a stray word
+    return header
+
+
+def _aligned(header: Row, below: Sequence[Row], place: str) -> list[str]:
+    """The header's cells, one over each field of the rows below."""
+    width = usual_width(below) or len(header.cells)
+    names = _uncommented(header, width)
+    if any(len(row.cells) == len(names) for row in below) and width != len(names) + 1:
+        return names
+    if not any(names[width:]) and not any(any(row.cells[len(names) :]) for row in below):
+        return [*names, *[""] * width][:width]
+    if len(names) == width - 1 and all(len(row.cells) != len(names) for row in below):
+        if len({row.cells[0] for row in below}) == len(below):
+            return ["", *names]
+    elif len(names) == width - 1:
+        return names
+    raise InputError(
+        f"{place}: the header has {len(names)} fields, but line {below[0].line} has "
+        f"{len(below[0].cells)}. Correct it, or pass --separator or --skip-rows."
+    )
+
+
+def _uncommented(row: Row, width: int) -> list[str]:
+    """The names in a header written as a comment, as NumPy writes it."""
+    first, *rest = row.cells
+    if first == "#" and len(rest) == width:
+        return rest
+    if first.startswith("# ") and len(row.cells) == width and all(rest) and ":" not in first:
+        return row.cells if first.startswith("# of") else [first[2:], *rest]
+    return row.cells
+
+
+def _filled(row: Row) -> int:
+    return len(row.cells) - row.cells.count("")
+
+
+def _cell(row: Row, index: int) -> str:
+    return row.cells[index] if index < len(row.cells) else ""

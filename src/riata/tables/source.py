@@ -1,0 +1,158 @@
+"""What every reader is given, and what it hands back."""
+
+import codecs
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from riata.errors import InputError
+
+BLANKS = " "
+"""The separator that stands for any run of spaces and tabs."""
+
+_SEPARATOR_NAMES = {
+    "comma": ",",
+    "semicolon": ";",
+    "tab": "\t",
+    "\\t": "\t",
+    "pipe": "|",
+    "space": BLANKS,
+    "blanks": BLANKS,
+    "whitespace": BLANKS,
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Overrides of what would be found in a file."""
+
+    sheet: str | int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    date_format: str | None = None
+    na: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        markers = [self.na] if isinstance(self.na, str | int | float) else self.na or ()
+        object.__setattr__(self, "na", tuple(str(marker).strip() for marker in markers))
+        if self.separator is not None:
+            separator = _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
+            if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+                raise InputError(
+                    f"--separator takes one ASCII character, 'tab' or 'space', not {separator!r}."
+                )
+            object.__setattr__(self, "separator", separator)
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+        if self.skip_rows is not None and self.skip_rows < 0:
+            raise InputError(f"--skip-rows takes 0 or more, not {self.skip_rows}.")
+        if self.encoding is not None:
+            try:
+                codecs.lookup(self.encoding)
+                "".encode(self.encoding)
+            except (LookupError, ValueError):
+                raise InputError(
+                    f"--encoding {self.encoding!r} is unknown. Try utf-8, utf-16 or cp1252."
+                ) from None
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to open one file."""
+
+    reading: Reading
+    part_bytes: int  # the most that a chunk should take as float64
+    expected: Sequence[str] = ()  # names that the header is likely to hold
+    keep_every_row: bool = False  # predictions line up with the input's records
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows that can be read again, in any process."""
+
+    origin: str
+    names: list[str]
+
+    def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
+        """Those columns as stored. Text may come as Float64 if it is plain and not `verbatim`."""
+        raise NotImplementedError
+
+    def locate(self, rows: Sequence[int]) -> list[str]:
+        """Where a person finds these rows, such as 'line 17'."""
+        raise NotImplementedError
+
+    def preview(self, names: Sequence[str]) -> pl.DataFrame | None:
+        """No rows but the dtypes that `cells` will give, where those are known unread."""
+        return None
+
+
+@dataclass
+class Source:
+    """One opened file or frame."""
+
+    name: str
+    header: list[str] | None  # as written
+    names: list[str]
+    chunks: list[Chunk]
+    size: int  # estimated bytes once loaded
+    notes: list[str] = field(default_factory=list)
+    separator: str = ""
+    decimal: str = ""  # the mark that its first rows show, if they agree
+    maybe_empty: list[str] = field(default_factory=list)  # unnamed, and empty in the first rows
+    remote: bool = False  # never gathered into this process
+
+
+def fold(name: str) -> str:
+    """A name without its case, padding and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def is_unnamed(written: str) -> bool:
+    """Whether a header cell is blank, or is what pandas writes for a blank one."""
+    return not written.strip() or (written.startswith("Unnamed: ") and written[9:].isdigit())
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """Tidy, unique names: a blank in third place becomes c3, and a second x becomes x_2."""
+    tidy = [
+        "" if is_unnamed(cell) else " ".join(unicodedata.normalize("NFC", cell).split())
+        for cell in header
+    ]
+    taken = set(tidy)
+    uses: Counter[str] = Counter()
+    names = []
+    for position, written in enumerate(tidy, 1):
+        if written == "*" or (written.startswith("^") and written.endswith("$")):
+            written = f"'{written}'"  # polars would take it for a pattern
+        stem = name = written or f"c{position}"
+        uses[stem] += 1
+        if not written or uses[stem] > 1:
+            while name in taken:
+                uses[stem] = max(uses[stem], 2)
+                name = f"{stem}_{uses[stem]}"
+                uses[stem] += name in taken
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """A few names for a message, and a count of the rest."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(shown, names[:most])) + rest
+
+
+def shown(text: str) -> str:
+    """Someone's text, quoted, short and free of control characters."""
+    return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of a library's error."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")

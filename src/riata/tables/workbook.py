@@ -1,0 +1,144 @@
+"""Sheets of xlsx, xls and ods workbooks."""
+
+import zipfile
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from riata.errors import InputError, suggestion
+from riata.tables.dialect import decimal_marks
+from riata.tables.files import File
+from riata.tables.formats import spelled
+from riata.tables.frames import FrameChunk
+from riata.tables.layout import SAMPLE_ROWS, Row, count_footer, find_layout, is_value
+from riata.tables.source import Request, Source, column_names, first_line, fold, listed, shown
+
+MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+MAX_UNPACKED_BYTES = 2**30
+
+
+def open_workbook(file: File, request: Request) -> Source:
+    import fastexcel
+
+    try:
+        _check_size(file)
+        with file.open() as stream:  # as bytes, the format is told by content, not by suffix
+            book = fastexcel.read_excel(stream.read())
+        return _read_sheet(book, file.name, request)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"Cannot read {file.name} as a workbook: {first_line(error)}. If it is an archive or "
+            "has a password, unpack it or save it without one."
+        ) from None
+
+
+def _check_size(file: File) -> None:
+    if file.read(0, 4) == MAGIC[0]:
+        with zipfile.ZipFile(file.path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"{file.name} unpacks to {size / 2**20:,.0f} MB, and the limit for a workbook is "
+                f"{MAX_UNPACKED_BYTES / 2**20:,.0f} MB. Save the sheet as CSV or Parquet."
+            )
+
+
+def _read_sheet(book: Any, origin: str, request: Request) -> Source:
+    sheet, text, notes = _choose_sheet(book, origin, request)
+    skipped = request.reading.skip_rows or 0
+    rows = _rows(text, skipped)
+    layout = find_layout(rows, request, origin, "row")
+    start = skipped + layout.start
+    last_rows = (_stripped(row) for row in text[start:].reverse().iter_rows())
+    footer, footer_notes = count_footer(last_rows, layout, request)
+    text = text[start : text.height - footer]
+    names = column_names(layout.written)
+    chunks = []
+    if text.height:
+        frame = _typed(book, sheet, start, text)
+        frame.columns = names
+        numbers = pl.int_range(start + 1, start + 1 + text.height, eager=True)
+        if not request.keep_every_row:
+            filled = text.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
+            frame, numbers = frame.filter(filled), numbers.filter(filled)
+        chunks.append(FrameChunk(origin, names, frame, numbers))
+    # Only numbers typed as text say anything about how such numbers are to be read.
+    written = frame.select(pl.col(pl.String)) if chunks else text
+    marks = decimal_marks(_rows(written, 0))
+    return Source(
+        origin,
+        layout.header,
+        names,
+        list(chunks),
+        0,
+        notes + layout.notes + footer_notes,
+        decimal=marks.pop() if len(marks) == 1 else "",
+        maybe_empty=[names[index] for index in layout.maybe_empty],
+    )
+
+
+def _choose_sheet(book: Any, origin: str, request: Request) -> tuple[str, pl.DataFrame, list[str]]:
+    """The sheet asked for, or the first visible one with a table; its cells as text; a note."""
+    sheets: list[str] = book.sheet_names
+    if request.reading.sheet is not None:
+        asked = str(request.reading.sheet)
+        matches = [name for name in sheets if fold(name) == fold(asked)]
+        if not matches and asked.isdecimal() and 1 <= int(asked) <= len(sheets):
+            matches = [sheets[int(asked) - 1]]
+        if not matches:
+            raise InputError(
+                f"{origin} has no sheet {shown(asked)}; --sheet takes {listed(sheets, 10)}."
+                + suggestion(asked, sheets)
+            )
+        return matches[0], _load(book, matches[0], dtypes="string").to_polars(), []
+    expected = {fold(name) for name in request.expected}
+    best = (-1, "", pl.DataFrame())
+    for name in sheets:
+        sheet = _load(book, name, dtypes="string")
+        text = sheet.to_polars()
+        rows = [row.cells for row in _rows(text, 0)]
+        tabular = sum(sum(map(bool, row)) > 1 and any(map(is_value, row)) for row in rows)
+        known = bool(expected) and any(fold(cell) in expected for row in rows[:20] for cell in row)
+        merit = (1 + min(tabular, 5) + 5 * known) * (sheet.visible == "visible") * bool(rows)
+        if merit > best[0]:
+            best = (merit, name, text)
+        if merit >= 6:
+            break
+    _, name, text = best
+    notes = [f"Read sheet {shown(name)} of {listed(sheets)} (--sheet)"] if len(sheets) > 1 else []
+    return name, text, notes
+
+
+def _typed(book: Any, sheet: str, start: int, text: pl.DataFrame) -> pl.DataFrame:
+    """The rows of `text` in the types of their cells. A mixed column stays text."""
+    span = {"skip_rows": start, "n_rows": text.height}
+    typed = _load(book, sheet, schema_sample_rows=None, **span).to_polars()
+    exact = None
+    columns = []
+    for index, column in enumerate(typed.get_columns()):
+        if column.dtype == pl.String:
+            rounded = column.cast(pl.Float64, strict=False)
+            if rounded.count():  # numbers among text were rounded to nine decimals
+                if exact is None:
+                    exact = _load(book, sheet, dtypes="float", **span).to_polars()
+                numbers = exact.to_series(index)
+                column = spelled(numbers).zip_with((numbers != rounded).fill_null(False), column)
+        elif column.dtype == pl.Datetime and column.count():
+            if (column < datetime(1900, 1, 1)).all() and (column >= datetime(1899, 12, 30)).all():
+                column = column.dt.time()  # a time without a date falls on day zero
+        columns.append(column.alias(str(index)))
+    return pl.DataFrame(columns)
+
+
+def _load(book: Any, sheet: str, *, skip_rows: int = 0, **options: Any) -> Any:
+    return book.load_sheet(sheet, header_row=None, skip_rows=skip_rows, **options)
+
+
+def _rows(text: pl.DataFrame, skipped: int) -> list[Row]:
+    sample = text.slice(skipped, SAMPLE_ROWS).iter_rows()
+    return [Row(number, _stripped(row)) for number, row in enumerate(sample, skipped + 1)]
+
+
+def _stripped(row: tuple[str | None, ...]) -> list[str]:
+    return [(cell or "").strip() for cell in row]
