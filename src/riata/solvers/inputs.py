@@ -37,3 +37,26 @@ def require_finite(values: np.ndarray, name: str) -> None:
     """Refuse NaN and infinity, without an array of flags as large as the input."""
     if values.size and not (np.isfinite(values.min()) and np.isfinite(values.max())):
         raise InputError(f"{name} contains NaN or infinity. Fill in or remove those values.")
+
+
+def positive_rows(
+    X: np.ndarray, y: Floats, weights: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    """Finite float64 copies of the rows that have weight, with the largest weight made 1."""
+    weights = np.ones(len(X)) if weights is None else weights
+    kept = weights > 0
+    X, y = np.asarray(X[kept], dtype=np.float64), np.asarray(y[kept], dtype=np.float64)
+    if not X.size:
+        raise InputError("There is nothing to fit. Give at least one row and one feature.")
+    require_finite(X, "X")
+    require_finite(y, "y")
+    return X, y, weights[kept] / weights.max()
+
+
+def query_rows(X: np.ndarray, width: int) -> Floats:
+    """Rows to predict, as a kernel may index them."""
+    X = np.require(X, np.float64, ["C", "W", "E"])
+    if X.ndim != 2 or X.shape[1] != width:
+        raise InputError(f"X has shape {X.shape}, but the model takes {width} features.")
+    require_finite(X, "X")
+    return X
