@@ -28,8 +28,9 @@ Gap: the worst duality gap, recomputed from the raw data, over the objective at 
 cross-validation, that of the final model. Wrong: columns wrongly in or out, at the worst alpha, \
 by the optimality conditions at the exact answer.
 Peers get their preferred memory order, and scikit-learn's enet_path centred data, before the \
-clock starts. Cross-validation includes the final fit. adelie draws its own folds, so those are \
-everyone's. Within a fold, glmnet scales the L2 term by that fold's sd(y), which is close to 1."""
+clock starts. Cross-validation includes the final fit. adelie's cv_grpnet takes neither folds \
+nor alphas, so it runs grpnet on each fold, with held-out rows at weight 0. \
+Within a fold, glmnet scales the L2 term by that fold's sd(y), which is close to 1."""
 
 
 @dataclass
@@ -133,7 +134,7 @@ def _accuracy(result: Result) -> str:
 
 
 def parse() -> argparse.Namespace:
-    parser = command_line(__doc__, repeats=5, budget=4.0)
+    parser = command_line(__doc__, repeats=5, budget=2.5)
     add = parser.add_argument
     add("--rows", nargs="+", choices=workloads.NAMES, default=workloads.NAMES, metavar="ROW",
         help="any of %(choices)s")  # fmt: skip

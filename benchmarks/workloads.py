@@ -132,7 +132,6 @@ def alpha_grid(X: Matrix, y: np.ndarray, l1_ratio: float, depth: float) -> np.nd
 
 def _workload(X: Matrix, y: np.ndarray, l1_ratio: float, depth: float) -> Workload:
     y = standardised(y)
-    # adelie takes no fold labels, so everyone gets the folds that it draws from seed 0.
     order = np.random.RandomState(0).permutation(len(y))
     folds = np.empty(len(y), dtype=int)
     for label, rows in enumerate(np.array_split(order, N_FOLDS)):

@@ -99,28 +99,30 @@ def adelie(task: Task, kind: str) -> Entry:
         "progress_bar": False,
     }
 
-    def fit() -> Any:
+    def solve(alphas: np.ndarray, weights: np.ndarray | None = None) -> Any:
         matrix = adelie.matrix.sparse(X, n_threads=task.cores) if task.sparse else X
-        loss, alphas = adelie.glm.gaussian(task.y), task.alphas
-        if kind == "cv":
-            # It makes its own grid and folds; with these arguments they equal everyone else's.
-            grid = {"min_ratio": alphas[-1] / alphas[0], "lmda_path_size": len(alphas)}
-            search = adelie.cv_grpnet(
-                matrix, loss, n_folds=len(task.splits), seed=0, **grid, **options
-            )
-            if not np.allclose(search.lmdas, alphas, rtol=1e-6, atol=0):
-                raise RuntimeError("adelie searched another grid")
-            alphas = alphas[: search.best_idx + 1]
-        return adelie.grpnet(matrix, loss, lmda_path=alphas, **options), len(alphas)
-
-    def read(fitted: tuple) -> tuple:
-        state, count = fitted
-        if len(state.lmdas) != count:
+        loss = adelie.glm.gaussian(task.y, weights=weights)
+        state = adelie.grpnet(matrix, loss, lmda_path=alphas, **options)
+        if len(state.lmdas) != len(alphas):
             raise RuntimeError("adelie stopped its path early")
-        kept = task.every[count - 1 : count] if kind == "cv" else task.every
+        return state
+
+    def errors(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        state = solve(task.alphas, np.bincount(train, minlength=len(task.y)) / len(train))
+        predictions = state.betas @ task.X[test].T
+        predictions = predictions.toarray() if task.sparse else predictions
+        return ((predictions + state.intercepts[:, None] - task.y[test]) ** 2).mean(axis=1)
+
+    def search() -> Any:
+        # cv_grpnet takes neither folds nor alphas. This holds rows out as it does, by weight.
+        best = np.mean([errors(*split) for split in task.splits], axis=0).argmin()
+        return solve(task.alphas[: best + 1])
+
+    def read(state: Any) -> tuple:
+        kept = [len(state.lmdas) - 1] if kind == "cv" else task.every
         return kept, state.intercepts[kept], state.betas[kept].toarray()
 
-    return fit, read
+    return search if kind == "cv" else lambda: solve(task.alphas), read
 
 
 def main(name: str, kind: str, folder: str) -> None:
