@@ -6,3 +6,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
+
+
+def frozen(values: np.ndarray) -> np.ndarray:
+    """A read-only view. Kernels compile once for each flag, so users' arrays all get this one."""
+    view = values.view(np.ndarray)
+    view.flags.writeable = False
+    return view

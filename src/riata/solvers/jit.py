@@ -29,3 +29,15 @@ def kernel(function: Function) -> Function:
 def strict_kernel(function: Function) -> Function:
     """Compile with every operation in the order written, as compensated sums need."""
     return _compile(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and so need not count references to its arrays."""
+    return _compile(function, fastmath={"reassoc", "contract"}, _nrt=False)
+
+
+def subroutine(function: Function) -> Function:
+    """A lean kernel that only other kernels call. It is cached as part of them."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    compiler = numba.njit(error_model="numpy", fastmath={"reassoc", "contract"}, **options)
+    return cast(Function, compiler(function))

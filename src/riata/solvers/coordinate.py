@@ -1,0 +1,202 @@
+"""Coordinate descent for large sparse data, at eight alphas at once.
+
+The residuals are kept uncentred, as r = y - Zw, with t = roots' r beside them. The gradient of
+the centred problem is then z_j' r - drift_j t, and a step touches only column j's own rows.
+After every few sweeps, Anderson extrapolation mixes the iterates so as to cancel their
+differences; a lane keeps the mixture only if its objective is lower.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from riata.arrays import Bools, Floats, Ints
+from riata.solvers.active_set import ROUNDING
+from riata.solvers.gap import duality_gaps
+from riata.solvers.jit import lean_kernel, subroutine
+from riata.solvers.lanes import LANES, any_nonzero, lane_array, larger, load, smaller, splat, store
+from riata.solvers.penalty import Penalty
+from riata.solvers.problem import Accuracy, RowProblem, Solutions
+from riata.solvers.sparse import Compressed, SparseColumns
+from riata.solvers.threads import checkpoint
+
+_SWEEPS = 5  # between extrapolations
+
+
+class _Task(NamedTuple):
+    Z: Compressed
+    penalty: Penalty
+    norms: Floats
+    target: Floats
+    weight: float
+    alphas: Floats  # (1, LANES)
+
+
+@subroutine
+def _subtract(Z: Compressed, j: int, step: Floats, residuals: Floats) -> None:
+    for e in range(np.uintp(Z.starts[j]), np.uintp(Z.starts[j + 1])):
+        store(residuals, Z.rows[e], load(residuals, Z.rows[e]) - Z.values[e] * step)
+
+
+@lean_kernel
+def _objective(task: _Task, w: Floats, residuals: Floats, out: Floats) -> None:
+    """Set the residuals of w, with t in their last row, and put the objective in `out`."""
+    n = len(task.target)
+    for i in range(n):
+        store(residuals, i, splat(task.target[i]))
+    total = cost = squares = splat(0.0)
+    for j in range(len(w)):
+        value = load(w, j)
+        if any_nonzero(value):
+            _subtract(task.Z, j, value, residuals)
+            total = total - task.weight * task.Z.drift[j] * value
+            size = larger(value, 0.0 - value)
+            cost = cost + size * (task.penalty.l1[j] + 0.5 * task.penalty.l2[j] * size)
+    store(residuals, n, total)
+    for i in range(n):
+        squares = squares + load(residuals, i) * load(residuals, i)
+    store(out, 0, 0.5 * (squares - total * total / task.weight) + load(task.alphas, 0) * cost)
+
+
+@lean_kernel
+def _sweeps(task: _Task, w: Floats, residuals: Floats, steps: Floats, out: Floats) -> None:
+    """Sweep once for each of `steps`, and record them.
+
+    out[0] gets the objective, and out[1] the last sweep's first-order change in it.
+    """
+    Z, penalty, n = task.Z, task.penalty, len(task.target)
+    alpha, total = load(task.alphas, 0), load(residuals, n)
+    change = cost = squares = splat(0.0)
+    for sweep in range(len(steps)):
+        change = cost = splat(0.0)
+        for j in range(len(w)):
+            old, diagonal = load(w, j), task.norms[j] * task.norms[j]
+            new = old
+            if diagonal > 0:
+                pull = diagonal * old - Z.drift[j] * total
+                for e in range(np.uintp(Z.starts[j]), np.uintp(Z.starts[j + 1])):
+                    pull = pull + Z.values[e] * load(residuals, Z.rows[e])
+                threshold = alpha * penalty.l1[j]
+                shrunk = pull - larger(smaller(pull, threshold), 0.0 - threshold)
+                new = shrunk / (diagonal + alpha * penalty.l2[j])
+                new = smaller(larger(new, penalty.lower[j]), penalty.upper[j])
+            step, size = new - old, larger(new, 0.0 - new)
+            store(steps[sweep], j, step)
+            cost = cost + size * (penalty.l1[j] + 0.5 * penalty.l2[j] * size)
+            if any_nonzero(step):
+                store(w, j, new)
+                _subtract(Z, j, step, residuals)
+                total = total - task.weight * Z.drift[j] * step
+                change = change + diagonal * size * larger(step, 0.0 - step)
+    store(residuals, n, total)
+    for i in range(n):
+        squares = squares + load(residuals, i) * load(residuals, i)
+    store(out, 0, 0.5 * (squares - total * total / task.weight) + alpha * cost)
+    store(out, 1, change)
+
+
+@lean_kernel
+def _step_products(norms: Floats, steps: Floats, out: Floats) -> None:
+    for a in range(len(steps)):
+        for b in range(a + 1):
+            total = splat(0.0)
+            for j in range(len(norms)):
+                total = total + norms[j] * norms[j] * load(steps[a], j) * load(steps[b], j)
+            store(out[a], b, total)
+            store(out[b], a, total)
+
+
+@lean_kernel
+def _mix(penalty: Penalty, w: Floats, steps: Floats, undo: Floats, out: Floats) -> None:
+    """w less `undo` of each step; a coefficient stays on its own side of zero, or at zero."""
+    for j in range(len(w)):
+        value = mixed = load(w, j)
+        for sweep in range(len(steps)):
+            mixed = mixed - load(undo, sweep) * load(steps[sweep], j)
+        if penalty.l1[j] > 0:
+            mixed = smaller(larger(mixed, 1e30 * smaller(value, 0.0)), 1e30 * larger(value, 0.0))
+        store(out, j, smaller(larger(mixed, penalty.lower[j]), penalty.upper[j]))
+
+
+class CoordinateDescent:
+    block = LANES
+
+    def __init__(self, problem: RowProblem, columns: SparseColumns, accuracy: Accuracy) -> None:
+        self.problem, self.columns, self.accuracy = problem, columns, accuracy
+        self._last = (np.zeros(0), np.zeros((0, 0)))
+
+    def admit(self, support: Ints, penalty: Penalty) -> None:
+        self.norms, self.penalty = self.problem.norms[support], penalty
+
+    def _guess(self, alphas: Floats) -> Floats:
+        """The last answers where they were at these alphas; beyond them, their line."""
+        known, values = self._last
+        w, m = lane_array(len(self.norms)), values.shape[1]
+        w[:] = self.penalty.start()[:, None]
+        if len(known):
+            back = max(len(known) - 4, 0)
+            slope = (values[-1] - values[back]) / ((known[-1] - known[back]) or 1.0)
+            onward = values[-1] + np.outer(alphas - known[-1], slope)
+            onward *= onward * values[-1] > 0
+            for lane in np.flatnonzero(alphas >= known[-1]):
+                onward[lane] = values[np.abs(known - alphas[lane]).argmin()]
+            w[:m] = np.clip(onward, self.penalty.lower[:m], self.penalty.upper[:m]).T
+        return w
+
+    def _certify(self, task: _Task, w: Floats, residuals: Floats) -> tuple[Floats, Floats]:
+        """The gaps and the centred residuals, computed afresh from w."""
+        _objective(task, w, residuals, lane_array(1))
+        centred = residuals[:-1].T - np.outer(residuals[-1] / task.weight, self.columns.roots)
+        noises = ROUNDING * (self.problem.target_norm + self.norms @ np.abs(w))
+        gradients, squares = self.columns.products(centred), np.vecdot(centred, centred)
+        gaps = duality_gaps(
+            self.penalty, self.norms, task.alphas[0], w.T, gradients, squares, noises
+        )
+        return gaps, centred
+
+    def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
+        problem, count, m = self.problem, len(alphas), len(self.norms)
+        lanes = np.minimum(np.arange(LANES), count - 1)
+        task = _Task(
+            self.columns.stored,
+            self.penalty,
+            self.norms,
+            problem.target,
+            float(problem.weight),
+            alphas[lanes][None],
+        )
+        w, mixed, steps = self._guess(alphas[lanes]), lane_array(m), lane_array(_SWEEPS, m)
+        residuals, mixed_residuals = lane_array(2, problem.rows + 1)
+        status, products = lane_array(3), lane_array(_SWEEPS, _SWEEPS)
+        objective, change, mixed_objective = status
+        _objective(task, w, residuals, status)
+        allowed = np.where(wanted[lanes], self.accuracy.tol / 2, 1e-3) * problem.target_norm**2 / 2
+        trigger = allowed.copy()  # the change at which it is worth computing the gap
+        for rounds in range(1, self.accuracy.max_iter + 1):
+            checkpoint()
+            _sweeps(task, w, residuals, steps, status)
+            if (change <= trigger).all() or rounds == self.accuracy.max_iter:
+                gaps, centred = self._certify(task, w, residuals)
+                short = (gaps > allowed) & wanted[lanes] & (change > 0)
+                if not short.any() or rounds == self.accuracy.max_iter:
+                    break
+                trigger[short] = change[short] * np.maximum(allowed[short] / gaps[short], 1e-3)
+            _step_products(self.norms, steps, products)
+            _mix(self.penalty, w, steps, _anderson(products), mixed)
+            _objective(task, mixed, mixed_residuals, status[2:])
+            # Near the end the two objectives differ by less than their rounding.
+            worse = ~(mixed_objective <= objective * (1 + 1e-14))
+            mixed[:, worse], mixed_residuals[:, worse] = w[:, worse], residuals[:, worse]
+            w, mixed, residuals, mixed_residuals = mixed, w, mixed_residuals, residuals
+        values = w.T[:count].copy()
+        self._last = (alphas, values)
+        return Solutions(values, gaps[:count], np.full(count, rounds)), centred[:count]
+
+
+def _anderson(products: Floats) -> Floats:
+    """How much of each step to undo: the iterates' weights sum to one and minimise their steps."""
+    gram = products.transpose(2, 0, 1)
+    gram = gram / (np.trace(gram, axis1=1, axis2=2)[:, None, None] + 1e-300)
+    weights = np.linalg.solve(gram + 1e-12 * np.eye(_SWEEPS), np.ones(_SWEEPS))
+    weights /= weights.sum(axis=1, keepdims=True)
+    return np.ascontiguousarray((weights.cumsum(axis=1) - weights).T)

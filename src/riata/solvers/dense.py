@@ -1,0 +1,187 @@
+"""A dense matrix, in either order or precision, in memory or mapped. It is never copied whole."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from riata.arrays import Floats, Ints, frozen
+from riata.solvers.design import centred_target, column_blocks
+from riata.solvers.jit import lean_kernel
+from riata.solvers.moments import Moments, grouped_moments, require_finite_sums
+from riata.solvers.problem import RowProblem
+from riata.solvers.threads import parallel_map, spans
+
+
+@lean_kernel
+def _column_sums(
+    X: np.ndarray, first: int, last: int, shift: Floats, weights: Floats, y: Floats, sums: Floats
+) -> None:
+    """For d = X - shift, the sums of weights * d, weights * d^2 and y * d down these columns."""
+    plain, squares, crossed = sums[0, first:last], sums[1, first:last], sums[2, first:last]
+    centre = shift[first:last]
+    if X.strides[0] < X.strides[1]:
+        for j in range(last - first):
+            column = X[:, first + j]
+            a = b = c = 0.0
+            for i in range(len(X)):
+                d = column[i] - centre[j]
+                a, b, c = a + weights[i] * d, b + weights[i] * d * d, c + y[i] * d
+            plain[j], squares[j], crossed[j] = a, b, c
+    else:
+        for i in range(len(X)):
+            row, weight, target = X[i, first:last], weights[i], y[i]
+            for j in range(last - first):
+                d = row[j] - centre[j]
+                plain[j] += weight * d
+                squares[j] += weight * d * d
+                crossed[j] += target * d
+
+
+@lean_kernel
+def _gather(
+    X: np.ndarray, rows: Ints, roots: Floats, columns: Ints, centre: Floats, out: Floats
+) -> None:
+    # Eight rows at a time fill a cache line of the output, whichever way X is laid out.
+    tile = len(rows) if X.strides[0] < X.strides[1] else 8
+    for top in range(0, len(rows), tile):
+        for t in range(len(columns)):
+            j = np.uintp(columns[t])
+            shift, drift = centre[0, j], centre[1, j]
+            for i in range(np.uintp(top), np.uintp(min(top + tile, len(rows)))):
+                out[t, i] = (X[np.uintp(rows[i]), j] - shift) * roots[i] - drift * roots[i]
+
+
+class DenseMatrix:
+    def __init__(self, X: np.ndarray) -> None:
+        self.values, self.shape = frozen(X), X.shape
+
+    def moments(self, Y: Floats, weights: Floats | None, groups: Sequence[Ints]) -> list[Moments]:
+        return grouped_moments(self.values, Y, weights, groups)
+
+    def problem(self, y: Floats, weights: Floats, fit_intercept: bool) -> RowProblem:
+        X, (n, p) = self.values, self.shape
+        rows = np.flatnonzero(weights)
+        roots, weight = np.sqrt(weights[rows]), weights.sum()
+        target_mean, target = centred_target(y[rows], weights[rows], fit_intercept)
+        weighted_target = np.zeros(n)
+        weighted_target[rows] = roots * target
+        # About the heaviest row, the variance loses at most a factor of n to cancellation.
+        centre, sums = np.zeros((2, p)), np.zeros((3, p))
+        if fit_intercept:
+            centre[0] = X[weights.argmax()]
+
+        def add_up(span: slice) -> None:
+            for first in range(span.start, span.stop, 1024):
+                last = min(first + 1024, span.stop)
+                _column_sums(X, first, last, centre[0], weights, weighted_target, sums)
+
+        parallel_map(add_up, spans(p, 4 * n * p))
+        require_finite_sums(sums[1])
+        if fit_intercept:
+            centre[1] = sums[0] / weight
+        norms = np.sqrt(np.maximum(sums[1] - sums[0] * centre[1], 0.0))
+        design = DenseDesign(self, rows, roots, centre, norms)
+        scale = float(np.linalg.norm(target))
+        return RowProblem(
+            len(rows), weight, design.mean, target_mean, norms, scale, sums[2], design, target
+        )
+
+    def times(self, rows: Ints, support: Ints, values: Floats, centre: Floats) -> Floats:
+        """(X[rows, support] - centre[support]) @ values.T"""
+        out = np.zeros((len(rows), len(values)))
+        centres = np.stack([centre, np.zeros_like(centre)])
+        for top in range(0, len(rows), 2048):
+            block = np.ascontiguousarray(rows[top : top + 2048])
+            for left in range(0, len(support), 1024):
+                columns = support[left : left + 1024]
+                part = np.empty((len(columns), len(block)))
+                _gather(self.values, block, np.ones(len(block)), columns, centres, part)
+                out[top : top + 2048] += part.T @ values[:, left : left + 1024].T
+        return out
+
+
+class DenseDesign:
+    def __init__(
+        self, matrix: DenseMatrix, rows: Ints, roots: Floats, centre: Floats, norms: Floats
+    ) -> None:
+        self.matrix, self.rows, self.roots, self.norms = matrix, rows, roots, norms
+        self.centre = centre  # the mean in two parts, which keeps its low digits at large offsets
+        self.mean = centre[0] + centre[1]
+        self.shape = (len(rows), len(norms))
+
+    def columns(self, indices: Ints) -> Floats:
+        out = np.empty((len(indices), len(self.rows)))
+        self.gather(indices, out)
+        return out
+
+    def gather(self, indices: Ints, out: Floats) -> None:
+        X = self.matrix.values
+
+        def fill(span: slice) -> None:
+            _gather(X, self.rows, self.roots, indices[span], self.centre, out[span])
+
+        parallel_map(fill, spans(len(indices), 20 * out.size))
+
+    def products(self, residuals: Floats) -> Floats:
+        return self._products(residuals, 1e-13)[0]
+
+    def estimates(self, residuals: Floats) -> tuple[Floats, Floats]:
+        return self._products(residuals, 1e-3)
+
+    def _products(self, residuals: Floats, accuracy: float) -> tuple[Floats, Floats]:
+        """Multiply X as it is, since the residuals sum to zero; centre only where that cancels."""
+        X, (n, p) = self.matrix.values, self.matrix.shape
+        raw_norms = self.norms + np.abs(self.mean) * np.linalg.norm(self.roots)
+        radii = np.where(self.norms > 0, np.finfo(X.dtype).eps * (4 + n**0.5) * raw_norms, 0.0)
+        spread = np.zeros((len(residuals), n))
+        spread[:, self.rows] = residuals * self.roots
+        size = np.abs(spread).max() or 1.0  # keeps float32 within its range
+        spread = (spread / size).astype(X.dtype)
+        out = np.empty((len(residuals), p))
+
+        def multiply(span: slice) -> None:
+            np.multiply(spread @ X[:, span], size, out=out[:, span], dtype=np.float64)
+
+        parallel_map(multiply, spans(p, n * p * (2 + len(residuals))))
+        inexact = np.flatnonzero(radii > accuracy * self.norms)
+        for span, columns in column_blocks(self, inexact):
+            out[:, inexact[span]] = residuals @ columns.T
+        radii[inexact] = 0.0
+        out[:, self.norms == 0] = 0.0
+        return out, radii
+
+    def selection(self) -> "DenseColumns":
+        return DenseColumns(self)
+
+
+class DenseColumns:
+    def __init__(self, design: DenseDesign) -> None:
+        self.design = design
+        self.values = self._space = np.empty((0, design.shape[0]))
+
+    def extend(self, indices: Ints) -> None:
+        (n, p), first = self.design.shape, len(self.values)
+        size = first + len(indices)
+        if size > len(self._space):
+            self._space = np.empty((min(2 * size, p), n))
+            self._space[:first] = self.values
+        self.values = self._space[:size]
+        self.design.gather(indices, self.values[first:])
+
+    def gram(self, first: int) -> Floats:
+        return _product(self.values[first:], self.values.T)
+
+    def combine(self, coefs: Floats) -> Floats:
+        return _product(coefs, self.values)
+
+    def products(self, residuals: Floats, first: int = 0) -> Floats:
+        return _product(residuals, self.values[first:].T)
+
+
+def _product(left: Floats, right: Floats) -> Floats:
+    parts = spans(right.shape[1], len(left) * right.size / 2)
+    if len(parts) == 1:
+        return left @ right
+    out = np.empty((len(left), right.shape[1]))
+    parallel_map(lambda span: np.matmul(left, right[:, span], out=out[:, span]), parts)
+    return out

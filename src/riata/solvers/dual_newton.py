@@ -1,0 +1,103 @@
+"""Newton's method on the n residuals, for elastic nets with far more active columns than rows.
+
+With an L2 term on every column, the residual r fixes the coefficients,
+
+    w(r) = clip(soft(A'r, alpha l1) / (alpha l2)),
+
+and the optimal r minimises the convex, piecewise quadratic
+
+    phi(r) = |r|^2 / 2 - y'r + sum_j f*_j(a_j'r),    with gradient r - y + A w(r).
+
+Its Hessian is I + K / alpha, where K sums a_j a_j' / l2_j over the columns that are free to move.
+K is updated as they come and go. The gap is taken from y - Aw, never from r: when the L2 term is
+tiny the two differ, and the caller falls back on the Gram matrix.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from riata.arrays import Bools, Floats, Ints
+from riata.solvers.active_set import ROUNDING
+from riata.solvers.design import Columns, column_blocks
+from riata.solvers.gap import duality_gaps
+from riata.solvers.penalty import Penalty
+from riata.solvers.problem import Accuracy, RowProblem, Solutions
+from riata.solvers.threads import checkpoint
+
+
+class DualNewton:
+    block = 10
+
+    def __init__(
+        self, problem: RowProblem, columns: Columns, accuracy: Accuracy, residual: Floats
+    ) -> None:
+        self.problem, self.columns, self.accuracy = problem, columns, accuracy
+        self.kernel = np.zeros((problem.rows, problem.rows))
+        self.free = np.zeros(0, dtype=bool)
+        self.last, self.before = (np.inf, residual), (np.inf, residual)
+
+    def admit(self, support: Ints, penalty: Penalty) -> None:
+        self.support, self.penalty = support, penalty
+        self.free = np.pad(self.free, (0, len(support) - len(self.free)))
+
+    def _coefs(self, u: Floats, alpha: float) -> Floats:
+        l1, l2, lower, upper = self.penalty
+        shrunk = u - np.minimum(np.maximum(u, -alpha * l1), alpha * l1)
+        return np.minimum(np.maximum(shrunk / (alpha * l2), lower), upper)
+
+    def _phi(self, r: Floats, u: Floats, w: Floats, alpha: float) -> float:
+        return float(r @ (0.5 * r - self.problem.target) + u @ w - alpha * self.penalty.value(w))
+
+    def _free(self, w: Floats) -> Bools:
+        return (w != 0) & (w > self.penalty.lower) & (w < self.penalty.upper)
+
+    def _factor(self, free: Bools, alpha: float) -> Floats:
+        changed = np.flatnonzero(free != self.free)
+        scales = np.where(free[changed], 1.0, -1.0) / self.penalty.l2[changed]
+        for span, columns in column_blocks(self.problem.design, self.support[changed]):
+            self.kernel += (columns.T * scales[span]) @ columns
+        self.free = free
+        hessian = self.kernel / alpha
+        hessian.flat[:: len(hessian) + 1] += 1.0
+        return lapack.dpotrf(hessian.T, lower=True, clean=False, overwrite_a=True)[0]
+
+    def _minimise(self, alpha: float, r: Floats) -> tuple[Floats, Floats, int]:
+        u = self.columns.products(r[None])[0]
+        w, factor, previous = self._coefs(u, alpha), None, np.inf
+        for rounds in range(1, min(self.accuracy.max_iter, 100) + 1):  # noqa: B007
+            checkpoint()
+            mismatch = self.problem.target - r - self.columns.combine(w[None])[0]
+            free, size = self._free(w), np.linalg.norm(mismatch)
+            if size <= 1e-12 * self.problem.target_norm:
+                break
+            if factor is None or (free != self.free).any():
+                factor, previous = self._factor(free, alpha), np.inf
+            elif 0.5 * previous < size < 1e-7 * self.problem.target_norm:
+                break  # the same quadratic again, and only rounding is left
+            previous = size
+            direction = lapack.dpotrs(factor, mismatch, lower=True)[0]
+            turn, start = self.columns.products(direction[None])[0], self._phi(r, u, w, alpha)
+            for halvings in range(30):
+                step = 0.5**halvings
+                trial = r + step * direction, u + step * turn
+                w = self._coefs(trial[1], alpha)
+                allowed = 1e-13 * abs(start) - 1e-4 * step * (mismatch @ direction)
+                if self._phi(*trial, w, alpha) - start <= allowed:
+                    break
+            r, u = trial
+        return w, r, rounds
+
+    def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
+        coefs, rounds = np.empty((len(alphas), len(self.support))), np.empty(len(alphas), np.intp)
+        for t, alpha in enumerate(alphas):
+            (last, r), (before, earlier) = self.last, self.before
+            if alpha < last < before < np.inf:
+                r = r + min((alpha - last) / (last - before), 1.0) * (r - earlier)
+            coefs[t], r, rounds[t] = self._minimise(alpha, r)
+            self.last, self.before = (alpha, r), self.last
+        residuals = self.problem.target - self.columns.combine(coefs)
+        norms = self.problem.norms[self.support]
+        noises = ROUNDING * (self.problem.target_norm + np.abs(coefs) @ norms)
+        gradients, squares = self.columns.products(residuals), np.vecdot(residuals, residuals)
+        gaps = duality_gaps(self.penalty, norms, alphas, coefs, gradients, squares, noises)
+        return Solutions(coefs, gaps, rounds), residuals
