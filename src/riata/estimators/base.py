@@ -38,7 +38,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         """
         if _is_plain(X, (2,)) and _is_plain(y, (1,)) and len(X) == len(y):
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if check_finite:
                 require_finite(X, "X")
         else:

@@ -12,6 +12,9 @@ from riata.estimators.base import LinearModel
 from riata.solvers.descent import Descent, Rows, descend, unconverged_message
 from riata.solvers.moments import Moments, dense_moments
 
+# Sparse data is reduced to its moments, which grow with the square of this.
+_MAX_SPARSE_COLUMNS = 5000
+
 
 class GradientDescentRegressor(LinearModel):
     """`ElasticNet`'s objective, minimised by full-batch proximal gradient descent from zero.
@@ -54,6 +57,11 @@ class GradientDescentRegressor(LinearModel):
         if not isinstance(X, np.ndarray):
             from riata.solvers.sparse_least_squares import sparse_moments
 
+            if p > _MAX_SPARSE_COLUMNS:
+                raise InputError(
+                    f"X has {p:,} sparse columns, and gradient descent takes at most "
+                    f"{_MAX_SPARSE_COLUMNS:,}. ElasticNet fits the same model at any size."
+                )
             data = sparse_moments(X, Y, weights)
         else:
             data = dense_moments(X, Y, weights) if 2 * n > p else (X, Y[:, 0], weights)

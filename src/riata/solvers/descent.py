@@ -141,7 +141,8 @@ def unconverged_message(result: DescentResult, exact_coef: Floats, exact_interce
         f"Gradient descent has not converged after {result.epochs:,} "
         f"epoch{'s' * (result.epochs != 1)}: its weights are at a distance of {distance:.3g} from "
         f"the exact ones{share}, and its intercept is off by "
-        f"{abs(result.intercept - exact_intercept):.3g}. Allow more epochs, or use the exact solver."
+        f"{abs(result.intercept - exact_intercept):.3g}. "
+        "Allow more epochs, or use the exact solver."
     )
 
 
@@ -163,7 +164,7 @@ def _quadratic(data: Moments | Rows, fit_intercept: bool) -> _Quadratic:
     table -= mean
     table *= np.sqrt(weights)[:, None]
     Z, z = table[:, :-1], table[:, -1]
-    return _Quadratic(Z, True, np.einsum("ij,ij->j", Z, Z), z @ Z, z @ z, mean)
+    return _Quadratic(Z, True, np.einsum("ij,ij->j", Z, Z), z @ Z, float(z @ z), mean)
 
 
 def _curvature(problem: steps.Problem) -> float:

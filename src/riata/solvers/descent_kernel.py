@@ -57,7 +57,8 @@ class State(NamedTuple):
 def start(problem: Problem, point: Floats) -> State:
     gradient = np.empty_like(point)
     scalars = np.array([_evaluate(problem, point, gradient), 1.0])
-    return State(point, gradient, *(each.copy() for each in (point, gradient) * 2), scalars)
+    copies = point.copy(), gradient.copy(), point.copy(), gradient.copy()
+    return State(point, gradient, *copies, scalars)
 
 
 @kernel

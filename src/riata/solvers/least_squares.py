@@ -6,6 +6,7 @@ in original units. Each route checks that it may be trusted, and otherwise yield
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -55,18 +56,21 @@ def least_squares(
         if n > p:
             return _tall(X, Y, weights, fit_intercept, dense_moments(X, Y, weights))
         require_finite(X, "X")
-    else:
-        from riata.solvers.sparse_least_squares import iterate, sparse_moments
+        fit = _interpolate(X, Y, weights, fit_intercept)
+        fit = fit or _interpolate_repeats(X, Y, weights, fit_intercept)
+        return fit or _wide(X, Y, weights, fit_intercept)
 
-        X = X.tocsr()
-        require_finite(X.data, "X")
-        if n > p and p <= _MAX_SPARSE_COLUMNS:
-            return _tall(X, Y, weights, fit_intercept, sparse_moments(X, Y, weights))
-        if n * p > _BLOCK_CELLS:
-            affordable = n * n * p <= _MAX_SPARSE_ROW_GRAM_WORK
-            fit = _interpolate(X.tocsc(), Y, weights, fit_intercept) if affordable else None
-            return fit or without_errors(*iterate(X, Y, weights, fit_intercept))
-    return _interpolate(X, Y, weights, fit_intercept) or _wide(X, Y, weights, fit_intercept)
+    from riata.solvers.sparse_least_squares import iterate, sparse_moments
+
+    X = X.tocsr()
+    require_finite(X.data, "X")
+    if n > p and p <= _MAX_SPARSE_COLUMNS:
+        return _tall(X, Y, weights, fit_intercept, sparse_moments(X, Y, weights))
+    if n * p <= _BLOCK_CELLS:
+        return _wide(X, Y, weights, fit_intercept)
+    affordable = n * n * p <= _MAX_SPARSE_ROW_GRAM_WORK
+    fit = _interpolate(X.tocsc(), Y, weights, fit_intercept) if affordable else None
+    return fit or without_errors(*iterate(X, Y, weights, fit_intercept))
 
 
 def least_squares_from_moments(
@@ -137,7 +141,8 @@ def _refined(factor: Triangle, X: Any, Y: Floats, weights: Floats | None) -> Lea
         rss = parts.sum(axis=1) ** 2 @ weights
         parts *= weights
         total = compensated.correlations(ones, parts)[0] * factor.intercept
-        step = M @ (M.T @ (compensated.correlations(X, parts) - np.outer(mean, total)))
+        whitened = M.T @ (compensated.correlations(X, parts) - np.outer(mean, total))
+        step, rss = M @ whitened, (rss - (whitened**2).sum(axis=0)).clip(0)
         coefs = coefs + step
         intercepts = intercepts + (level + total / factor.weight - mean @ step)
         # The next step would be about eps * inflation times this one.
@@ -226,3 +231,18 @@ def _interpolate(X: Any, Y: Floats, weights: Floats | None, intercept: bool) -> 
     root = np.sqrt(kept)[:, None] * (lower - intercept * np.average(lower, axis=0, weights=kept))
     fit = without_errors(coefs.T.copy(), y_mean - mean @ coefs)
     return replace(fit, rank=n - intercept, residual_df=0, root=root)
+
+
+def _interpolate_repeats(
+    X: np.ndarray, Y: Floats, weights: Floats | None, intercept: bool
+) -> LeastSquares | None:
+    """`_interpolate` with identical rows pooled into the first, which takes their mean target."""
+    weights = np.ones(len(Y)) if weights is None else weights
+    seen: dict[bytes, int] = {}
+    first = [seen.setdefault(sha256(row.tobytes()).digest(), i) for i, row in enumerate(X)]
+    if len(seen) == len(X):
+        return None
+    pooled, totals = np.bincount(first, weights, len(Y)), np.zeros_like(Y)
+    np.add.at(totals, first, weights[:, None] * Y)
+    fit = _interpolate(X, totals / np.where(pooled, pooled, 1)[:, None], pooled, intercept)
+    return fit and replace(fit, residual_df=int((weights > 0).sum() - (pooled > 0).sum()))

@@ -24,13 +24,13 @@ _TILE = 2048
 
 
 def _tree_is_faster(n: int, p: int) -> bool:
-    return n > 40 << p
+    return n > 10 * 3 ** min(p, 30)
 
 
 def estimated_seconds(n_train: int, n_query: int, p: int) -> float:
     """A rough time for `Neighbors.predict` with k up to a few dozen, on the available threads."""
-    each = 6e-6 * 1.5**p if _tree_is_faster(n_train, p) else n_train * (7e-10 + 4e-11 * p)
-    return n_query * (each + 1e-5) / thread_count()
+    each = 2e-6 * 1.85**p if _tree_is_faster(n_train, p) else n_train * (1.2e-9 + 6e-11 * p)
+    return n_query * (each + 2e-5) / thread_count()
 
 
 class _Points(NamedTuple):

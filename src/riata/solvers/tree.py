@@ -235,7 +235,7 @@ def _partition(rows: _Rows, column: int, start: int, cut: int, stop: int) -> Non
             order[j, left], values[j, left] = row, x
             spare_order[right], spare_values[right] = row, x
             left += goes_left[row]
-            right += 1 - np.intp(goes_left[row])
+            right = i + 1 - left
         for i in range(right):
             order[j, cut + i], values[j, cut + i] = spare_order[i], spare_values[i]
 

@@ -14,7 +14,7 @@ from scipy.linalg import lapack, qr, solve_triangular
 from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
 from riata.solvers.moments import Moments
-from riata.solvers.threads import checkpoint
+from riata.solvers.threads import checkpoint, serial_blas
 
 _EPS = np.finfo(np.float64).eps
 # A combination of columns is zero if it is this small beside their noise scales.
@@ -169,7 +169,8 @@ def from_rows(X: Any, Y: Floats, weights: Floats | None, mean: Floats, intercept
         for start in range(0, n, step):
             checkpoint()
             rows = block(slice(start, start + step))
-            reduced = lapack.dtpqrt(0, panel, reduced, rows, overwrite_a=True, overwrite_b=True)[0]
+            with serial_blas:  # each panel is too little work to share
+                reduced = lapack.dtpqrt(0, panel, reduced, rows, overwrite_b=True)[0]
 
     count, weight = int(np.count_nonzero(weights)), float(weights.sum())
     spread, offset = np.linalg.norm(reduced[:, :p], axis=0), mean[:p] * np.sqrt(weight)
