@@ -1,7 +1,11 @@
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_diabetes
 
 from riata.datasets import Synthetic, diabetes, generate
 from riata.errors import InputError
@@ -65,3 +69,10 @@ def test_diabetes_is_in_raw_units():
     table = diabetes()
     assert table.shape == (442, 11)
     assert table.select("age", "bmi", "progression").row(0) == (59, 32.1, 151)
+    expected = np.column_stack(load_diabetes(return_X_y=True, scaled=False))
+    assert_array_equal(table.to_numpy(), expected)
+
+
+def test_diabetes_does_not_import_scikit_learn():
+    code = "import sys, riata.datasets as d; d.diabetes(); print('sklearn' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

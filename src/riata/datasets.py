@@ -190,10 +190,15 @@ def diabetes() -> "pl.DataFrame":
 
     From Efron, Hastie, Johnstone and Tibshirani (2004), as shipped with scikit-learn.
     """
-    import polars as pl
-    from sklearn.datasets import load_diabetes
+    from importlib.metadata import distribution
 
+    import polars as pl
+
+    # Read from its files, since importing scikit-learn takes a second.
+    folder = Path(str(distribution("scikit-learn").locate_file("sklearn/datasets/data")))
+    files = [folder / "diabetes_data_raw.csv.gz", folder / "diabetes_target.csv.gz"]
     names = ["age", "sex", "bmi", "blood_pressure", "cholesterol", "ldl", "hdl"]
     names += ["cholesterol_per_hdl", "log_triglycerides", "glucose", "progression"]
-    table = np.column_stack(load_diabetes(return_X_y=True, scaled=False))
-    return pl.DataFrame(table, schema=names, orient="row")
+    return pl.DataFrame(
+        np.column_stack([np.loadtxt(file) for file in files]), schema=names, orient="row"
+    )

@@ -25,7 +25,10 @@ def table():
 )
 def test_scikit_learn_checks(kind):
     results = check_estimator(kind(), on_fail=None)
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    # The array API check skips itself unless SciPy was imported in its array API mode.
+    results = [r for r in results if "SCIPY_ARRAY_API" not in str(r["exception"])]
+    assert len(results) > 40
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] != "passed"] == []
 
 
 @pytest.mark.parametrize("rows", [80, 3])
@@ -53,11 +56,15 @@ def test_descent_minimises_the_elastic_net_objective(table, store):
     assert_allclose(ours.predict(store(X)), theirs.predict(X), atol=1e-8)
 
 
-def test_descent_warns_with_its_distance_from_the_exact_answer(table):
+@pytest.mark.parametrize(
+    ("alpha", "exact"),
+    [(0, linear_model.LinearRegression()), (0.3, linear_model.ElasticNet(0.3, tol=1e-14))],
+)
+def test_descent_warns_with_its_distance_from_the_exact_answer(table, alpha, exact):
     X, y, _ = table
     with pytest.warns(ConvergenceWarning) as caught:
-        model = GradientDescentRegressor(learning_rate=0.01, epochs=5).fit(X, y)
-    distance = np.linalg.norm(model.coef_ - LinearRegression().fit(X, y).coef_)
+        model = GradientDescentRegressor(alpha, learning_rate=0.01, epochs=5).fit(X, y)
+    distance = np.linalg.norm(model.coef_ - exact.fit(X, y).coef_)
     assert f"{distance:.3g}" in str(caught[0].message)
     assert len(model.loss_curve_) == 5
 

@@ -37,7 +37,7 @@ def by_pseudo_inverse(X, Y, weights=None, intercept=True):
         ([YEARS, YEARS**2, YEARS**3], (YEARS - 2010) ** 3, [12120300, -6030, 1], -(2010**3), 3),
         ([X4, X4 + 5], 2 * X4, [1, 1], -5, 1),
         ([X4 / 10, X4 / 10 + 1e4], X4 / 5, [1, 1], -1e4, 1),
-        ([X4, 10 * X4], X4 + 1, [1 / 101, 10 / 101], 1, 1),
+        ([X4, 10 * X4], X4, [1 / 101, 10 / 101], 0, 1),
         ([[2, 4, 9]], [7, 13, 28], [3], 1, 1),
         ([X4, [0.1] * 4], 2 * X4 + 1, [2, 0], 1, 1),
         ([[0.1] * 4], X4, [0], 3.5, 0),
@@ -47,7 +47,7 @@ def by_pseudo_inverse(X, Y, weights=None, intercept=True):
 def test_known_answers(store, columns, y, slopes, intercept, rank):
     fit = least_squares(store(np.array(columns, float).T), np.array(y, float))
     assert_allclose(fit.coefs[0], slopes, rtol=1e-11)
-    assert_allclose(fit.intercepts[0], intercept, rtol=1e-11)
+    assert_allclose(fit.intercepts[0], intercept, rtol=1e-11, atol=1e-14)
     assert fit.rank == rank
 
 
@@ -71,6 +71,23 @@ def test_nist_certified_values(public_data, name, store):
     assert_allclose(np.append(fit.intercepts, fit.coefs)[not intercept :], values, rtol=rtol)
     found = np.append(fit.intercept_errors, fit.coef_errors)[not intercept :]
     assert_allclose(found, errors, rtol=1e-6, atol=0 if errors.all() else 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "intercept"),
+    [
+        ("input.txt", 1, 4.880165322068354),
+        ("input1.txt", 1, -0.2400076736875),
+        ("input2.txt", 1, 1.9692940570801),
+        ("input3.txt", 1, 0.1601615243695),
+        ("boston.txt", 1, 36.459488385090),
+        ("housing.data", 0, 36.459488385090),
+    ],
+)
+def test_published_intercepts(public_data, name, header, intercept):
+    table = np.loadtxt(public_data / "coursework" / name, skiprows=header)
+    fit = least_squares(table[:, :-1], table[:, -1])
+    assert fit.intercepts[0] == pytest.approx(intercept, abs=1e-11)
 
 
 @given(

@@ -7,10 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from riata.arrays import Floats
 from riata.errors import ConvergenceWarning, InputError
 from riata.estimators.base import LinearModel
 from riata.solvers.descent import Descent, Rows, descend, unconverged_message
+from riata.solvers.least_squares import least_squares
 from riata.solvers.moments import Moments, dense_moments
+from riata.solvers.sparse import SparseMatrix
 
 # Sparse data is reduced to its moments, which grow with the square of this.
 _MAX_SPARSE_COLUMNS = 5000
@@ -55,14 +58,12 @@ class GradientDescentRegressor(LinearModel):
         n, p = X.shape
         data: Moments | Rows
         if not isinstance(X, np.ndarray):
-            from riata.solvers.sparse_least_squares import sparse_moments
-
             if p > _MAX_SPARSE_COLUMNS:
                 raise InputError(
                     f"X has {p:,} sparse columns, and gradient descent takes at most "
                     f"{_MAX_SPARSE_COLUMNS:,}. ElasticNet fits the same model at any size."
                 )
-            data = sparse_moments(X, Y, weights)
+            [data] = SparseMatrix(X).moments(Y, weights, [np.arange(n)])
         else:
             data = dense_moments(X, Y, weights) if 2 * n > p else (X, Y[:, 0], weights)
         l1 = np.full(p, float(self.alpha * self.l1_ratio))
@@ -71,19 +72,26 @@ class GradientDescentRegressor(LinearModel):
         self.coef_, self.intercept_ = result.coef, result.intercept
         self.loss_curve_, self.n_iter_ = result.loss_curve, result.epochs
         if not result.converged:
-            from riata.solvers.path import path
-
-            exact = path(
-                X,
-                Y[:, 0],
-                alphas=[self.alpha],
-                l1_ratio=self.l1_ratio,
-                fit_intercept=self.fit_intercept,
-                sample_weight=weights,
-            )
-            message = unconverged_message(result, exact.coefs[0], exact.intercepts[0])
+            message = unconverged_message(result, *self._exact(X, Y[:, 0], weights))
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
+
+    def _exact(self, X: Any, y: Floats, weights: Floats | None) -> tuple[Floats, float]:
+        """The coefficients and intercept that descent is heading for."""
+        if self.alpha == 0:
+            fit = least_squares(X, y, weights, bool(self.fit_intercept))
+            return fit.coefs[0], fit.intercepts[0]
+        from riata.solvers.path import path
+
+        exact = path(
+            X,
+            y,
+            alphas=[self.alpha],
+            l1_ratio=self.l1_ratio,
+            fit_intercept=self.fit_intercept,
+            sample_weight=weights,
+        )
+        return exact.coefs[0], exact.intercepts[0]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

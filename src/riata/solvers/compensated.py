@@ -20,8 +20,9 @@ _BLOCK_CELLS = 1 << 16
 
 def residuals(X: Any, Y: Floats, coefs: Floats, intercepts: Floats) -> Floats:
     """Y - X coefs - intercepts, for coefs (p, targets), as (targets, 2, n): high and low parts."""
-    parts = _products(X.T, np.stack([-coefs.T, np.zeros_like(coefs.T)], axis=1))
-    return add(add(parts, Y.T), -intercepts[:, None])
+    negated = np.zeros((coefs.shape[1], 2, len(coefs)))
+    negated[:, 0] = -coefs.T
+    return add(add(_products(X.T, negated), Y.T), -intercepts[:, None])
 
 
 def correlations(X: Any, parts: Floats) -> Floats:
@@ -31,10 +32,11 @@ def correlations(X: Any, parts: Floats) -> Floats:
 
 def add(parts: Floats, term: Floats) -> Floats:
     """`parts` (targets, 2, n) plus a term that broadcasts to (targets, n)."""
-    high = parts[:, 0] + term
+    total = parts.copy()
+    high = total[:, 0] = parts[:, 0] + term
     taken = high - parts[:, 0]
-    error = (parts[:, 0] - (high - taken)) + (term - taken)
-    return np.stack([high, parts[:, 1] + error], axis=1)
+    total[:, 1] += (parts[:, 0] - (high - taken)) + (term - taken)
+    return total
 
 
 def _products(A: Any, vectors: Floats) -> Floats:
@@ -59,7 +61,10 @@ def _products(A: Any, vectors: Floats) -> Floats:
                 )
             yield sums
 
-    shares = parallel_map(lambda span: list(over(span)), spans(columns, A.size * targets))
+    parts = spans(columns, A.size * targets)
+    if len(parts) == 1:  # pausing BLAS's threads would cost more than a small product
+        return np.concatenate(list(over(parts[0])), axis=2)
+    shares = parallel_map(lambda span: list(over(span)), parts)
     return np.concatenate([sums for share in shares for sums in share], axis=2)
 
 

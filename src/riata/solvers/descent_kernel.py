@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats
-from riata.solvers.jit import kernel
+from riata.solvers.jit import lean_kernel, subroutine
 
 ACCELERATED, CONSTANT, ADAPTIVE = range(3)
 RUNNING, CONVERGED, STALLED, DIVERGED = range(4)
@@ -61,7 +61,7 @@ def start(problem: Problem, point: Floats) -> State:
     return State(point, gradient, *copies, scalars)
 
 
-@kernel
+@lean_kernel
 def _evaluate(problem: Problem, point: Floats, gradient: Floats) -> float:
     """The objective at `point`; fills in its gradient."""
     matrix, products = problem.matrix, problem.target_products
@@ -88,7 +88,7 @@ def _evaluate(problem: Problem, point: Floats, gradient: Floats) -> float:
     return (abs(square) + error**2) / 2 + penalty
 
 
-@kernel
+@lean_kernel
 def violation(problem: Problem, point: Floats, gradient: Floats) -> float:
     """The steepest feasible downhill slope of the centred, standardised objective."""
     p = len(point) - 1
@@ -102,13 +102,13 @@ def violation(problem: Problem, point: Floats, gradient: Floats) -> float:
     return worst
 
 
-@kernel
+@subroutine
 def _slope(mean: Floats, gradient: Floats, j: int) -> float:
     """Entry j of the full gradient, which the mean error is part of."""
     return mean[j] * gradient[-1] + (gradient[j] if j < len(mean) - 1 else 0.0)
 
 
-@kernel
+@lean_kernel
 def advance(problem: Problem, rule: Rule, state: State, losses: Floats) -> tuple[int, int]:
     """Run up to len(losses) epochs. Returns how many were run, and how they ended."""
     point, gradient, previous, previous_gradient, trial, trial_gradient, scalars = state

@@ -60,12 +60,14 @@ def least_squares(
         fit = fit or _interpolate_repeats(X, Y, weights, fit_intercept)
         return fit or _wide(X, Y, weights, fit_intercept)
 
-    from riata.solvers.sparse_least_squares import iterate, sparse_moments
+    from riata.solvers.sparse import SparseMatrix
+    from riata.solvers.sparse_least_squares import iterate
 
+    if n > p and p <= _MAX_SPARSE_COLUMNS:
+        [moments] = SparseMatrix(X).moments(Y, weights, [np.arange(n)])
+        return _tall(X.tocsr(), Y, weights, fit_intercept, moments)
     X = X.tocsr()
     require_finite(X.data, "X")
-    if n > p and p <= _MAX_SPARSE_COLUMNS:
-        return _tall(X, Y, weights, fit_intercept, sparse_moments(X, Y, weights))
     if n * p <= _BLOCK_CELLS:
         return _wide(X, Y, weights, fit_intercept)
     affordable = n * n * p <= _MAX_SPARSE_ROW_GRAM_WORK
@@ -242,7 +244,8 @@ def _interpolate_repeats(
     first = [seen.setdefault(sha256(row.tobytes()).digest(), i) for i, row in enumerate(X)]
     if len(seen) == len(X):
         return None
-    pooled, totals = np.bincount(first, weights, len(Y)), np.zeros_like(Y)
+    pooled, totals = np.zeros(len(Y)), np.zeros_like(Y)
+    np.add.at(pooled, first, weights)
     np.add.at(totals, first, weights[:, None] * Y)
     fit = _interpolate(X, totals / np.where(pooled, pooled, 1)[:, None], pooled, intercept)
     return fit and replace(fit, residual_df=int((weights > 0).sum() - (pooled > 0).sum()))

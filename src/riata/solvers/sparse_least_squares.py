@@ -1,4 +1,4 @@
-"""Least squares on sparse matrices, which stay sparse."""
+"""Least squares by iteration, for sparse matrices too large to factorise."""
 
 import warnings
 from typing import Any
@@ -9,7 +9,6 @@ from scipy.sparse.linalg import LinearOperator, lsqr
 
 from riata.arrays import Floats
 from riata.errors import ConvergenceWarning
-from riata.solvers.moments import Moments
 
 _TOL = 1e-14
 _OUT_OF_ITERATIONS = 7
@@ -24,16 +23,6 @@ def _shifted(table: Any, weights: Floats) -> tuple[Any, Floats]:
     share = weights / weights.sum()
     shift = np.where(share @ (table != 0) > 0.5, share @ table, 0.0)
     return table - sparse.csr_array(np.ones((len(weights), 1))) @ sparse.csr_array([shift]), shift
-
-
-def sparse_moments(X: Any, Y: Floats, weights: Floats | None) -> Moments:
-    weights = np.ones(len(Y)) if weights is None else weights
-    table, shift = _shifted(sparse.hstack([X, sparse.csr_array(Y)]), weights)
-    total = float(weights.sum())
-    mean = weights @ table / total
-    rooted = sparse.diags_array(np.sqrt(weights)) @ table
-    scatter = (rooted.T @ rooted).toarray() - total * np.outer(mean, mean)
-    return Moments(int(np.count_nonzero(weights)), total, shift + mean, scatter)
 
 
 def iterate(X: Any, Y: Floats, weights: Floats | None, intercept: bool) -> tuple[Floats, Floats]:

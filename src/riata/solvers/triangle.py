@@ -87,6 +87,8 @@ class Triangle:
 
     def estimable(self) -> tuple[Bools, bool]:
         """Which slopes, and whether the intercept, are the same in every solution."""
+        if self.rank == len(self.scale):
+            return np.ones(self.rank, dtype=bool), True
         slopes = np.zeros(len(self.scale), dtype=bool)
         slopes[self.basis] = ~self.dependence.any(axis=1)
         mean = self.mean[: len(slopes)]
