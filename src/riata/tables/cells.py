@@ -5,19 +5,25 @@ column's format and convert it, so the two cannot disagree.
 """
 
 from collections.abc import Sequence
+from string import ascii_lowercase
 
 import polars as pl
+
+from riata.tables.source import INVISIBLE
 
 MISSING = (
     *("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "?", "\\N"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
-    *("#NV", "#WERT!", "#ZAHL!", "#BEZUG!", "#VALEUR!", "#N/D"),
+    *("#NV", "#WERT!", "#ZAHL!", "#BEZUG!", "#VALEUR!", "#N/D", "#NA", "#N/A N/A", "#ERROR!"),
 )
 """Missing in any column."""
 
 PLACEHOLDERS = (
     *("none", "nil", "null", "missing", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "+nan"),
-    *("-", "--", "---", "–", "\u2014", ".", "..", "...", "\u2026"),
+    *("-", "--", "---", "–", "\u2014", ".", "..", "...", "\u2026", ":", "nd", "n.d.", "n/d"),
+    *("k.a.", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan", "0000-00-00", "0000-00-00 00:00:00"),
+    *(f".{letter}" for letter in ascii_lowercase),  # Stata's and SAS's kinds of missing
+    *(f"err:{code}" for code in range(501, 540)),  # LibreOffice's errors
 )
 """Missing among numbers and dates, in any case; a level among words."""
 
@@ -27,36 +33,50 @@ FLAGS |= dict.fromkeys(("false", "no", "f", "n", "0", "0.0"), False)
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|Rs\.?)"
 UNIT = r"(?:[%‰€£¥₹₩₽₺₪฿$]|°? ?[A-Za-zµμΩłč]{1,10}[23]?(?:/[A-Za-z]{1,5}[23]?)?|°)"
 _AMOUNT = (
-    rf"^(?<before>[-+(]?) ?(?<currency>{CURRENCY})? ?(?<sign>[-+(]?)"
+    rf"^(?<before>[-+(]?) *(?<currency>{CURRENCY})? *(?<sign>[-+(]?)"
     r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][-+]?[0-9]+)?)"
-    rf"(?<close>\)?) ?(?<unit>{UNIT})?(?<after>[-)]?)$"
+    rf"(?<close>\)?) *(?<unit>{UNIT})?(?<after>[-)]?)$"
+)
+# Spellings that _AMOUNT takes once they are rewritten.
+_AMOUNT_RESPELLINGS = (
+    (rf"^({CURRENCY}) *-$|^- *({CURRENCY})$", "${1}0$2"),  # the zero of accounts
+    (r"([0-9])[.,]--?( |$)", "$1$2"),  # a round price: 12,-
+    (r"(\.[0-9]+)[dD]([-+][0-9]+)$", "${1}e$2"),  # Fortran's exponent
 )
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _CLOCK = (
     r"(?<hour>[0-9]{1,2})[:.](?<minute>[0-5][0-9])(?:[:.](?<second>[0-5][0-9](?:[.,][0-9]+)?))?"
-    r" ?(?<half>[ap]m)?"
+    r" ?(?:(?<half>[ap])\.?m\.?)?"
 )
+_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ](?:[01][0-9]|2[0-3])(?::[0-5][0-9]){2}(?:\.[0-9]{1,6})?$"
 _STAMP = (
     rf"^(?<a>[0-9]{{1,4}}|{_MONTH})[-/., ]+(?<b>[0-9]{{1,2}}|{_MONTH})[-/., ]+(?<c>[0-9]{{1,4}})"
     rf"(?:(?:t|,? +){_CLOCK} ?(?:z|utc|gmt)?"
-    r"(?:(?<east>[-+])(?<hours>[0-9]{2}):?(?<minutes>[0-9]{2})?)?)?$"
+    r"(?:(?<east>[-+])(?<hours>[0-9]{2}):?(?<minutes>[0-9]{2})?)?(?: ?(?:utc|[a-z]{2,3}t))?)?$"
 )
 # Spellings that _STAMP takes once they are rewritten.
-_RESPELLINGS = (
+_DATE_RESPELLINGS = (
     (r"^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9]{2}):?([0-9]{2}):?([0-9]{2})", "$1-$2-$3 $4:$5:$6"),
     (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +", ""),
     (r"([0-9])(?:st|nd|rd|th)([ ,])", "$1$2"),
     (r"^((?:19|20)[0-9]{2})[-/]([01][0-9])$", "$1-$2-01"),
-    (rf"^({_MONTH})[- ]([0-9]{{4}})$", "1 $1 $2"),
+    (r"^([01]?[0-9])/((?:19|20)[0-9]{2})$", "$2-$1-01"),
+    (rf"^({_MONTH})(?:[- ]([0-9]{{4}})|-([0-9]{{2}}))$", "1 $1 $2$3"),
+    (r"^([0-9]{1,2})([a-z]{3})([0-9]{4})(?::|\b)", "$1 $2 $3 "),  # Stata and SAS
+    (r"^([a-z]{3} +[0-9]{1,2}) ([0-9:]{8}.*) ([0-9]{4})$", "$1 $3 $2"),  # ctime
+    (" $", ""),
 )
 
 
 def labels(text: pl.Series, na: Sequence[str]) -> pl.Series:
     """Trimmed text in one Unicode form, with null for what is missing."""
     text = text.str.strip_chars()
-    if text.str.contains(r"[^ -~]").any():
-        text = text.str.normalize("NFC").str.replace_all("\r\n", "\n", literal=True)
+    if text.str.contains(r'[^ -~]|="').any():
+        text = text.str.replace_all(INVISIBLE, "").str.strip_chars().str.normalize("NFC")
+        text = text.str.replace_all("\r\n", "\n", literal=True)
+        text = text.str.replace_all("[\u00a0\u202f]", " ")
+        text = text.str.replace(r'^="([^"]*)"$', "$1")  # how exports keep Excel from dropping zeros
     missing = text.is_in([*MISSING, *na])
     return text.set(missing, None) if missing.any() else text
 
@@ -77,16 +97,14 @@ def amounts(text: pl.Series) -> pl.DataFrame:
         # Superscripts go first, or normalising would turn 10² into 102.
         text = text.str.replace(r"[0-9][²³¹⁰-⁹¼-¾]", "?").str.normalize("NFKC")
         text = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"])
+    for before, after in _AMOUNT_RESPELLINGS:
+        text = text.str.replace(before, after)
     signs = pl.concat_str("before", "sign", "close", "after")
     currency, unit = pl.col("currency").fill_null(""), pl.col("unit").fill_null("")
-    return (
-        text.str.extract_groups(_AMOUNT)
-        .struct.unnest()
-        .select(
-            digits=pl.when(signs.is_in(["", "+", "-", "()"])).then("digits"),
-            sign=1.0 - 2.0 * signs.is_in(["-", "()"]),
-            unit=currency + unit,
-        )
+    return _by_groups(text, _AMOUNT).select(
+        digits=pl.when(signs.is_in(["", "+", "-", "()"])).then("digits"),
+        sign=1.0 - 2.0 * signs.is_in(["-", "()"]),
+        unit=currency + unit,
     )
 
 
@@ -113,16 +131,20 @@ def infinities(text: pl.Series) -> pl.Series:
 
 
 def hours(text: pl.Series) -> pl.Series:
-    """Times of day, such as 18:30, 6:30 pm and 18.30.00, in hours."""
-    parts = text.str.to_lowercase().str.extract_groups(f"^{_CLOCK}$").struct.unnest()
+    """Times such as 18:30, 6:30 pm, 18.30.00 and 47:10:00, in hours."""
+    parts = _by_groups(text.str.to_lowercase(), f"^{_CLOCK}$")
     values = parts.select(_seconds() / 3600).to_series()
-    return values.set(~text.str.contains(r":|\..*\.") | (values > 24), None)
+    of_a_day = text.str.contains(r":|\..*\.") & (values <= 24)
+    return values.set(~(of_a_day | text.str.contains(":.*:")), None)
 
 
 def dates(text: pl.Series, day_first: bool, pattern: str = "") -> pl.Series:
     """Dates and instants, the latter in UTC. `pattern` is a strftime format to try first."""
+    if not pattern and text.str.contains(_ISO).all():
+        spelled = text.str.replace("T", " ", literal=True)
+        return spelled.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
     spelled = text.str.to_lowercase()
-    for before, after in _RESPELLINGS:
+    for before, after in _DATE_RESPELLINGS:
         spelled = spelled.str.replace(before, after)
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     year_first = a.str.contains("^[0-9]{4}$")
@@ -139,7 +161,7 @@ def dates(text: pl.Series, day_first: bool, pattern: str = "") -> pl.Series:
     offset = pl.when(pl.col("east") == "-").then(-offset).otherwise(offset)
     microseconds = ((_seconds().fill_null(0) - offset) * 1e6).round().cast(pl.Int64)
     midnight = iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))
-    parts = spelled.str.extract_groups(_STAMP).struct.unnest()
+    parts = _by_groups(spelled, _STAMP)
     values = parts.select(midnight + microseconds.cast(pl.Duration("us"))).to_series()
     return patterned(text, pattern).fill_null(values) if pattern else values
 
@@ -152,11 +174,15 @@ def patterned(text: pl.Series, pattern: str) -> pl.Series:
     return values.dt.replace_time_zone(None).set(loose, None)
 
 
+def _by_groups(text: pl.Series, pattern: str) -> pl.DataFrame:
+    return text.str.extract_groups(pattern).struct.unnest()
+
+
 def _number(part: str) -> pl.Expr:
     return pl.col(part).str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
 
 
 def _seconds() -> pl.Expr:
     hour, half = pl.col("hour").cast(pl.Float64), pl.col("half")
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
     return 3600 * hour + 60 * _number("minute") + _number("second")

@@ -85,8 +85,10 @@ def read_columns(
     if pattern:
         check_pattern(pattern)
     labels = {*as_text, *(name for name, form in trained.items() if form.kind == "text")}
+    # Where training had decimal commas, 1.234 needs judging unless this file has them too.
+    doubtful = None if all(source.decimal == "," for source in sources) else ","
     verbatim = labels | {
-        name for name, form in trained.items() if form.kind != "number" or form.decimal == ","
+        name for name, form in trained.items() if form.kind != "number" or form.decimal == doubtful
     }
     count = partial(tally, labels=labels, na=na, pattern=pattern)
 
@@ -110,7 +112,10 @@ def read_columns(
         for index, frame in enumerate(stored):
             stored[index] = frame.with_columns(chunks[index].cells(mixed, verbatim))
 
-    inference = Inference(reading, sources[0].separator, _table_decimal(sources, total))
+    first = sources[0]
+    inference = Inference(
+        reading, first.separator, _table_decimal(sources, total), first.decimal or "."
+    )
     formats = _formats(names, total, labels, trained, inference, "\n".join(na))
     if mapper:
         parts: list[Part] = [StreamedPart(each, formats, frozenset(verbatim)) for each in chunks]
@@ -171,7 +176,7 @@ def _formats(
     @cache
     def plain(kind: str) -> ColumnFormat:
         if kind == "number" and inference.separator:
-            return ColumnFormat(kind, ".", separator=inference.separator, na=na)
+            return ColumnFormat(kind, inference.plain_decimal, separator=inference.separator, na=na)
         return ColumnFormat(kind, na=na)
 
     formats = {}
@@ -182,7 +187,7 @@ def _formats(
         elif "written" in kinds or len(kinds) > 1:
             form = inference.format(name, list(total.spellings[name].values()), habit)
         elif habit:
-            form = replace(habit, decimal=".") if habit.decimal == "," else habit
+            form = habit
             inference.note_bare(name, habit)
         else:
             form = plain(kinds.pop() if kinds else "number")

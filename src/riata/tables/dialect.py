@@ -77,9 +77,11 @@ def find_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
         # A header may be one field short, and the rows of a table may be ragged by a little.
         near = sum(len(row.cells) > 1 and abs(len(row.cells) - width) == 1 for row in rows)
         steadiness = (len(regular) + near / 2) / len(rows)
-        merit = 1.45 * values if separator == ONE_COLUMN else steadiness * (0.5 + values)
-        if separator == ONE_COLUMN and values == 1 and not is_value(rows[0].cells[0]):
-            merit = 1.5  # a name over numbers such as 1,5
+        merit = steadiness * (0.5 + values)
+        if separator == ONE_COLUMN:
+            top = rows[0].cells[0]
+            # Cells such as 1,5 are numbers under a single name, and pairs under anything else.
+            merit = values * (1.45 if is_value(top) else 1.2 if "," in top else 1.5)
         return merit * (0.9 if separator == BLANKS else 1) + 2 * names / max(len(known), 1)
 
     return max([*present, ONE_COLUMN], key=score)

@@ -1,5 +1,6 @@
 """Files as bytes that can be read in any order: unpacked, and in UTF-8 if they are text."""
 
+import codecs
 import glob
 import importlib
 import io
@@ -9,6 +10,7 @@ import shutil
 import sys
 import tempfile
 import weakref
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,10 +19,12 @@ from pathlib import Path
 from typing import IO
 
 from riata.errors import InputError, suggestion
-from riata.tables.source import first_line
+from riata.tables.source import first_line, listed
 
 STDIN = "-"
 _BLOCK = 2**20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NO_DATA = r"/$|^__MACOSX/|(?:^|/)\."  # folders and hidden files
 _PACKED = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ\x00": "lzma"}
 
 
@@ -53,7 +57,7 @@ class File:
 def expand(patterns: Iterable[str | os.PathLike[str]]) -> list[str]:
     """The files that paths and globs name. Matches are in natural order: 2 before 10."""
     paths = []
-    for pattern in map(os.path.expanduser, map(os.fspath, patterns)):
+    for pattern in (os.path.expanduser(each) for each in patterns):
         if os.path.isdir(pattern):
             matches = glob.glob(os.path.join(glob.escape(pattern), "*.parquet"))
             if not matches:
@@ -81,6 +85,8 @@ def unpacked(path: str, name: str) -> File:
         with file.open() as pipe:
             file = _copy(name, iter(lambda: pipe.read(_BLOCK), b""))
     head = file.read(0, 10)
+    if head.startswith(b"PK\x03\x04"):
+        return _unzipped(file)
     for magic, module_name in _PACKED.items():
         if head.startswith(magic):
             module = importlib.import_module(module_name)
@@ -90,6 +96,24 @@ def unpacked(path: str, name: str) -> File:
             except (OSError, EOFError, getattr(module, "LZMAError", zlib.error)) as error:
                 raise InputError(f"Cannot unpack {name}: {first_line(error)}.") from None
     return file
+
+
+def _unzipped(file: File) -> File:
+    """The one file in a zip archive. A workbook is an archive too, and stays as it is."""
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            names = [name for name in archive.namelist() if not re.search(_NO_DATA, name)]
+            if {"[Content_Types].xml", "mimetype"}.intersection(names):
+                return file
+            if len(names) != 1:
+                raise InputError(
+                    f"{file.name} is an archive of {len(names)} files: {listed(names)}. Unpack it "
+                    "and name the table."
+                )
+            with archive.open(names[0]) as stream:
+                return _copy(file.name, iter(lambda: stream.read(_BLOCK), b""))
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"Cannot unpack {file.name}: {first_line(error)}.") from None
 
 
 def as_utf8(file: File, encoding: str | None) -> tuple[File, str]:
@@ -103,7 +127,7 @@ def as_utf8(file: File, encoding: str | None) -> tuple[File, str]:
                 file = _copy(file.name, iter(lambda: text.read(_BLOCK).encode(), b""))
             except UnicodeError:
                 raise not_text(file.name) from None
-    if b"\0" in file.read(0, 4096):
+    if file.read(0, 4096).count(b"\0") > 3:
         raise not_text(file.name)
     return file, encoding
 
@@ -122,12 +146,13 @@ def _find_encoding(file: File) -> str:
             if not block.isascii():
                 from charset_normalizer import from_bytes
 
-                if b"\0" not in block:
+                if not block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                     block += stream.readline(_BLOCK)  # so as not to end within a character
-                best = from_bytes(block, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
-                if not (match := best.best()):
+                matches = from_bytes(block, cp_isolation=_ENCODINGS, threshold=10)
+                if not matches:
                     raise not_text(file.name)
-                return match.encoding
+                # Nearly any bytes pass for cp1252, so a match that is Unicode outranks it.
+                return min((match.encoding for match in matches), key=_ENCODINGS.index)
     return "utf_8"
 
 

@@ -19,6 +19,15 @@ DTYPES: dict[str, pl.DataType] = {
 CLOCK = "time of day"
 """The unit of a column of times, which are read as hours."""
 
+_STORED_KINDS: dict[type, str] = {
+    pl.Boolean: "boolean",
+    pl.Date: "date",
+    pl.Datetime: "date",
+    pl.Categorical: "text",
+    pl.Enum: "text",
+    pl.String: "written",
+    pl.Null: "empty",
+}
 _CHOICES = {"kind": tuple(DTYPES), "decimal": ("", ".", ","), "order": ("", "dmy", "mdy")}
 
 
@@ -59,9 +68,7 @@ def stored_kind(dtype: pl.DataType) -> str:
     """The kind that a dtype settles; 'written' for strings, 'empty' and 'other' for none."""
     if dtype.is_numeric() or isinstance(dtype, pl.Time | pl.Duration):
         return "number"
-    kinds = {pl.Boolean: "boolean", pl.Date: "date", pl.Datetime: "date", pl.Null: "empty"}
-    kinds |= {pl.String: "written", pl.Categorical: "text", pl.Enum: "text"}
-    return kinds.get(type(dtype), "other")
+    return _STORED_KINDS.get(type(dtype), "other")
 
 
 def spelled(column: pl.Series) -> pl.Series:
@@ -94,7 +101,7 @@ def convert(
             names = [name for name in names if (total := columns[name].sum()) != total]
         if not names:
             continue
-        stack = pl.concat([columns[name] for name in names])
+        stack = pl.concat([columns[name] for name in names], rechunk=len(names) > 1)
         if stored_kind(dtype) == form.kind != "text":
             values = _native(stack)
         else:

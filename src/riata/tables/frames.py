@@ -10,7 +10,7 @@ import polars as pl
 from riata.errors import InputError
 from riata.tables.files import File
 from riata.tables.formats import spelled
-from riata.tables.source import Chunk, Request, Source, column_names, first_line
+from riata.tables.source import Chunk, Request, Source, column_names, first_line, listed
 
 PARQUET_MAGIC = b"PAR1"
 _FRAME = "the data frame"
@@ -58,11 +58,31 @@ class PartitionChunk(Chunk):
     """One partition of a Dask frame."""
 
     partition: Any  # a dask.delayed pandas frame
-    number: int
+    number: int  # from 0, as Dask counts them
+    meta: Any  # no rows, and the columns that the frame declares
 
     def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
-        _, columns = _pandas_columns(self.partition.compute(scheduler="synchronous"))
-        by_name = dict(zip(self.names, columns, strict=True))
+        try:
+            frame = self.partition.compute(scheduler="synchronous")
+        except Exception as error:  # the graph is the user's own, and may raise anything
+            raise InputError(
+                f"Cannot compute partition {self.number} of {self.origin}: {first_line(error)}."
+            ) from error
+        if set(frame.columns) != set(self.meta.columns):
+            raise InputError(
+                f"Partition {self.number} of {self.origin} has the columns "
+                f"{listed(list(map(str, frame.columns)))}, which differ from those it declares."
+            )
+        in_order = frame.columns.equals(self.meta.columns)
+        frame = frame if in_order else frame[self.meta.columns]
+        return self._selected(frame.rename_axis(index=self.meta.index.names), names)
+
+    def preview(self, names: Sequence[str]) -> pl.DataFrame | None:
+        empty = self._selected(self.meta, names)
+        return None if pl.Null in empty.dtypes else empty
+
+    def _selected(self, frame: Any, names: Sequence[str]) -> pl.DataFrame:
+        by_name = dict(zip(self.names, _pandas_columns(frame)[1], strict=True))
         return pl.DataFrame({name: _series(by_name[name]) for name in names})
 
     def locate(self, rows: Sequence[int]) -> list[str]:
@@ -92,10 +112,11 @@ def open_frame(data: Any) -> Source:
     if hasattr(data, "to_delayed") and hasattr(data, "columns"):
         written, _ = _pandas_columns(data._meta)
         names = column_names(written)
-        parts = [
-            PartitionChunk(_FRAME, names, *each[::-1]) for each in enumerate(data.to_delayed())
+        partitions: list[Chunk] = [
+            PartitionChunk(_FRAME, names, partition, number, data._meta)
+            for number, partition in enumerate(data.to_delayed())
         ]
-        return Source(_FRAME, written, names, list(parts), 0, remote=True)
+        return Source(_FRAME, written, names, partitions, 0, remote=True)
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.Series) or (hasattr(data, "iloc") and data.ndim == 1):
@@ -165,6 +186,8 @@ def _series(column: Any) -> pl.Series:
             column = column.dt.tz_convert(None)
         if isinstance(column.dtype, np.dtype) and column.dtype != object:
             column = column.to_numpy()
+        elif column.dtype.kind in "biuf" or column.dtype.name in ("str", "string"):
+            return pl.Series(column.to_numpy(object, na_value=None).tolist())
         else:
             column = column.astype(object).where(column.notna(), None).tolist()
     if isinstance(column, np.ndarray) and column.ndim == 1:

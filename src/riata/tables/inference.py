@@ -17,6 +17,7 @@ STRAY_SHARE = 0.05
 """Words rarer than this among numbers or dates are taken for mistakes, not for levels."""
 
 _MULTIPLIERS = ("k", "K", "M", "B", "bn", "mn")
+_POINT_CURRENCIES = ("$", "US$", "£", "¥", "₹")  # $1,234 is no price with three decimals
 _BOOLEANS = ({"true"}, {"false"}, {"true", "false"}, {"yes", "no"}, {"t", "f"})
 
 
@@ -27,6 +28,7 @@ class Inference:
     reading: Reading
     separator: str
     decimal: str  # the mark that the table shows as a whole, if it shows just one
+    plain_decimal: str  # the mark of the columns that came already parsed
     _decisions: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     @property
@@ -49,7 +51,7 @@ class Inference:
         if form.kind == "date":
             form = self._date(name, present, form)
         elif form.unit == CLOCK:
-            self._decisions["Read times of day as hours"].append(name)
+            self._decisions["Read times as hours"].append(name)
         else:
             form = self._number(name, present, form)
         fitting = _fitting(present, form)
@@ -88,7 +90,8 @@ class Inference:
         decimal = self.reading.decimal or self._decimal(name, seen, form)
         other = ",?" if decimal == "." else ".?"
         grouped = any(spelling.grouped or spelling.tag == other for spelling in seen)
-        if decimal == "," and _tagged(seen, [",", ",?"]):
+        noted = self.separator and self.plain_decimal == ","  # once, for the whole file
+        if decimal == "," and _tagged(seen, [",", ",?"]) and not noted:
             self._decisions["Read with a decimal comma (--decimal)"].append(name)
         if grouped:
             self._decisions["Read with thousands marks (--decimal)"].append(name)
@@ -114,7 +117,7 @@ class Inference:
         elif habit:
             if habit == "." or trained.grouped or not _tagged(seen, [".?"]):
                 return habit
-        elif only_points and self.separator != ";":
+        elif self.separator != ";" and (only_points or trained.unit in _POINT_CURRENCIES):
             return "."
         first = doubtful[0]
         raise InputError(

@@ -1,12 +1,12 @@
 """Where the table lies among the rows of a text file or a sheet.
 
-Only the first and last rows are looked at. Columns that hold values (numbers or dates) show which
+Only the first rows are looked at. Columns that hold values (numbers or dates) show which
 row is the header, since it has words in those places.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,19 +18,20 @@ from riata.tables.source import Request, fold, is_unnamed, shown
 SAMPLE_ROWS = 100
 _SAMPLE_COLUMNS = 60
 _VALUE = re.compile(
-    rf"[-+(−]?{CURRENCY}? ?[-+]?[.,]?\d+(?:[-+.,:/'T]\d+|\s\d{{3}}|(?<=\d\d) \d\d?:\d\d)*\.?"
-    rf"(?:[eE][-+]?\d+)?(?: ?{UNIT})?[-)]?|[-+]?[iI]nf(?:inity)?"
-    r"|(?:\d\d?[- ][A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?,)[- ]\d{2,4}"
+    rf"[-+(−]?{CURRENCY}? *[-+(]?[.,]?\d+(?:[-+.,:/'T]\d+|\s\d{{3}}|(?<=\d\d) \d\d?:\d\d)*\.?"
+    rf"(?:[eED][-+]?\d+)?(?: ?{UNIT})?[-)]?|[-+]?[iI]nf(?:inity)?"
+    r"|(?:\d\d?[- ][A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?,)[- ]\d{2,4}|\d\d[A-Za-z]{3}\d{4}"
 )
-_TOTAL = re.compile(
-    r"(?:(?:grand |sub)?totals?|totale|sum|summe|gesamt|average|mean)(?: ?\(.*\))?:?", re.IGNORECASE
-)
-_ABSENT = frozenset(MISSING + PLACEHOLDERS + ("None",))
+_RULE = re.compile(r"[-=+:| ]*(?:--|==)[-=+:| ]*")
+ABSENT = frozenset(MISSING + PLACEHOLDERS + ("None",))
 
 
 class Row(NamedTuple):
     line: int  # from 1
     cells: list[str]  # stripped
+
+    def cell(self, index: int) -> str:
+        return self.cells[index] if index < len(self.cells) else ""
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Layout:
         return [
             index
             for index, name in enumerate(self.written)
-            if is_unnamed(name) and not any(_cell(row, index) for row in self.body)
+            if is_unnamed(name) and not any(row.cell(index) for row in self.body)
         ]
 
 
@@ -85,14 +86,19 @@ def find_layout(rows: Sequence[Row], request: Request, origin: str, unit: str) -
         first = filled[0] if fixed else next(filter(shape.could_be_data, filled), filled[0])
         start, names, width = rows.index(first), None, shape.width
         while request.keep_every_row and start and len(rows[start - 1].cells) == width:
-            if any(rows[start - 1].cells):
+            if is_comment(rows[start - 1].cells) or is_prose(rows[start - 1].cells[0]):
                 break
             start -= 1
-        notes.append(f"No header: the columns are c1 to c{width} (--header)")
+        first = next(row for row in rows[start:] if any(row.cells))
+        called = f"columns are c1 to c{width}" if width > 1 else "column is c1"
+        notes.append(f"No header: the {called} (--header)")
     else:
         first, start = header, rows.index(header) + 1
-        if start + 1 < len(rows) and shape.is_units(rows[start]):
-            notes.append(f"Skipped the units in {unit} {rows[start].line}")
+        for row in rows[start:-1][:2]:  # survey tools write two rows under the names
+            if not _RULE.fullmatch("".join(row.cells)):
+                if not shape.is_units(row):
+                    break
+                notes.append(f"Skipped the units or descriptions in {unit} {row.line}")
             start += 1
         below = [row for row in rows[start:] if any(row.cells)]
         names = _aligned(header, below, f"{origin}, {unit} {header.line}")
@@ -107,40 +113,12 @@ def find_layout(rows: Sequence[Row], request: Request, origin: str, unit: str) -
     return Layout(names, width, list(rows[start:]), start, notes)
 
 
-def count_footer(
-    last_rows: Iterable[list[str]], layout: Layout, request: Request
-) -> tuple[int, list[str]]:
-    """How many rows at the end (given last first) are empty, footnotes or totals; and notes."""
-    count, notes = 0, []
-    for cells in last_rows:
-        filled = [cell for cell in cells if cell]
-        if len(cells) >= layout.width and request.keep_every_row:
-            break
-        if filled:
-            label, column = filled[0], cells.index(filled[0])
-            sparse = len(cells) < layout.width or (
-                len(filled) == 1 and layout.width - len(layout.maybe_empty) > 1
-            )
-            leftmost = not any(any(row.cells[:column]) for row in layout.body)
-            wordy = not any(is_value(cell) or cell in _ABSENT for cell in filled)
-            is_level = sum(_cell(row, column) == label for row in layout.body) > 1
-            others_are_values = all(is_value(cell) or cell in _ABSENT for cell in filled[1:])
-            if _TOTAL.fullmatch(label) and others_are_values and not is_level:
-                notes.append(f"Skipped the {shown(label)} row below the table")
-            elif sparse and ((wordy and leftmost and not is_level) or is_comment(cells)):
-                notes.append(f"Skipped the footnote {shown(label)}")
-            else:
-                break
-        count += 1
-    return count, notes[::-1][:3]
-
-
 class _Shape:
     """What the later rows of the sample look like, and how another row compares."""
 
     def __init__(self, rows: Sequence[Row], na: Sequence[str]) -> None:
         self.width = usual_width(rows)
-        self.absent = _ABSENT.union(na)
+        self.absent = ABSENT.union(na)
         regular = [row for row in rows if len(row.cells) == self.width]
         self.later = regular[len(regular) // 2 :][-20:]
         self.used = max(_filled(row) for row in self.later)
@@ -195,8 +173,12 @@ class _Shape:
             return (
                 bool(below) and sum(1900 <= number <= 2100 for number in numbers) <= len(cells) / 4
             )
-        if run == list(range(len(run))) and len(run) > 2:
-            return len(run) > 5 or not any(number.is_integer() for number in numbers)
+        if run == list(range(len(run))):  # as pandas names the columns of an array
+            if not row.cells[0] and row.cells[1] == "0" and all(each.cells[0] for each in below):
+                return True
+            if len(run) > 5 or (len(run) > 3 and not any(map(self._run, below))):
+                return True
+            return len(run) > 2 and not any(number.is_integer() for number in numbers)
         return len(run) >= 8 and bool(below) and not any(map(self._run, below))
 
     def _run(self, row: Row) -> list[float]:
@@ -208,7 +190,7 @@ class _Shape:
         return run if steps in ({1}, {-1}) else []
 
     def _telling(self, row: Row) -> list[str]:
-        cells = (_cell(row, index) for index in self.value_columns)
+        cells = (row.cell(index) for index in self.value_columns)
         return [cell for cell in cells if cell not in self.absent]
 
 
@@ -223,7 +205,7 @@ def _find_header(rows: Sequence[Row], shape: _Shape, request: Request) -> Row | 
         known = sum(fold(cell) in expected for cell in row.cells)
         if 2 * known > min(_filled(row), len(expected)) and (known > 1 or not shape.is_title(row)):
             return row
-    above = []
+    above: list[Row] = []
     for row in rows:
         if shape.is_data(row):
             if reading.header and not above:
@@ -240,11 +222,12 @@ def _find_header(rows: Sequence[Row], shape: _Shape, request: Request) -> Row | 
     if not above:
         return rows[0] if reading.header or shape.words(rows[0]) == len(rows[0].cells) > 1 else None
 
-    def rank(row: Row) -> tuple[bool, int, bool]:
+    def rank(row: Row) -> tuple[bool, int, bool, bool]:
         cells = _uncommented(row, shape.width)
         fits = len(cells) - shape.width in (0, -1) or not any(cells[shape.width :])
         follows = any(other.line == row.line + 1 for other in rows)
-        return fits and not shape.values(row), min(sum(map(bool, cells)), shape.width), follows
+        named = min(sum(map(bool, cells)), shape.width)
+        return fits and not shape.values(row), named, not is_comment(row.cells), follows
 
     header = above[0] if shape.values(above[0]) and _filled(above[0]) >= shape.used else None
     header = header if header and len(above) == 1 else max(above[:20], key=rank)
@@ -289,9 +272,10 @@ def _uncommented(row: Row, width: int) -> list[str]:
     return row.cells
 
 
+def is_prose(cell: str) -> bool:
+    """Whether a cell reads as a remark rather than as a label."""
+    return re.search(r"^\W|:|\s\S+\s|\.$", cell) is not None and cell not in ABSENT
+
+
 def _filled(row: Row) -> int:
     return len(row.cells) - row.cells.count("")
-
-
-def _cell(row: Row, index: int) -> str:
-    return row.cells[index] if index < len(row.cells) else ""

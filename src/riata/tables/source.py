@@ -1,10 +1,12 @@
 """What every reader is given, and what it hands back."""
 
 import codecs
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import polars as pl
 
@@ -12,6 +14,9 @@ from riata.errors import InputError
 
 BLANKS = " "
 """The separator that stands for any run of spaces and tabs."""
+
+INVISIBLE = "[\x00\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
+"""Marks without width, which come along with text pasted from a page."""
 
 _SEPARATOR_NAMES = {
     "comma": ",",
@@ -105,12 +110,20 @@ class Source:
     separator: str = ""
     decimal: str = ""  # the mark that its first rows show, if they agree
     maybe_empty: list[str] = field(default_factory=list)  # unnamed, and empty in the first rows
+    # Where the last row stands apart: the columns of its values, and the last chunk without it.
+    possible_total: tuple[list[str], Chunk] | None = None
     remote: bool = False  # never gathered into this process
 
 
 def fold(name: str) -> str:
     """A name without its case, padding and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return _tidied(name, "NFKC").casefold()
+
+
+def _tidied(name: str, form: Literal["NFC", "NFKC"]) -> str:
+    if not name.isascii():
+        name = unicodedata.normalize(form, re.sub(INVISIBLE, "", name))
+    return " ".join(name.split())
 
 
 def is_unnamed(written: str) -> bool:
@@ -120,23 +133,19 @@ def is_unnamed(written: str) -> bool:
 
 def column_names(header: Sequence[str]) -> list[str]:
     """Tidy, unique names: a blank in third place becomes c3, and a second x becomes x_2."""
-    tidy = [
-        "" if is_unnamed(cell) else " ".join(unicodedata.normalize("NFC", cell).split())
-        for cell in header
-    ]
+    tidy = ["" if is_unnamed(cell) else _tidied(cell, "NFC") for cell in header]
     taken = set(tidy)
+    met = {""}
     uses: Counter[str] = Counter()
     names = []
     for position, written in enumerate(tidy, 1):
         if written == "*" or (written.startswith("^") and written.endswith("$")):
             written = f"'{written}'"  # polars would take it for a pattern
         stem = name = written or f"c{position}"
-        uses[stem] += 1
-        if not written or uses[stem] > 1:
-            while name in taken:
-                uses[stem] = max(uses[stem], 2)
-                name = f"{stem}_{uses[stem]}"
-                uses[stem] += name in taken
+        while written in met and name in taken:
+            uses[stem] += 1
+            name = f"{stem}_{uses[stem] + 1}"
+        met.add(written)
         taken.add(name)
         names.append(name)
     return names

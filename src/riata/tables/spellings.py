@@ -14,6 +14,8 @@ from riata.tables.source import Chunk, shown
 EXAMPLES = 12
 """Distinct cells kept of each spelling: enough to tell a few codes from a measurement."""
 
+_DATE_LIKE = "[0-9][-/.:,T ].*[0-9]|[- ][0-9]{4}$|[0-9][A-Za-z]{3}[0-9]{4}|^[A-Za-z]+-[0-9]{2}$"
+
 
 @dataclass(frozen=True)
 class Spelling:
@@ -116,7 +118,11 @@ def _tagged(distinct: pl.DataFrame, pattern: str) -> pl.DataFrame:
     tags = tags.set(cells.is_placeholder(text), "placeholder")
     tags = tags.set(cells.infinities(text).is_not_null(), "whole")
 
-    at = text.str.contains("[0-9\uff10-\uff19]").arg_true()
+    at = text.str.contains(
+        f"[0-9\uff10-\uff19]|^- *{cells.CURRENCY}$|^{cells.CURRENCY} *-$"
+    ).arg_true()
+    timed = text[at].str.contains(":", literal=True)
+    at, later = at.filter(~timed), at.filter(timed)
     if len(at):
         parts = cells.amounts(text[at])
         point, comma = cells.numbers(parts, "."), cells.numbers(parts, ",")
@@ -128,13 +134,16 @@ def _tagged(distinct: pl.DataFrame, pattern: str) -> pl.DataFrame:
         units.scatter(at, parts["unit"].set(found.is_null(), "").fill_null(""))
         in_groups = marks.otherwise(digits.str.contains("[,' ]")) & ~found.str.ends_with("?")
         grouped.scatter(at, pl.select(in_groups.fill_null(False)).to_series())
-        at = at if pattern else at.filter(found.is_null())
         if not pattern:
-            at = at.filter(text[at].str.contains("[0-9][-/.:,T ].*[0-9]|[- ][0-9]{4}$"))
+            at = at.filter(found.is_null() & text[at].str.contains(_DATE_LIKE))
+    at = pl.concat([at, later]).sort()
     if len(at):
-        first, second = (cells.dates(text[at], order, pattern) for order in (True, False))
+        first = second = cells.dates(text[at], True, pattern)
+        if not text[at].str.contains("^[0-9]{4}").all():
+            second = cells.dates(text[at], False, pattern)
         found = _compared(first, second, ("date", "dmy", "mdy"), pl.lit("date?"))
-        found = found.set(found.is_null() & cells.hours(text[at]).is_not_null(), "clock")
+        if found.has_nulls():
+            found = found.set(found.is_null() & cells.hours(text[at]).is_not_null(), "clock")
         tags.scatter(at, found.fill_null(tags[at]))
     return distinct.with_columns(tag=tags, unit=units, grouped=grouped)
 

@@ -17,6 +17,7 @@ from riata.tables.delimited import open_delimited
 from riata.tables.formats import ColumnFormat
 from riata.tables.frames import PARQUET_MAGIC, open_frame, open_parquet
 from riata.tables.source import Reading, Request, Source, fold, is_unnamed, listed, shown
+from riata.tables.totals import drop_total
 
 __all__ = ["Columns", "Part", "Reading", "Table", "open_table"]
 
@@ -64,7 +65,7 @@ class Table:
         formats: Mapping[str, ColumnFormat] | None = None,
         mapper: Mapper = map,
     ) -> Columns:
-        """Type these columns. `formats` replays earlier decisions; `mapper` runs streamed passes."""
+        """Type these columns. `formats` replays past decisions; `mapper` runs streamed passes."""
         known = set(self.names)
         return read_columns(
             self._sources,
@@ -144,10 +145,13 @@ def _open_file(path: str, request: Request) -> Source:
     file = files.unpacked(path, "standard input" if path == files.STDIN else path)
     magic = file.read(0, 4)
     if magic in workbook.MAGIC:
-        return workbook.open_workbook(file, request)
-    if magic == PARQUET_MAGIC or path.lower().endswith(".parquet"):
-        return open_parquet(file, request)
-    return open_delimited(file, request)
+        source = workbook.open_workbook(file, request)
+    elif magic == PARQUET_MAGIC or path.lower().endswith(".parquet"):
+        source = open_parquet(file, request)
+    else:
+        source = open_delimited(file, request)
+    drop_total(source, request)
+    return source
 
 
 def _empty_columns(source: Source) -> list[str]:

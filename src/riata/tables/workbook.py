@@ -1,6 +1,9 @@
 """Sheets of xlsx, xls and ods workbooks."""
 
+import re
 import zipfile
+import zlib
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -9,13 +12,16 @@ import polars as pl
 from riata.errors import InputError, suggestion
 from riata.tables.dialect import decimal_marks
 from riata.tables.files import File
+from riata.tables.footer import find_footer
 from riata.tables.formats import spelled
 from riata.tables.frames import FrameChunk
-from riata.tables.layout import SAMPLE_ROWS, Row, count_footer, find_layout, is_value
+from riata.tables.layout import SAMPLE_ROWS, Row, find_layout, is_value
 from riata.tables.source import Request, Source, column_names, first_line, fold, listed, shown
 
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_UNPACKED_BYTES = 2**30
+MAX_SHEET_CELLS = 10**8
+_DAY_ZERO = (datetime(1899, 12, 30), datetime(1900, 1, 1))  # where a time without a date falls
 
 
 def open_workbook(file: File, request: Request) -> Source:
@@ -26,22 +32,50 @@ def open_workbook(file: File, request: Request) -> Source:
         with file.open() as stream:  # as bytes, the format is told by content, not by suffix
             book = fastexcel.read_excel(stream.read())
         return _read_sheet(book, file.name, request)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
-            f"Cannot read {file.name} as a workbook: {first_line(error)}. If it is an archive or "
-            "has a password, unpack it or save it without one."
+            f"Cannot read {file.name} as a workbook: {first_line(error)}. If it has a password, "
+            "save it without one."
         ) from None
 
 
 def _check_size(file: File) -> None:
-    if file.read(0, 4) == MAGIC[0]:
-        with zipfile.ZipFile(file.path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
+    if file.read(0, 4) != MAGIC[0]:
+        return
+    with zipfile.ZipFile(file.path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
         if size > MAX_UNPACKED_BYTES:
             raise InputError(
                 f"{file.name} unpacks to {size / 2**20:,.0f} MB, and the limit for a workbook is "
                 f"{MAX_UNPACKED_BYTES / 2**20:,.0f} MB. Save the sheet as CSV or Parquet."
             )
+        for member in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
+                _check_span(archive, member, file.name)
+
+
+def _check_span(archive: zipfile.ZipFile, member: str, origin: str) -> None:
+    """A sheet is loaded as the whole rectangle around its cells, however few they are."""
+    with archive.open(member) as stream:
+        declared = re.findall(rb'<dimension ref="[^"]*:([A-Z]+)([0-9]+)"', stream.read(2**12))
+    if not declared or _span(declared) > MAX_SHEET_CELLS:
+        # The declared rectangle includes cells that have nothing but a style.
+        filled = re.finditer(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*>', archive.read(member))
+        if (cells := _span(cell.groups() for cell in filled)) > MAX_SHEET_CELLS:
+            raise InputError(
+                f"A sheet of {origin} spans {cells:,} cells, and the limit is {MAX_SHEET_CELLS:,}. "
+                "Delete any stray cell far from the table, or save the sheet as CSV."
+            )
+
+
+def _span(references: Iterable[tuple[bytes, ...]]) -> int:
+    """The cells from A1 to the last column and row of some references."""
+    letters, rows = {b""}, 0
+    for column, row in references:
+        letters.add(column)
+        rows = max(rows, int(row))
+    last = max(letters, key=lambda column: (len(column), column))
+    return rows * sum((code - 64) * 26**place for place, code in enumerate(reversed(last)))
 
 
 def _read_sheet(book: Any, origin: str, request: Request) -> Source:
@@ -51,10 +85,11 @@ def _read_sheet(book: Any, origin: str, request: Request) -> Source:
     layout = find_layout(rows, request, origin, "row")
     start = skipped + layout.start
     last_rows = (_stripped(row) for row in text[start:].reverse().iter_rows())
-    footer, footer_notes = count_footer(last_rows, layout, request)
-    text = text[start : text.height - footer]
+    footer = find_footer(last_rows, layout, request)
+    text = text[start : text.height - footer.rows]
     names = column_names(layout.written)
     chunks = []
+    possible_total = None
     if text.height:
         frame = _typed(book, sheet, start, text)
         frame.columns = names
@@ -63,6 +98,8 @@ def _read_sheet(book: Any, origin: str, request: Request) -> Source:
             filled = text.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
             frame, numbers = frame.filter(filled), numbers.filter(filled)
         chunks.append(FrameChunk(origin, names, frame, numbers))
+        if summed := [names[index] for index in footer.summed]:
+            possible_total = (summed, FrameChunk(origin, names, frame[:-1], numbers))
     # Only numbers typed as text say anything about how such numbers are to be read.
     written = frame.select(pl.col(pl.String)) if chunks else text
     marks = decimal_marks(_rows(written, 0))
@@ -72,9 +109,10 @@ def _read_sheet(book: Any, origin: str, request: Request) -> Source:
         names,
         list(chunks),
         0,
-        notes + layout.notes + footer_notes,
+        notes + layout.notes + footer.notes,
         decimal=marks.pop() if len(marks) == 1 else "",
         maybe_empty=[names[index] for index in layout.maybe_empty],
+        possible_total=possible_total,
     )
 
 
@@ -124,9 +162,8 @@ def _typed(book: Any, sheet: str, start: int, text: pl.DataFrame) -> pl.DataFram
                     exact = _load(book, sheet, dtypes="float", **span).to_polars()
                 numbers = exact.to_series(index)
                 column = spelled(numbers).zip_with((numbers != rounded).fill_null(False), column)
-        elif column.dtype == pl.Datetime and column.count():
-            if (column < datetime(1900, 1, 1)).all() and (column >= datetime(1899, 12, 30)).all():
-                column = column.dt.time()  # a time without a date falls on day zero
+        elif column.dtype == pl.Datetime and column.is_between(*_DAY_ZERO, "left").all():
+            column = column.dt.time()
         columns.append(column.alias(str(index)))
     return pl.DataFrame(columns)
 

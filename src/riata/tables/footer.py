@@ -1,0 +1,65 @@
+"""What lies below a table: empty rows, footnotes and totals."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from riata.tables.layout import ABSENT, Layout, is_comment, is_prose, is_value
+from riata.tables.source import Request, shown
+
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub)?totals?|totale|sum|summe|gesamt|average|mean)(?: ?\(.*\))?:?", re.IGNORECASE
+)
+_HINT_OF_TOTAL = re.compile(r"tota|\bsum|gesamt|\ball\b|overall|world", re.IGNORECASE)
+_ROW_COUNT = re.compile(r"\(\d+ rows?\b.*\)")  # from a database's shell
+
+
+class Footer(NamedTuple):
+    rows: int
+    notes: list[str]
+    summed: list[int]  # the columns of values in a last row that stands apart from the table
+
+
+def find_footer(last_rows: Iterator[list[str]], layout: Layout, request: Request) -> Footer:
+    """Judge the rows at the end, which are given last first."""
+    count, notes, summed = 0, [], []
+    for cells in last_rows:
+        if len(cells) >= layout.width and request.keep_every_row:
+            break
+        if any(cells):
+            note = _reason_to_skip(cells, layout)
+            if not note:
+                if _stands_apart(cells, next(last_rows, cells), layout):
+                    summed = [at for at, cell in enumerate(cells[: layout.width]) if is_value(cell)]
+                break
+            notes.append(note)
+        count += 1
+    return Footer(count, notes[::-1][:3], summed)
+
+
+def _reason_to_skip(cells: list[str], layout: Layout) -> str:
+    label, *others = filter(None, cells)
+    column = cells.index(label)
+    above = [row.cell(column) for row in layout.body]
+    is_level = above.count(label) > 1
+    only_values = all(is_value(cell) or cell in ABSENT for cell in others)
+    if _TOTAL.fullmatch(label) and only_values and not is_level:
+        return f"Skipped the {shown(label)} row below the table"
+    # A lone short label in a column of labels is a row whose other cells are missing.
+    lone = not others and layout.width - len(layout.maybe_empty) > 1
+    sparse = len(cells) < layout.width or (lone and (is_prose(label) or any(map(is_value, above))))
+    leftmost = not any(any(row.cells[:column]) for row in layout.body)
+    wordy = not any(is_value(cell) or cell in ABSENT for cell in (label, *others))
+    remark = is_comment(cells) or _ROW_COUNT.fullmatch(label)
+    if sparse and (remark or (wordy and leftmost and not is_level)):
+        return f"Skipped the footnote {shown(label)}"
+    return ""
+
+
+def _stands_apart(cells: list[str], previous: list[str], layout: Layout) -> bool:
+    """After an empty row, without the label that other rows have, or labelled like a total."""
+    start = next((at for at, cell in enumerate(previous) if cell), None)
+    if start is None or start >= len(cells):
+        return True
+    unlabelled = not cells[start] and all(row.cell(start) for row in layout.body[:3])
+    return unlabelled or any(map(_HINT_OF_TOTAL.search, cells[:5]))

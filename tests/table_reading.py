@@ -1,0 +1,25 @@
+"""Reading a whole table into plain lists, for the tests of the readers."""
+
+import polars as pl
+
+from riata.tables.table import Reading, open_table
+
+
+def gathered(columns):
+    return pl.concat([part.load() for part in columns.parts]).to_dict(as_series=False)
+
+
+def read(source, *, memory_limit=None, as_text=(), trained=None, **overrides):
+    """Every column as a list. With `trained`, a source, it is read as for prediction."""
+    formats = expected = None
+    if trained is not None:
+        training = open_table(trained)
+        expected, formats = training.names, training.read(training.names).formats
+    table = open_table(source, Reading(**overrides), memory_limit=memory_limit, expected=expected)
+    return gathered(table.read(table.names, as_text=as_text, formats=formats))
+
+
+def write(folder, content, name="table.csv"):
+    path = folder / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
