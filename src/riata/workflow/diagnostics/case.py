@@ -1,0 +1,128 @@
+"""What the checks share: the sampled numbers, the residuals, and a guard against chance."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.tables.source import listed
+from riata.tables.survey import as_block, as_floats
+from riata.workflow.evidence import Evidence
+from riata.workflow.options import LINEAR_MODELS, Options
+
+FALSE_ALARMS = 1e-4  # the most that one check may raise, per table of Gaussian noise
+MOST_COLUMNS = 300  # for work that is quadratic in the columns
+
+
+def beyond_chance(explained: float, terms: int, rows: int, tries: float) -> bool:
+    """Whether noise would hardly give this R^2, at best of `tries` fits of `terms` columns.
+
+    For Gaussian noise R^2 is Beta(terms / 2, (rows - 1 - terms) / 2), and Chernoff's bound on
+    its upper tail is exp(-(rows - 1) / 2 * KL(its mean, explained)).
+    """
+    expected = terms / max(rows - 1, 1)
+    if not 0 < expected < explained or expected >= 1:
+        return False
+    left = max(1 - explained, 1e-6)  # rounded or ranked values can agree exactly by chance
+    divergence = expected * math.log(expected / explained)
+    divergence += (1 - expected) * math.log((1 - expected) / left)
+    return (rows - 1) / 2 * divergence > math.log(tries / FALSE_ALARMS)
+
+
+def standardized(block: Floats) -> Floats:
+    """Centred columns of length 1. A missing value, or a constant column, gives zeros."""
+    present = ~np.isnan(block)
+    shifted = np.where(present, block - np.fmin.reduce(block, axis=0), 0.0)
+    shifted /= np.maximum(shifted.max(axis=0), 1e-300)  # so that no square overflows
+    centred = (shifted - shifted.sum(axis=0) / np.maximum(present.sum(axis=0), 1)) * present
+    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
+
+
+def typed(**settings: Any) -> str:
+    """These options as they are typed in a shell."""
+    return Options(**settings).command("fit", None).removeprefix("riata fit DATA ")
+
+
+def plural(count: int, one: str, many: str) -> str:
+    return one if count == 1 else many
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    summary: dict[str, Any]
+    evidence: Evidence
+    options: Options
+
+    @property
+    def linear(self) -> bool:
+        return self.summary["model"] in LINEAR_MODELS
+
+    @cached_property
+    def _numeric(self) -> Ints:
+        """Which of the layout's quantities are numbers that vary."""
+        quantities = self.evidence.recipe.layout.quantities
+        return np.flatnonzero([each.kind == "number" and each.varies for each in quantities])
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The numeric columns that the model uses."""
+        quantities = self.evidence.recipe.layout.quantities
+        return [quantities[at].source for at in self._numeric]
+
+    @cached_property
+    def design_columns(self) -> Ints:
+        return self.evidence.recipe.layout.value_columns[self._numeric]
+
+    @cached_property
+    def surveyed(self) -> Ints:
+        """Where each of `names` lies in the survey's quantities."""
+        positions = self.evidence.survey.positions
+        return np.array([positions[name] for name in self.names], np.intp)
+
+    @cached_property
+    def counted(self) -> Ints:
+        """The sampled rows that have any weight. The arrays below hold only these."""
+        return np.flatnonzero(self.evidence.rows.weights > 0)
+
+    @cached_property
+    def values(self) -> Floats:
+        """(rows, names), with NaN where missing."""
+        block = as_block(as_floats(self.evidence.rows.frame, self.names))
+        return block if len(self.counted) == len(block) else block[self.counted]
+
+    @cached_property
+    def y(self) -> Floats:
+        return self.evidence.rows.y[self.counted]
+
+    def as_fitted(self, target: Floats) -> Floats:
+        return np.log(target) if self.options.log_target else target
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """On the fitted scale, and out of fold if there are folds: NaN if never held out."""
+        rows = self.evidence.rows
+        predicted = rows.out_of_fold if self.summary["cv"] else rows.fitted
+        return self.as_fitted(self.y) - self.as_fitted(predicted[self.counted])
+
+    @cached_property
+    def wide(self) -> bool:
+        """Whether there are too many numeric columns to regress each on all the others."""
+        return len(self.names) > min(MOST_COLUMNS, len(self.counted) - 3)
+
+    def strongest(self, count: int) -> Ints:
+        """At most `count` of `names`, in their order: those that the model leans on most."""
+        if len(self.names) <= count:
+            return np.arange(len(self.names))
+        importance, design = self.summary.get("importance") or {}, self.evidence.recipe.names
+        sizes = np.array([abs(importance.get(design[j]) or 0.0) for j in self.design_columns])
+        return np.sort(np.argsort(-sizes, kind="stable")[:count])
+
+    def without(self, names: Sequence[str]) -> str:
+        """How to refit with these columns left out too."""
+        if self.options.features:
+            return f"take {listed(names, len(names))} out of --features"
+        return f"refit with {typed(drop=(*self.options.drop, *names))}"

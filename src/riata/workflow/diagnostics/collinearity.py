@@ -1,0 +1,194 @@
+"""Columns that repeat one another: exact dependencies, variance inflation, correlated groups."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.tables.source import listed, shown
+from riata.workflow.diagnostics.case import (
+    MOST_COLUMNS,
+    Case,
+    beyond_chance,
+    plural,
+    standardized,
+)
+
+_EXACT = 1e-11  # the share of a column's variance that the others leave unexplained
+_INFLATED = 10.0
+_TOGETHER = 0.95
+_NAMED = 3
+_LONGEST_LIST = 60
+
+
+def collinearity(case: Case) -> Iterator[str]:
+    if not case.linear:
+        return
+    examined = case.strongest(MOST_COLUMNS)
+    names = [case.names[j] for j in examined]
+    correlations = _correlations(case, examined)
+    if case.wide:
+        yield from _groups(case, names, correlations)
+        return
+    kept, dependent = dependencies(correlations)
+    ols = case.summary["model"] == "ols"
+    flags = _flags(case)
+    # A full block of 0/1 columns is a category that was spelled out. A penalty is at ease with it.
+    redundant = {
+        names[j]: [names[k] for k in parts]
+        for j, parts in dependent.items()
+        if ols or len(parts) < 2 or not flags[[j, *parts]].all()
+    }
+    if redundant:
+        yield _exact(case, redundant)
+    elif ols:
+        yield from _dependent_levels(case)
+    kept = kept[~flags[kept]]
+    yield from _inflation(
+        case, [names[j] for j in kept], correlations[np.ix_(kept, kept)], list(redundant)
+    )
+
+
+def _flags(case: Case) -> np.ndarray:
+    facts = case.evidence.survey.quantities
+    return (facts.whole & (facts.low == 0) & (facts.high == 1))[case.surveyed]
+
+
+def _correlations(case: Case, examined: Ints) -> Floats:
+    """Over all the rows, where their moments were taken."""
+    moments = case.evidence.moments
+    if moments is None:
+        scaled = standardized(case.values[:, examined])
+        return scaled.T @ scaled
+    columns = case.design_columns[examined]
+    scatter = moments.scatter[np.ix_(columns, columns)]
+    lengths = np.sqrt(scatter.diagonal())
+    return np.nan_to_num(scatter / lengths / lengths[:, None], posinf=0.0, neginf=0.0)
+
+
+def dependencies(correlations: Floats) -> tuple[Ints, dict[int, list[int]]]:
+    """The independent columns; and each other one, with the earlier columns that make it up."""
+    size = len(correlations)
+    inverse = np.zeros((size, size))  # of the Cholesky factor of the kept columns
+    kept: list[int] = []
+    dependent = {}
+    for j in np.flatnonzero(correlations.diagonal() > 0.5).tolist():
+        rank = len(kept)
+        projected = inverse[:rank, :rank] @ correlations[kept, j]
+        weights = projected @ inverse[:rank, :rank]
+        left = correlations[j, j] - projected @ projected
+        if left < _EXACT:
+            dependent[j] = [kept[k] for k in np.flatnonzero(np.abs(weights) > 1e-5)]
+        else:
+            inverse[rank, : rank + 1] = np.append(-weights, 1.0) / np.sqrt(left)
+            kept.append(j)
+    return np.array(kept, np.intp), dependent
+
+
+def _relations(redundant: dict[str, list[str]]) -> str:
+    told = [
+        f"{shown(name)} follows exactly from {listed(parts)}"
+        for name, parts in list(redundant.items())[:_NAMED]
+    ]
+    more = len(redundant) - len(told)
+    return "; ".join(told) + f"; and {more:,} more likewise" * (more > 0)
+
+
+def _remedy(case: Case, names: Sequence[str]) -> str:
+    if len(names) > _LONGEST_LIST:
+        return f"let --model lasso choose among them ({len(names):,} would have to go)"
+    return case.without(names)
+
+
+def _exact(case: Case, redundant: dict[str, list[str]]) -> str:
+    return (
+        f"{_relations(redundant)}. The data cannot tell their weights apart. To lose no "
+        f"information and be rid of that, {_remedy(case, list(redundant))}."
+    )
+
+
+def _dependent_levels(case: Case) -> Iterator[str]:
+    """Without a penalty, levels and missing indicators that coincide have no unique weights."""
+    recipe, rows = case.evidence.recipe, case.evidence.rows
+    size = len(recipe.names)
+    rank = (case.summary.get("inference") or {}).get("rank", size)
+    if rank >= size or rows.sampled or size > min(2 * MOST_COLUMNS, len(case.counted) - 3):
+        return
+    scaled = standardized(np.asarray(recipe.matrix(rows.frame))[case.counted])
+    _, dependent = dependencies(scaled.T @ scaled)
+    if dependent and case.options.intercept:
+        named = {recipe.names[j]: [recipe.names[k] for k in of] for j, of in dependent.items()}
+        yield (
+            f"{_relations(named)}. The data cannot tell their weights apart; --model ridge "
+            "shares the effect among them."
+        )
+
+
+def _inflation(
+    case: Case, names: list[str], correlations: Floats, gone: list[str]
+) -> Iterator[str]:
+    if len(names) < 2:
+        return
+    rows = case.summary["rows"] if case.evidence.moments else len(case.counted)
+    inverse = np.linalg.pinv(correlations, 1e-15, hermitian=True)
+    factors = inverse.diagonal().copy()
+    removed: list[int] = []
+    partners = []
+    while (terms := len(names) - len(removed) - 1) > 0:
+        j = int(inverse.diagonal().argmax())
+        factor = inverse[j, j]
+        # Independent columns inflate one another by (rows - 1) / (rows - 1 - terms) as well.
+        inflated = factor * (rows - 1 - terms) / (rows - 1) > _INFLATED
+        if not (inflated and beyond_chance(1 - 1 / factor, terms, rows, len(names))):
+            break
+        weights = np.abs(inverse[j]) / factor  # of the others, when column j is fitted on them
+        weights[j] = 0.0
+        leading = np.argsort(-weights)[:_NAMED]
+        partners.append([names[k] for k in leading if weights[k] > weights.max() / 3])
+        removed.append(j)
+        inverse = inverse - np.outer(inverse[j], inverse[j] / factor)  # as without column j
+    if not removed:
+        return
+    told = "; ".join(
+        f"{shown(names[j])} moves with {listed(others)} (variance inflation {factors[j]:,.0f})"
+        for j, others in zip(removed[:_NAMED], partners, strict=False)
+    )
+    more = len(removed) - _NAMED
+    yield (
+        f"{told}{f'; and {more:,} more likewise' * (more > 0)}. That does predictions little "
+        f"harm, but makes these weights unsteady. To read them one by one, "
+        f"{_remedy(case, [*gone, *(names[j] for j in sorted(removed))])}."
+    )
+
+
+def _groups(case: Case, names: list[str], correlations: Floats) -> Iterator[str]:
+    """On wide data every column follows from the others, so only pairs mean anything."""
+    sizes = np.abs(correlations)
+    least = next(
+        (
+            r
+            for r in (_TOGETHER, 0.99, 0.9999)
+            if beyond_chance(r**2, 1, len(case.counted), len(case.names) ** 2)
+        ),
+        np.inf,
+    )
+    close, free = sizes > least, np.ones(len(names), bool)
+    importance = case.summary.get("importance") or {}
+    effects = np.array([abs(importance.get(name) or 0.0) for name in names])
+    groups = []
+    for j in np.argsort(-effects, kind="stable")[: np.count_nonzero(effects)]:
+        members = np.flatnonzero(close[j] & free)
+        if free[j] and len(members) > 1:
+            free[members] = False
+            groups.append([names[j], *(names[k] for k in members if k != j)])
+    if groups:
+        count = len(groups)
+        spare = [name for group in groups for name in group[1:]]
+        advice = "--model ridge spreads the weight over a whole group"
+        if len(spare) <= _LONGEST_LIST:
+            advice = f"to keep one of each, {case.without(spare)}"
+        yield (
+            f"The model's leading columns include {count:,} {plural(count, 'group', 'groups')} "
+            f"correlated above {least:g}{plural(count, ':', ', such as')} {listed(groups[0], 4)}. "
+            f"Which of a group gets the weight is partly chance; {advice}."
+        )
