@@ -26,9 +26,12 @@ if TYPE_CHECKING:
 __all__ = ["Novelties", "Preparing", "Recipe", "dropped_columns", "plan"]
 
 
-def plan(survey: Survey, preparing: Preparing) -> Recipe:
-    """The recipe for a surveyed table. It fills by the mean until `refit` has seen the rows."""
-    dropped = dropped_columns(survey, preparing)
+def plan(survey: Survey, preparing: Preparing, known: dict[str, str] | None = None) -> Recipe:
+    """The recipe for a surveyed table. It fills by the mean until `refit` has seen the rows.
+
+    `known` holds columns that are already left out, each with its reason.
+    """
+    dropped = dropped_columns(survey, preparing) | (known or {})
     layout = lay_out(survey, preparing, dropped)
     return Recipe(layout, learn_from_survey(layout, survey), preparing.missing, dropped)
 
@@ -78,8 +81,20 @@ class Recipe:
         return bool((self.layout.gaps & self.layout.varies).any())
 
     @property
+    def cells_a_row(self) -> int:
+        """About how many cells of a row of the design matrix are not zero."""
+        layout = self.layout
+        return len(layout.quantities) + len(layout.categories) + len(layout.products)
+
+    @property
+    def filled_columns(self) -> tuple[Ints, Ints]:
+        """The design columns that have filled cells, and their indicators."""
+        filled = self.layout.gaps & self.layout.varies
+        return self.layout.value_columns[filled], self.layout.gap_columns[filled]
+
+    @property
     def fill_pairs(self) -> tuple[Ints, Ints] | None:
-        """The filled design columns and their indicators; None unless refitting is linear.
+        """`filled_columns` if refitting is linear, and otherwise None.
 
         After `refit`, such a column is its old self + (new mean - old fill) * its indicator.
         """
@@ -88,7 +103,14 @@ class Recipe:
         multiplied = {layout.positions[name] for factors in layout.products for name in factors}
         if filled[list(multiplied)].any() or (filled.any() and self.missing in ("median", "knn")):
             return None
-        return layout.value_columns[filled], layout.gap_columns[filled]
+        return self.filled_columns
+
+    def columns_in(self, fuller: Recipe) -> Ints:
+        """Where this recipe's design columns lie in one that differs only by more first levels."""
+        kept = np.ones(len(fuller.names), bool)
+        for own, (other, span, _) in zip(self.layout.categories, fuller._categories(), strict=True):
+            kept[span.start] = own.skips_first == other.skips_first
+        return np.flatnonzero(kept)
 
     def refit(self, frame: pl.DataFrame, weights: Floats | None = None) -> Recipe:
         """The same design columns, with everything learned again from these rows alone."""
@@ -158,7 +180,10 @@ class Recipe:
     @classmethod
     def from_json(cls, data: Any) -> Recipe:
         """The recipe that `to_json` gave. Raises ValueError if it is damaged."""
-        return cls(*read_recipe(data))
+        try:
+            return cls(*read_recipe(data))
+        except ValueError as fault:
+            raise ValueError(f"in the recipe, {fault}") from None
 
     def _categories(self) -> Iterator[tuple[Category, slice, Floats]]:
         layout = self.layout
