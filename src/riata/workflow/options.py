@@ -1,5 +1,7 @@
 """The options of fit, compare and verify."""
 
+# ruff: noqa: RUF009 (the calls in the dataclass return fields)
+
 import os
 import shlex
 from collections.abc import Iterator, Mapping
@@ -51,14 +53,16 @@ class Options:
     separator: str | None = _reading(None, TEXT, "CHAR", "between fields, or 'tab' or 'space'")
     decimal: str | None = _reading(None, TEXT, "MARK", "the decimal mark, '.' or ','")
     encoding: str | None = _reading(None, TEXT, "NAME", "such as utf-8 or cp1252")
-    header: bool | None = _reading(None, SWITCH, "", "whether the first row holds the names")
+    header: bool | None = _reading(None, SWITCH, "", "the first row holds the names")
     skip_rows: int | None = _reading(None, whole(0), "N", "rows to pass over above the table")
     date_format: str | None = _reading(None, TEXT, "FORMAT", "such as %d/%m/%Y")
 
     missing: Literal["mean", "median", "knn", "drop"] = _preparing(
         "mean", choice("mean", "median", "knn", "drop"), "HOW", "for missing numbers"
     )
-    scale: str = _preparing("standard", choice("standard", "max", "none"), "HOW", "of features")
+    scale: str = _preparing(
+        "standard", choice("standard", "max", "none"), "HOW", "how features are scaled"
+    )
     degree: int = _preparing(1, whole(1), "N", "add powers and interactions up to this degree")
     log_target: bool = _preparing(False, SWITCH, "", "fit the logarithm of the target")
 
@@ -78,7 +82,7 @@ class Options:
     unpenalized: tuple[Column, ...] = _model((), COLUMNS, "COLS", "exempt these from the penalty")
     relax: bool = _model(False, SWITCH, "", "shrink the selected weights less (relaxed lasso)")
     adaptive: bool = _model(False, SWITCH, "", "penalise strong columns less (adaptive lasso)")
-    loss: str = _model("squared", choice("squared", "huber"), "NAME", "huber resists outliers")
+    loss: str = _model("squared", choice("squared", "huber"), "NAME", "")
     neighbors: int | None = _model(None, whole(1), "K", "for knn (default: searched)")
     max_depth: int | None = _model(None, whole(1), "D", "for a tree (default: searched)")
 
@@ -87,16 +91,19 @@ class Options:
     shuffle: bool = _validation(True, SWITCH, "", "make each fold a run of consecutive rows")
     group: Column | None = _validation(None, LABEL, "COL", "keep each group within one fold")
     time: Column | None = _validation(None, LABEL, "COL", "train on the past only")
-    rule: str = _validation("min", choice("min", "1se"), "RULE", "1se prefers a simpler model")
+    rule: str = _validation(
+        "min",
+        choice("min", "1se"),
+        "RULE",
+        "the least error, or a simpler model within one standard error of it",
+    )
     test_size: float | None = _validation(None, kinds.FRACTION, "F", "hold out this share of rows")
     test: Any = _validation(None, kinds.TABLE, "FILE", "score the model on this table")
 
-    solver: str = _descent("exact", choice("exact", "gd"), "NAME", "gd is gradient descent")
+    solver: str = _descent("exact", choice("exact", "gd"), "NAME", "exact, or gradient descent")
     learning_rate: float | None = _descent(None, _RATE, "R", "the step (default: from the data)")
     epochs: int | None = _descent(None, whole(1), "N", "the most steps (default: to convergence)")
-    schedule: str | None = _descent(
-        None, choice("constant", "adaptive"), "NAME", "adaptive shrinks a rate that fails"
-    )
+    schedule: str | None = _descent(None, choice("constant", "adaptive"), "NAME", "for the rate")
 
     threads: int | None = _scale(None, whole(1), "N", "the most threads (default: every core)")
     memory_limit: int | None = _scale(None, kinds.SIZE, "SIZE", "stream data above this, e.g. 2GB")

@@ -1,0 +1,169 @@
+"""What each command does. Each imports what it needs, so that none pays for another."""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from riata.cli.commands import Command, Exporting, Generating, Predicting
+from riata.cli.request import Request, gather
+from riata.cli.watching import noting_compilation, watching
+from riata.outputs import open_output
+from riata.report import terminal as layouts
+from riata.report.screen import Screen, counted, printable
+from riata.workflow.options import Options
+
+
+def perform(command: Command, flags: dict[str, Any]) -> int:
+    """Carry out a command, and return its exit status."""
+    with watching() as terminal:
+        request = gather(command, flags, terminal)
+        if (threads := request.values.get("threads")) and "numpy" not in sys.modules:
+            # These libraries size their pools once, as they load.
+            for name in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
+                os.environ[name] = str(min(threads, os.cpu_count() or 1))
+        return _ACTIONS[command.name](request) or 0
+
+
+def _demo(request: Request) -> None:
+    from riata.datasets import diabetes
+
+    options = request.options()
+    options = replace(options, report=options.report or _demo_report())
+    _fit_and_show(request, diabetes(), options)
+
+
+def _fit(request: Request) -> None:
+    if request.arguments["data"] is None and sys.stdin and sys.stdin.isatty():
+        from riata.cli.interview import interview
+
+        path, answers = interview(request.values)
+        request.arguments["data"] = [path]
+        request.values |= answers
+        command = request.options().command("fit", path)
+        print(f"\nThe same as one command:\n  {printable(command)}\n", file=sys.stderr)
+    options = request.options()
+    _fit_and_show(request, _data(request), options)
+
+
+def _fit_and_show(request: Request, data: Any, options: Options) -> None:
+    from riata.workflow.fitting import fit_with
+
+    with noting_compilation(request.terminal):
+        summary = fit_with(data, options, request.terminal).summary()
+    _show(request, options, summary, layouts.show_fit)
+
+
+def _compare(request: Request) -> None:
+    options = request.options()
+    data = _data(request)
+    if "model" in request.values:
+        request.terminal.note("compare tries every model, so the model option has no effect")
+    from riata.workflow.comparing import compare_with
+
+    with noting_compilation(request.terminal):
+        summary = compare_with(data, options, request.terminal).summary()
+    _show(request, options, summary, layouts.show_comparison)
+
+
+def _verify(request: Request) -> int:
+    options = request.options()
+    data = _data(request)
+    from riata.workflow.verifying import verify_with
+
+    with noting_compilation(request.terminal):
+        result = verify_with(data, options, request.terminal)
+    _show(request, options, result, layouts.show_verification)
+    return 0 if result["agrees"] else 1
+
+
+def _predict(request: Request) -> None:
+    path, data = request.argument("model"), request.argument("data")
+    settings = request.take(Predicting)
+    from riata.workflow.model import load
+    from riata.workflow.predicting import predict_file
+
+    predict_file(
+        load(path),
+        data,
+        **vars(settings),
+        options=request.options(),
+        protected=[path, *request.config],
+        watcher=request.terminal,
+    )
+
+
+def _generate(request: Request) -> None:
+    from riata.datasets import Synthetic
+
+    settings = vars(request.take(Generating))
+    output = settings.pop("output")
+    data = Synthetic(**settings)
+    data.write(output)
+    # The answer is the result, unless standard output is taken by the rows.
+    screen = Screen(sys.stderr if output is None else sys.stdout)
+    weights = dict(zip(data.columns[:-1], data.weights.tolist(), strict=True))
+    layouts.show_generated(screen, data.rows, data.intercept, weights)
+    screen.show()
+
+
+def _export(request: Request) -> None:
+    path = request.argument("model")
+    settings = request.take(Exporting)
+    from riata.workflow.model import load
+
+    query = load(path).to_sql(settings.table)
+    if settings.output is None and sys.stdout.isatty():
+        query = "\n".join(map(printable, query.split("\n")))
+    with open_output(settings.output, [path, *request.config]) as stream:
+        stream.write(f"{query}\n".encode())
+
+
+_ACTIONS: dict[str, Callable[[Request], int | None]] = {
+    "demo": _demo,
+    "fit": _fit,
+    "compare": _compare,
+    "verify": _verify,
+    "predict": _predict,
+    "generate": _generate,
+    "export": _export,
+}
+
+
+def _data(request: Request) -> Any:
+    """The files, or the table that the configuration's generator settings describe."""
+    data = request.argument("data")
+    if not isinstance(data, dict):
+        return data
+    from riata.datasets import Synthetic
+
+    return Synthetic(**{name: data[name] for name in data.keys() - {"output"}}).frame()
+
+
+def _show(
+    request: Request,
+    options: Options,
+    summary: dict[str, Any],
+    layout: Callable[[Screen, dict[str, Any]], None],
+) -> None:
+    terminal = request.terminal
+    for text in summary["notes"]:
+        terminal.note(text)
+    terminal.clear()
+    if options.json:
+        print(json.dumps(summary, indent=2, allow_nan=False), flush=True)
+    else:
+        screen = Screen(sys.stdout)
+        layout(screen, summary)
+        screen.show()
+    # After the summary, where they will not have scrolled away.
+    for text in summary["warnings"]:
+        terminal.warn(text)
+    for what, path in [("model", options.output), ("report", options.report)]:
+        if path is not None:
+            terminal.note(f"Wrote the {what} to {path}")

@@ -1,0 +1,122 @@
+"""The riata command: dispatch, and the ways in which a run can end."""
+
+import gc
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from riata.cli.flags import find_command, overview, parse_flags
+from riata.errors import InputError
+from riata.report.screen import printable
+
+_BAD_INPUT = 2
+_INTERNAL_ERROR = 70  # Python's own 1 would pass for a disagreement found by verify
+_SIGNALLED = 128
+_BROKEN_PIPE = _SIGNALLED + 13
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status. Without `arguments`, own the whole process."""
+    if arguments is not None:
+        return _run(list(arguments))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # The libraries make a million objects that live as long as the process. Looking for cycles
+    # among them, while importing and again on leaving, costs as much as a small fit.
+    gc.set_threshold(200_000, 50, 100)
+    stop = _Stop()
+    try:
+        return _run(sys.argv[1:])
+    except BaseException:
+        if stop.signal:
+            return _SIGNALLED + stop.signal
+        sys.excepthook(*sys.exc_info())
+        return _INTERNAL_ERROR
+    finally:
+        stop.leaving()
+        gc.freeze()
+
+
+def _run(words: list[str]) -> int:
+    try:
+        status = _dispatch(words)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        _discard_output()
+        return _BROKEN_PIPE
+    except InputError as error:
+        message = str(error)
+    except MemoryError:
+        message = "Out of memory. Set --memory-limit to stream the data, or use fewer columns."
+    except OSError as error:
+        _discard_output()
+        message = f"{error.filename or 'Cannot read or write'}: {error.strerror or error}."
+    print(f"error: {printable(message)}", file=sys.stderr)
+    return _BAD_INPUT
+
+
+def _dispatch(words: list[str]) -> int:
+    if words[:1] in (["help"], ["--help"], ["-h"]):
+        if len(words) == 1:
+            sys.stdout.write(overview())
+            return 0
+        words = [words[1], "--help"]
+    if not words:
+        sys.stderr.write(overview())
+        return _BAD_INPUT
+    if words[0] in ("--version", "-V"):
+        from importlib.metadata import version
+
+        print("riata", version("riata"))
+        return 0
+    command = find_command(words[0])
+    try:
+        flags = parse_flags(command, words[1:])
+    except SystemExit:  # which is how argparse ends after --help
+        return 0
+
+    from riata.cli.actions import perform
+
+    return perform(command, flags)
+
+
+def _discard_output() -> None:
+    """What could not be written is still buffered, and would fail again as Python exits."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+class _Stop:
+    """Turns Ctrl-C and a polite kill into an exception, so that unfinished files are removed.
+
+    Libraries may wrap the exception in one of their own, so the signal is remembered; or it may
+    land in a callback from C, where Python can only drop it, and then it is sent again.
+    """
+
+    _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+    def __init__(self) -> None:
+        self.signal = 0
+        sys.unraisablehook = self._resend
+        for number in self._SIGNALS:
+            signal.signal(number, self._raise)
+
+    def _raise(self, number: int, _: Any) -> None:
+        self.signal = number
+        raise KeyboardInterrupt
+
+    def _resend(self, dropped: Any) -> None:
+        if self.signal:
+            threading.Timer(0.02, signal.raise_signal, [self.signal]).start()
+        else:
+            sys.__unraisablehook__(dropped)
+
+    def leaving(self) -> None:
+        for number in self._SIGNALS:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,121 @@
+"""Lines, grids and numbers for a terminal. Text is never read as markup or as control codes."""
+
+import math
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TextIO
+
+from rich.cells import cell_len
+
+# Controls, line breaks, lone surrogates, and the marks that reorder the text around them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_IN_ASCII = str.maketrans({"²": "2", "■": "#", "…": "~", "─": "-"})
+_WIDEST = 100
+_GAP = "  "
+
+
+class Span(NamedTuple):
+    text: str
+    style: str = ""
+
+
+Cell = Span | str
+
+
+def printable(text: str) -> str:
+    """The text with anything that a terminal would obey spelled out, as in \\x1b."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def figure(value: float | None, digits: int = 4) -> str:
+    """A number to so many significant digits; whole numbers under ten million in full."""
+    if value is None:
+        return "-"
+    if 10 ** (digits - 1) <= abs(value) < 1e7:
+        return f"{value:,.0f}"
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.{digits}g}")
+
+
+def figures(values: Sequence[float | None], digits: int = 4) -> list[str]:
+    """Numbers of one kind, with the same decimals if they are of a similar size."""
+    sizes = [abs(value) for value in values if value]
+    if not sizes or min(sizes) < 1e-3 or max(sizes) >= min(1e7, 1e3 * min(sizes)):
+        return [figure(value, digits) for value in values]
+    decimals = max(0, digits - 1 - math.floor(math.log10(min(sizes))))
+    return ["-" if value is None else f"{value:,.{decimals}f}" for value in values]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+class Screen:
+    """Collects lines, and writes them in colour only to a terminal."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._lines: list[list[Span]] = []
+        self._unicode = (stream.encoding or "utf-8").lower().startswith("utf")
+        self.width = shutil.get_terminal_size().columns if stream.isatty() else _WIDEST
+
+    def line(self, *cells: Cell) -> None:
+        self._lines.append([self._span(cell) for cell in cells])
+
+    def paragraph(self, text: str, style: str = "") -> None:
+        width = max(20, min(self.width, _WIDEST))
+        for line in textwrap.wrap(printable(text), width, break_on_hyphens=False):
+            self.line(Span(line, style))
+
+    def grid(self, head: Sequence[str], rows: Iterable[Sequence[Cell]], align: str = "<") -> None:
+        """Columns aligned by `align`, and to the right past its end.
+
+        Only the first column, which holds names, is ever shortened; a number never is.
+        """
+        table = [[self._span(Span(text, "dim")) for text in head]] if head else []
+        table += [[self._span(cell) for cell in row] for row in rows]
+        widths = [
+            max(cell_len(cell.text) for cell in column) for column in zip(*table, strict=True)
+        ]
+        room = self.width - sum(widths[1:]) - len(_GAP) * len(widths)
+        widths[0] = min(widths[0], max(room, 20))
+        for first, *rest in table:
+            row = [first._replace(text=self._shortened(first.text, widths[0])), *rest]
+            line = []
+            for cell, width, side in zip(row, widths, align.ljust(len(row), ">"), strict=True):
+                padding = Span(" " * (width - cell_len(cell.text)))
+                line += [Span(_GAP), *((cell, padding) if side == "<" else (padding, cell))]
+            while line and not line[-1].text.strip():
+                line.pop()
+            self._lines.append(line)
+
+    def show(self) -> None:
+        if not self._stream.isatty():
+            lines = ("".join(span.text for span in line) for line in self._lines)
+            self._stream.write("".join(f"{line}\n" for line in lines))
+        else:
+            from rich.console import Console
+            from rich.text import Text
+
+            text = Text("\n").join(Text.assemble(*line) for line in self._lines)
+            Console(file=self._stream, soft_wrap=True).print(text)
+        self._stream.flush()
+
+    def _span(self, cell: Cell) -> Span:
+        text, style = cell if isinstance(cell, Span) else Span(cell)
+        return Span(self._encodable(printable(text)), style)
+
+    def _encodable(self, text: str) -> str:
+        if self._unicode:
+            return text
+        encoding = self._stream.encoding
+        return text.translate(_IN_ASCII).encode(encoding, "backslashreplace").decode(encoding)
+
+    def _shortened(self, text: str, width: int) -> str:
+        """Cut from the middle: the levels of one category differ only at the end."""
+        whole, kept = text, width - 1
+        while cell_len(text) > width:
+            text = whole[: (kept + 1) // 2] + self._encodable("…") + whole[len(whole) - kept // 2 :]
+            kept -= 1
+        return text
