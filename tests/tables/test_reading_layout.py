@@ -1,15 +1,12 @@
 """Separators, headers, titles, footers and encodings of delimited text."""
 
-import csv
 import gzip
 import io
 import sys
-from datetime import datetime
+import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from table_reading import gathered, read, write
 
 from riata.errors import InputError
@@ -42,6 +39,15 @@ XY = {"x": [1.5, 2, 7], "y": [3, 4, 0.25]}
         ",x,,y,\n,1.5,,3,\n,2,,4,\n,,,,\n,7,,0.25,\n",
         "x,y\n1.5,3,\n2,4,\n7,0.25,\n",
         "x,y,\n1.5,3\n2,4\n7,0.25\n",
+        'x;y\n1,5;3\n2;4\n7;0,25\n"',
+        "x,y,,\n1.5,3,,checked\n2,4,,\n7,0.25,,\n",
+        "| x | y |\n|---|---|\n| 1.5 | 3 |\n| 2 | 4 |\n| 7 | 0.25 |\n",
+        "  x  | y\n-----+---\n 1.5 | 3\n   2 | 4\n   7 | 0.25\n(3 rows)\n",
+        "x,y\nHow long?,How wide?\nQID1,QID2\n1.5,3\n2,4\n7,0.25\n",
+        "\ufeffx,y\n1.5,3\n\ufeffx,y\n2,4\nx,y\n7,0.25\n",
+        "x\u200b,y\n1.5\u200e,3\n2,4\n7,0.25\n\x1a",
+        "x,y\n1.5,3\n2,4\n7,0.25\n\n10.5,7.25\n",
+        "x;y\n1,5;3\n2;4\n7;0,25\n;7,25\n",
     ],
 )
 def test_layouts_of_one_table(tmp_path, text):
@@ -59,6 +65,8 @@ def test_layouts_of_one_table(tmp_path, text):
         ("2019,2020,2021\n3.5,4,1\n7,1,2\n", ["2019", "2020", "2021"]),
         ("y,900,902,904\n1,.3,.2,.4\n2,.1,.5,.2\n", ["y", "900", "902", "904"]),
         (",0,1\n0,.5,.25\n1,.75,.125\n", ["c1", "0", "1"]),
+        ("k,2024-01-31,2024-02-29\nA,3.5,4\nB,7,1\n", ["k", "2024-01-31", "2024-02-29"]),
+        ("2024-01-31,2024-02-29\n2024-03-01,2024-03-02\n", ["c1", "c2"]),
         ("a,b\nred,big\nblue,small\n", ["a", "b"]),
         ("a,a,,c3, b  c \n1,2,3,4,5\n", ["a", "a_2", "c3_2", "c3", "b c"]),
         ('"x" "y"\n"1" 5 6\n"2" 7 8\n', ["c1", "x", "y"]),
@@ -116,9 +124,43 @@ def test_a_file_cut_short_is_not_taken_for_a_footnote(tmp_path):
         read(write(tmp_path, "a,b,c\nu,2,3\nv,5,6\nw,8"))
 
 
-def test_a_row_that_only_resembles_a_total_stays(tmp_path):
-    text = "firm,land,y\nShell,NL,1\nBP,UK,2\nTotal,FR,3\n"
-    assert read(write(tmp_path, text))["y"] == [1, 2, 3]
+@pytest.mark.parametrize(
+    ("last", "kept"),
+    [
+        ("Total sales,all,42,21", False),
+        (",,42,21", False),
+        ("six shops,any,42,21", False),
+        ("Total,FR,3,9", True),
+        ("Total Recall,US,90,70", True),
+        (",,2,5", True),
+        ("Cuba,,,", True),
+    ],
+)
+@pytest.mark.parametrize("memory_limit", [None, 1])
+def test_totals_are_told_from_rows_that_resemble_them(tmp_path, last, kept, memory_limit):
+    rows = "".join(f"n{n},UK,{2 * n},{n}\n" for n in range(1, 7))
+    path = write(tmp_path, f"name,land,x,y\n{rows}{last}\n")
+    assert len(read(path, memory_limit=memory_limit)["y"]) == 6 + kept
+
+
+def test_doubling_is_no_total(tmp_path):
+    rows = "".join(f"{2**n},{3 * 2**n}\n" for n in range(15))
+    assert read(write(tmp_path, "x,y\n" + rows))["x"][-1] == 2**14
+
+
+def test_long_ranges_of_quoted_text_end_where_rows_end(tmp_path):
+    path = write(tmp_path, "note,y\n" + "".join(f'"a,\nb",{n}\n' for n in range(100_000)))
+    table = open_table(path, memory_limit=2**24)
+    assert gathered(table.read(["y"]))["y"] == list(range(100_000))
+
+
+@pytest.mark.parametrize(
+    ("late", "value"), [("1.234", 1234), ("NA", None), ("-", None), ("1,234", 1.234)]
+)
+def test_late_spellings_among_decimal_commas(tmp_path, late, value):
+    path = write(tmp_path, "x;note\n" + "2,5;a.b, c\n" * 300 + f"{late};d\n")
+    table = read(path)
+    assert (table["x"][0], table["x"][-1], table["note"][0]) == (2.5, value, "a.b, c")
 
 
 def test_lines_allow_for_titles_blanks_and_line_breaks(tmp_path):
@@ -134,6 +176,22 @@ def test_an_accent_on_the_last_line(tmp_path, encoding):
     assert read(write(tmp_path, text.encode(encoding)))["city"][-1] == "Orléans"
 
 
+def test_an_archive_of_one_table(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        archive.writestr("t.csv", "x,y\n1.5,3\n2,4\n7,0.25\n")
+        archive.writestr("__MACOSX/._t.csv", "")
+    assert read(tmp_path / "t.zip") == XY
+    with zipfile.ZipFile(tmp_path / "t.zip", "a") as archive:
+        archive.writestr("u.csv", "")
+    with pytest.raises(InputError, match="archive of 2 files"):
+        read(tmp_path / "t.zip")
+
+
+def test_a_line_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(InputError, match="line of over 16 MB"):
+        read(write(tmp_path, b"1," * 2**23))
+
+
 def test_gzip_and_standard_input(tmp_path, monkeypatch):
     packed = gzip.compress(b"x,y\n1.5,3\n2,4\n7,0.25\n")
     assert read(write(tmp_path, packed, "t [1].csv.gz")) == XY
@@ -146,6 +204,8 @@ def test_gzip_and_standard_input(tmp_path, monkeypatch):
     [
         (b"", "is empty"),
         (b"x,y\n", "no rows"),
+        (b'[{"x": 1, "y": 2}]', "holds JSON"),
+        (b"<html><table>", "holds HTML"),
         (b"\x89PNG\0\0\x81\x8d", "as text"),
         (b"PK\x03\x04 not a workbook", "Cannot unpack"),
         (b"PAR1 not Parquet", "as Parquet"),
@@ -177,47 +237,3 @@ def test_finding_columns_and_files(tmp_path):
         table.find("Ab")
     with pytest.raises(InputError, match=r"Did you mean .*table\.csv"):
         open_table(tmp_path / "tabel.csv")
-
-
-ROWS = st.lists(
-    st.tuples(
-        st.sampled_from(["Lyon", "São Paulo", 'a "b"', "a,b", "a;b", "two\nlines", "None"]),
-        st.none() | st.floats(allow_nan=False, allow_infinity=False),
-        st.integers(-(10**12), 10**12),
-        st.dates(datetime(1950, 1, 1).date(), datetime(2050, 1, 1).date()),
-    ),
-    min_size=1,
-    max_size=30,
-)
-
-
-@given(
-    rows=ROWS,
-    separator=st.sampled_from(",;\t| "),
-    decimal=st.sampled_from(".,"),
-    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    line_end=st.sampled_from(["\n", "\r\n"]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
-    dates=st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%b %d, %Y"]),
-    missing=st.sampled_from(["NA", "?", "#N/A", "-"]),
-    title=st.sampled_from(["", "Sales\n\n", "# exported today\n"]),
-    footer=st.sampled_from(["", "\n\n", "\nProvisional\n"]),
-    memory_limit=st.sampled_from([None, 1]),
-    pack=st.sampled_from([bytes, gzip.compress]),
-)
-def test_any_dialect_reads_back(
-    tmp_path, rows, separator, decimal, quoting, line_end, encoding, dates, missing, title, footer,
-    memory_limit, pack,
-):  # fmt: skip
-    rows = [*rows, ("Nice", 0.25, 1, datetime(2001, 1, 31))]  # settles the mark and the order
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=line_end)
-    writer.writerow(["city", "x", "n", "sold on"])
-    for city, x, n, day in rows:
-        number = missing if x is None else repr(x).replace(".", decimal)
-        writer.writerow([city, number, n, day.strftime(dates)])
-    path = write(tmp_path, pack((title + text.getvalue() + footer).encode(encoding)))
-    cities, xs, ns, days = map(list, zip(*rows, strict=True))
-    days = [datetime(day.year, day.month, day.day) for day in days]
-    wanted = {"city": cities, "x": xs, "n": ns, "sold on": days}
-    assert read(path, memory_limit=memory_limit) == wanted

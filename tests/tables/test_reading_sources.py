@@ -56,6 +56,33 @@ def test_a_report_sheet(tmp_path):
         read(path, sheet="Date")
 
 
+def test_true_numbers_keep_their_value_beside_decimal_commas(tmp_path):
+    rows = [["x", "at", "y"], [1.234, time(10, 30), "1,5"], ["2,5", "-", "1.234"], [0.5, None, 2]]
+    assert read(save_workbook(tmp_path, S=rows)) == {
+        "x": [1.234, 2.5, 0.5],
+        "at": [10.5, None, None],
+        "y": [1.5, 1234, 2],
+    }
+
+
+def test_sums_below_a_sheet(tmp_path):
+    path = save_workbook(tmp_path, S=[["x", "y"], [1, 2], [3, 4], [5, 6], [], [9, 12]])
+    assert read(path) == {"x": [1, 3, 5], "y": [2, 4, 6]}
+
+
+def test_a_far_cell_is_refused_but_a_far_style_is_not(tmp_path):
+    book = Workbook()
+    book.active.append(["x", "y"])
+    book.active.append([1, 2])
+    book.active["XFD1000000"].number_format = "0.0"
+    book.save(tmp_path / "t.xlsx")
+    assert read(tmp_path / "t.xlsx") == {"x": [1], "y": [2]}
+    book.active["XFD1000000"] = "stray"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="spans 16,384,000,000 cells"):
+        read(tmp_path / "t.xlsx")
+
+
 def test_a_late_word_in_a_sheet_is_named(tmp_path):
     path = save_workbook(tmp_path, S=[["x", "y"], *[[1, 2]] * 1100, ["oops", 2]])
     with pytest.raises(InputError, match=r"row 1102.*'oops'"):
@@ -78,14 +105,14 @@ def test_pandas_dtypes():
             "flag": pd.array([True, None], dtype="boolean"),
             "at": pd.to_datetime(["2024-01-02T01:00+01:00", None]),
             "stamp": pd.Series([pd.Timestamp("2024-01-02"), pd.NaT], [10, 3], dtype=object),
-            "wait": pd.to_timedelta(["90s", None]),
+            "wait": pd.to_timedelta(["90min", None]),
             "money": [Decimal("1.25"), None],
             7: np.array([0.5, np.nan], dtype=np.float16),
         },
         index=[10, 3],
     )
     midnight = datetime(2024, 1, 2)
-    firsts = [1, "3", "a", 1.5, True, midnight, midnight, 90, 1.25, 0.5]
+    firsts = [1, "3", "a", 1.5, True, midnight, midnight, 1.5, 1.25, 0.5]
     wanted = {str(name): [first, None] for name, first in zip(frame, firsts, strict=True)}
     assert read(frame) == wanted
     assert read(frame.rename_axis("id"))["id"] == [10, 3]
@@ -122,6 +149,41 @@ def test_each_dask_partition_is_a_part():
     columns = open_table(frame).read(["x", "s"])
     assert len(columns.parts) == 2
     assert gathered(columns) == {"x": [1, 2, 3, 4], "s": list("abca")}
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (lambda rows: rows["absent"], "Cannot compute partition 1"),
+        (lambda rows: rows.rename(columns={"x": "z"}), "Partition 1 .* 'z'"),
+    ],
+)
+def test_a_bad_dask_partition_is_named(fault, message):
+    dask = pytest.importorskip("dask.dataframe")
+    whole = pd.DataFrame({"x": [1, 2, 3, 4]})
+    frame = dask.from_pandas(whole, npartitions=2).map_partitions(
+        lambda rows: fault(rows) if rows.index[0] else rows, meta=whole[:0], enforce_metadata=False
+    )
+    with pytest.raises(InputError, match=message):
+        read(frame)
+
+
+@pytest.mark.parametrize("memory_limit", [None, 1000])
+@pytest.mark.parametrize("damage", [slice(4, 400), slice(-200, None)])
+def test_a_corrupt_parquet_file_is_named(tmp_path, memory_limit, damage):
+    for name in "ab":
+        pl.DataFrame({"x": np.arange(500) / 7}).write_parquet(tmp_path / f"{name}.parquet")
+    data = bytearray((tmp_path / "b.parquet").read_bytes())
+    data[damage] = b"\xff" * len(data[damage])
+    write(tmp_path, bytes(data), "b.parquet")
+    with pytest.raises(InputError, match=r"b\.parquet as Parquet"):
+        read(tmp_path, memory_limit=memory_limit)
+
+
+def test_a_wide_table_with_decimal_commas(tmp_path):
+    values = np.random.default_rng(0).normal(size=(3, 20_000))
+    pl.DataFrame(values).write_csv(tmp_path / "t.csv", separator=";", decimal_comma=True)
+    assert np.array_equal(list(read(tmp_path / "t.csv").values()), values.T)
 
 
 def pickling_map(function, items):

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import polars as pl
@@ -65,12 +66,24 @@ def open_delimited(file: File, request: Request) -> Source:
     step = min(longest, int(request.part_bytes / 8 * cell_bytes) + 1)
     distinctive = sum(map(bool, layout.written)) > 1 and not any(map(is_value, layout.written[:99]))
     header = layout.header if distinctive else None
-    fixed = (separator, plain, decimal, header, needed, reading.na, request.keep_every_row)
+    sampled = {cell for row in layout.body for cell in row.cells}
+    markers = tuple(sampled.intersection((*MISSING[1:], *reading.na)))
+    chunk = partial(
+        TextChunk,
+        file.name,
+        names,
+        file,
+        separator=separator,
+        plain=plain,
+        decimal=decimal,
+        header=header,
+        needed=needed,
+        na=reading.na,
+        markers=markers,
+        keep_empty_rows=request.keep_every_row,
+    )
     text_share = 1 - len(plain) / layout.width
-    chunks = [
-        TextChunk(file.name, names, file, first, last, *fixed)
-        for first, last in pairwise(cuts(file, start, stop, step, separator))
-    ]
+    chunks = [chunk(*span) for span in pairwise(cuts(file, start, stop, step, separator))]
     summed = [names[index] for index in footer.summed]
     return Source(
         file.name,

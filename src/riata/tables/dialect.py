@@ -53,21 +53,20 @@ def sample_rows(lines: Sequence[str], separator: str, first_line: int) -> list[R
 
 
 def find_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
-    """The separator under which rows are steadiest and most cells are values."""
+    """The separator that shows most known names; then, the steadiest rows and the most values."""
     text = "".join(lines)
     known = {fold(name) for name in expected}
     present = [
         each for each in SEPARATOR_NAMES if each in text or (each == BLANKS and "\t" in text)
     ]
 
-    def score(separator: str) -> float:
+    def score(separator: str) -> tuple[float, float]:
         rows = [row for row in sample_rows(lines, separator, 1) if any(row.cells)]
         width = usual_width(rows)
         if not rows or (width == 1) != (separator == ONE_COLUMN):
-            return -1.0
-        names = (
-            max(sum(fold(cell) in known for cell in row.cells) for row in rows[:5]) if known else 0
-        )
+            return -1, 0
+        tops = rows[:5] if known else []
+        names: float = max((len(known & set(map(fold, row.cells))) for row in tops), default=0)
         rows = [row for row in rows if not is_comment(row.cells)] or rows
         regular = [row.cells for row in rows if len(row.cells) == width]
         cells = [cell for row in regular[1:][-15:] or regular for cell in row[:30] if cell]
@@ -82,7 +81,8 @@ def find_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
             top = rows[0].cells[0]
             # Cells such as 1,5 are numbers under a single name, and pairs under anything else.
             merit = values * (1.45 if is_value(top) else 1.2 if "," in top else 1.5)
-        return merit * (0.9 if separator == BLANKS else 1) + 2 * names / max(len(known), 1)
+            names *= 1.5  # a known name alone on its line heads one column, whatever is below
+        return names, merit * (0.9 if separator == BLANKS else 1)
 
     return max([*present, ONE_COLUMN], key=score)
 

@@ -57,9 +57,26 @@ def _reason_to_skip(cells: list[str], layout: Layout) -> str:
 
 
 def _stands_apart(cells: list[str], previous: list[str], layout: Layout) -> bool:
-    """After an empty row, without the label that other rows have, or labelled like a total."""
+    """After an empty row, without the label that other rows have, or like a total in some way."""
     start = next((at for at, cell in enumerate(previous) if cell), None)
     if start is None or start >= len(cells):
         return True
     unlabelled = not cells[start] and all(row.cell(start) for row in layout.body[:3])
-    return unlabelled or any(map(_HINT_OF_TOTAL.search, cells[:5]))
+    labelled = any(map(_HINT_OF_TOTAL.search, cells[:5]))
+    return unlabelled or labelled or _dwarfs(cells, previous, layout)
+
+
+def _dwarfs(cells: list[str], previous: list[str], layout: Layout) -> bool:
+    """Whether each number exceeds the first rows' sum, and is no mere doubling of the last."""
+    pairs = enumerate(zip(map(_size, cells), previous, strict=False))
+    larger = [
+        size > 2.1 * _size(before) and size > sum(_size(row.cell(at)) for row in layout.body[:4])
+        for at, (size, before) in pairs
+        if size
+    ]
+    return len(layout.body) > 5 and len(larger) > 1 and all(larger)
+
+
+def _size(cell: str) -> float:
+    plain = re.fullmatch(r"-?(\d+)(?:[.,](\d+))?", cell)
+    return float(f"{plain[1]}.{plain[2] or 0}") if plain else 0.0

@@ -126,7 +126,7 @@ def misfit(chunk: Chunk, row: int, name: str, cell: str, form: ColumnFormat) -> 
         order = {"dmy": "day-first ", "mdy": "month-first ", "": ""}[form.order]
         holds, flag = f"{order}dates", ", --date-format if it is a date"
     else:
-        holds = "times of day" if form.unit == CLOCK else "numbers"
+        holds = "times" if form.unit == CLOCK else "numbers"
         holds += f" in {form.unit}" if form.unit not in ("", CLOCK) else ""
         holds += " with a decimal comma" if form.decimal == "," else ""
         flag = ""
@@ -138,10 +138,11 @@ def misfit(chunk: Chunk, row: int, name: str, cell: str, form: ColumnFormat) -> 
 
 
 def _native(column: pl.Series) -> pl.Series:
+    """A typed column in its kind's dtype. Times and durations are in hours."""
     if column.dtype == pl.Time:
         return column.cast(pl.Int64) / 3.6e12
     if column.dtype == pl.Duration:
-        return column.dt.total_microseconds() / 1e6
+        return column.dt.total_microseconds() / 3.6e9
     if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
         column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     return column.cast(DTYPES[stored_kind(column.dtype)])

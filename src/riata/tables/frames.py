@@ -104,7 +104,8 @@ def open_parquet(file: File, request: Request) -> Source:
         ParquetChunk(file.name, names, file, empty, start, min(step, height - start))
         for start in range(0, height, step)
     ]
-    return Source(file.name, header, names, chunks, height * row_bytes)
+    whole = ParquetChunk(file.name, names, file, empty, 0, height) if height else None
+    return Source(file.name, header, names, chunks, height * row_bytes, whole=whole)
 
 
 def open_frame(data: Any) -> Source:

@@ -22,6 +22,7 @@ _VALUE = re.compile(
     rf"(?:[eED][-+]?\d+)?(?: ?{UNIT})?[-)]?|[-+]?[iI]nf(?:inity)?"
     r"|(?:\d\d?[- ][A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?,)[- ]\d{2,4}|\d\d[A-Za-z]{3}\d{4}"
 )
+_DATE = re.compile(r"\d+([-/.])\d\d?\1\d+")
 _RULE = re.compile(r"[-=+:| ]*(?:--|==)[-=+:| ]*")
 ABSENT = frozenset(MISSING + PLACEHOLDERS + ("None",))
 
@@ -70,7 +71,8 @@ def usual_width(rows: Sequence[Row]) -> int:
     filled = [row.cells for row in reversed(rows) if any(row.cells)]
     uncommented = [cells for cells in filled if not is_comment(cells)]
     widths = Counter(map(len, uncommented if len(uncommented) > 1 else filled))
-    return widths.most_common(1)[0][0] if widths else 0
+    # Titles and footnotes have one field, and may outnumber the rows of a short table.
+    return max(widths, key=lambda width: widths[width] * (0.4 if width == 1 else 1), default=0)
 
 
 def find_layout(rows: Sequence[Row], request: Request, origin: str, unit: str) -> Layout:
@@ -161,7 +163,10 @@ class _Shape:
         return self.words(row) > 1 or (len(row.cells) > 1 and others == {""})
 
     def has_numbers_as_names(self, row: Row) -> bool:
-        """Years, wavelengths or 0, 1, 2: an ordered run that the rows below do not resemble."""
+        """Dates, years, wavelengths or 0, 1, 2: a run that the rows below do not resemble."""
+        if len(dated := self._dates(row)) > 1 and self.later[-1] != row:
+            plain = not any(self._dates(other) for other in self.later if other != row)
+            return plain and len(dated) == self.values(row)
         run = self._run(row)
         if len(run) < 2 or any(self._run(other) == run for other in self.later if other != row):
             return False
@@ -180,6 +185,9 @@ class _Shape:
                 return True
             return len(run) > 2 and not any(number.is_integer() for number in numbers)
         return len(run) >= 8 and bool(below) and not any(map(self._run, below))
+
+    def _dates(self, row: Row) -> list[str]:
+        return list(filter(_DATE.match, self._telling(row)))
 
     def _run(self, row: Row) -> list[float]:
         try:

@@ -35,6 +35,7 @@ class TextChunk(Chunk):
     header: list[str] | None  # skipped if it comes again, as where files were joined
     needed: int  # fields that a row must have: the rest are unnamed and empty
     na: tuple[str, ...]
+    markers: tuple[str, ...]  # of missing values, as far as the first rows show them
     keep_empty_rows: bool
 
     def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
@@ -65,13 +66,13 @@ class TextChunk(Chunk):
             if quoted:
                 return None
             data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
-        if quoted and (separator + b' "' in data or b'\n "' in data):
+        if quoted and (separator + b' "' in data or b'\n "' in data or data.count(b'"') % 2):
             return None
-        try:
-            frame = self._parse(data, numeric)
-        except pl.exceptions.PolarsError:
-            return None
-        if frame.width == 1 and b"#" in data:
+        # polars compares every cell with every marker, and all of them would double its time.
+        frame = self._parse(data, numeric, self.markers)
+        if frame is None and numeric:
+            frame = self._parse(data, numeric, (*MISSING[1:], *self.na))
+        if frame is None or (frame.width == 1 and b"#" in data):
             return None
         if self.header and not numeric and self._may_repeat_header(frame, self.header):
             return None
@@ -88,18 +89,23 @@ class TextChunk(Chunk):
                 return None
         return frame
 
-    def _parse(self, data: bytes, numeric: Collection[str]) -> pl.DataFrame:
+    def _parse(
+        self, data: bytes, numeric: Collection[str], markers: Sequence[str]
+    ) -> pl.DataFrame | None:
         # With commas and points swapped, 1,5 is a number and 1.234 fails, as it should.
         swap = self.decimal == "," and bool(numeric)
         marks = _SWAPPED_MARKS if swap else None
-        markers = [each.encode().translate(marks).decode() for each in (*MISSING[1:], *self.na)]
-        frame = pl.read_csv(
-            data.translate(marks) if swap else data,
-            has_header=False,
-            separator=self.separator.encode().translate(marks).decode(),
-            schema={name: pl.Float64 if name in numeric else pl.String for name in self.names},
-            null_values=markers if numeric else None,
-        )
+        markers = [each.encode().translate(marks).decode() for each in markers]
+        try:
+            frame = pl.read_csv(
+                data.translate(marks) if swap else data,
+                has_header=False,
+                separator=self.separator.encode().translate(marks).decode(),
+                schema={name: pl.Float64 if name in numeric else pl.String for name in self.names},
+                null_values=markers if numeric and markers else None,
+            )
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return None
         return frame.with_columns(_swapped(pl.col(pl.String))) if swap else frame
 
     def _read_carefully(self, data: bytes) -> pl.DataFrame:

@@ -112,6 +112,7 @@ class Source:
     maybe_empty: list[str] = field(default_factory=list)  # unnamed, and empty in the first rows
     # Where the last row stands apart: the columns of its values, and the last chunk without it.
     possible_total: tuple[list[str], Chunk] | None = None
+    whole: Chunk | None = None  # all rows, where reading them at once is faster
     remote: bool = False  # never gathered into this process
 
 

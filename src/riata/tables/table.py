@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -67,12 +68,16 @@ class Table:
     ) -> Columns:
         """Type these columns. `formats` replays past decisions; `mapper` runs streamed passes."""
         known = set(self.names)
+        trained = dict(formats or {})
+        for name in trained.keys() - known:
+            if len(matches := self._by_folded_name.get(fold(name), [])) == 1:
+                trained.setdefault(matches[0], trained[name])
         return read_columns(
             self._sources,
             list(dict.fromkeys(name if name in known else self.find(name) for name in names)),
             reading=self._request.reading,
             as_text=as_text,
-            trained=formats or {},
+            trained=trained,
             part_bytes=self._request.part_bytes,
             mapper=mapper if self.streamed else None,
         )
@@ -117,6 +122,11 @@ def open_table(
     name = first.name if len(sources) == 1 else f"{first.name} and {len(sources) - 1} more"
     if not any(each.chunks for each in sources):
         raise InputError(f"{name} has no rows of data.")
+    size = sum(each.size for each in sources)
+    streamed = first.remote or (memory_limit is not None and size > memory_limit)
+    for each in sources:
+        if each.whole and not streamed:
+            each.chunks = [each.whole]
     empty = [set(_empty_columns(each)).difference(expected or ()) for each in sources]
     if first.header is None:
         empty = [set.intersection(*empty)] * len(sources)
@@ -125,9 +135,8 @@ def open_table(
         _align(other, absent, names, first.name)
     notes = list(dict.fromkeys(note for each in sources for note in each.notes))[:10]
     if empty[0]:
-        notes.append(f"Skipped {len(empty[0])} empty column{'s' * (len(empty[0]) > 1)}")
+        notes.append(f"Skipped unnamed columns that are empty or beside the table: {len(empty[0])}")
     written = dict(zip(first.names, first.header or first.names, strict=True))
-    size = sum(each.size for each in sources)
     return Table(
         name,
         [Path(path) for path in paths if path != files.STDIN],
@@ -135,7 +144,7 @@ def open_table(
         first.header is not None,
         [column for column in names if is_unnamed(written[column])],
         notes,
-        first.remote or (memory_limit is not None and size > memory_limit),
+        streamed,
         sources,
         request,
     )
@@ -155,13 +164,17 @@ def _open_file(path: str, request: Request) -> Source:
 
 
 def _empty_columns(source: Source) -> list[str]:
-    """The unnamed columns that are empty to the last row."""
+    """The unnamed columns that are empty to the last row, and jottings beyond such a column."""
     names = source.maybe_empty
     for chunk in source.chunks:
         if names:
             text = chunk.cells(names, names).cast(pl.String)
             names = [each.name for each in text if not (each.str.strip_chars() != "").any()]
-    return names
+    if not names or not source.header:
+        return names
+    named = max((at for at, cell in enumerate(source.header) if not is_unnamed(cell)), default=0)
+    empty = set(names)
+    return [*names, *dropwhile(lambda name: name not in empty, source.names[named + 1 :])]
 
 
 def _align(source: Source, empty: set[str], names: list[str], first_file: str) -> None:

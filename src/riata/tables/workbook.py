@@ -1,10 +1,12 @@
 """Sheets of xlsx, xls and ods workbooks."""
 
+import logging
 import re
 import zipfile
 import zlib
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -22,11 +24,13 @@ MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_UNPACKED_BYTES = 2**30
 MAX_SHEET_CELLS = 10**8
 _DAY_ZERO = (datetime(1899, 12, 30), datetime(1900, 1, 1))  # where a time without a date falls
+_BARE_TIME = "1899-12-31 "
 
 
 def open_workbook(file: File, request: Request) -> Source:
     import fastexcel
 
+    logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)  # it warns of empty columns
     try:
         _check_size(file)
         with file.open() as stream:  # as bytes, the format is told by content, not by suffix
@@ -89,9 +93,9 @@ def _read_sheet(book: Any, origin: str, request: Request) -> Source:
     text = text[start : text.height - footer.rows]
     names = column_names(layout.written)
     chunks = []
-    possible_total = None
+    possible_total, decimal = None, ""
     if text.height:
-        frame = _typed(book, sheet, start, text)
+        frame, decimal = _typed(book, sheet, start, text, request.reading.decimal)
         frame.columns = names
         numbers = pl.int_range(start + 1, start + 1 + text.height, eager=True)
         if not request.keep_every_row:
@@ -100,9 +104,6 @@ def _read_sheet(book: Any, origin: str, request: Request) -> Source:
         chunks.append(FrameChunk(origin, names, frame, numbers))
         if summed := [names[index] for index in footer.summed]:
             possible_total = (summed, FrameChunk(origin, names, frame[:-1], numbers))
-    # Only numbers typed as text say anything about how such numbers are to be read.
-    written = frame.select(pl.col(pl.String)) if chunks else text
-    marks = decimal_marks(_rows(written, 0))
     return Source(
         origin,
         layout.header,
@@ -110,7 +111,7 @@ def _read_sheet(book: Any, origin: str, request: Request) -> Source:
         list(chunks),
         0,
         notes + layout.notes + footer.notes,
-        decimal=marks.pop() if len(marks) == 1 else "",
+        decimal=decimal,
         maybe_empty=[names[index] for index in layout.maybe_empty],
         possible_total=possible_total,
     )
@@ -148,24 +149,35 @@ def _choose_sheet(book: Any, origin: str, request: Request) -> tuple[str, pl.Dat
     return name, text, notes
 
 
-def _typed(book: Any, sheet: str, start: int, text: pl.DataFrame) -> pl.DataFrame:
-    """The rows of `text` in the types of their cells. A mixed column stays text."""
-    span = {"skip_rows": start, "n_rows": text.height}
-    typed = _load(book, sheet, schema_sample_rows=None, **span).to_polars()
-    exact = None
-    columns = []
-    for index, column in enumerate(typed.get_columns()):
-        if column.dtype == pl.String:
-            rounded = column.cast(pl.Float64, strict=False)
-            if rounded.count():  # numbers among text were rounded to nine decimals
-                if exact is None:
-                    exact = _load(book, sheet, dtypes="float", **span).to_polars()
-                numbers = exact.to_series(index)
-                column = spelled(numbers).zip_with((numbers != rounded).fill_null(False), column)
-        elif column.dtype == pl.Datetime and column.is_between(*_DAY_ZERO, "left").all():
+def _typed(
+    book: Any, sheet: str, start: int, text: pl.DataFrame, decimal: str | None
+) -> tuple[pl.DataFrame, str]:
+    """The rows of `text` in their cells' types, and the decimal mark of numbers typed as text."""
+    load = partial(_load, book, sheet, skip_rows=start, n_rows=text.height)
+    columns = load(schema_sample_rows=None).to_polars().get_columns()
+    written = {at: column for at, column in enumerate(columns) if column.dtype == pl.String}
+    mixed = [at for at, column in written.items() if column.cast(pl.Float64, strict=False).count()]
+    numbers = {}
+    if mixed:
+        # Among text, numbers come rounded to nine decimals. Only true numbers load as booleans.
+        exact, truths = (load(dtypes=dtype).to_polars() for dtype in ("float", "boolean"))
+        for at in mixed:
+            is_number = truths.to_series(at).is_not_null() & ~written[at].is_in(["true", "false"])
+            numbers[at] = exact.to_series(at).set(~is_number, None)
+            written[at] = written[at].set(is_number.fill_null(False), None)
+    marks = decimal_marks(_rows(pl.DataFrame(list(written.values())), 0))
+    decimal = decimal or (marks.pop() if len(marks) == 1 else "")
+    for at, column in enumerate(columns):
+        if at in written:
+            column = written[at].str.strip_prefix(_BARE_TIME)
+        if at in numbers:
+            # A fourth decimal keeps 1.234 from being taken for thousands.
+            spelling = spelled(numbers[at]).str.replace(r"^-?[1-9]\d{0,2}\.\d{3}$", "${0}0")
+            column = column.fill_null(spelling.str.replace(".", decimal or ".", literal=True))
+        if column.dtype == pl.Datetime and column.is_between(*_DAY_ZERO, "left").all():
             column = column.dt.time()
-        columns.append(column.alias(str(index)))
-    return pl.DataFrame(columns)
+        columns[at] = column.alias(str(at))
+    return pl.DataFrame(columns), decimal
 
 
 def _load(book: Any, sheet: str, *, skip_rows: int = 0, **options: Any) -> Any:
