@@ -1,1 +1,74 @@
-"""Exact, fast regularised linear regression."""
+"""Exact, fast regularised linear regression, from a real table to a cross-validated model."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from riata import datasets, metrics
+    from riata.errors import ConvergenceWarning, InputError
+    from riata.estimators.baselines import DecisionTreeRegressor, KNeighborsRegressor
+    from riata.estimators.descent import GradientDescentRegressor
+    from riata.estimators.least_squares import LinearRegression
+    from riata.estimators.penalized import ElasticNet, Lasso, Ridge
+    from riata.estimators.ridge_cv import RidgeCV
+    from riata.estimators.searched import ElasticNetCV, LassoCV
+    from riata.solvers.path import path
+    from riata.solvers.solution import Path
+    from riata.workflow.comparing import Comparison, compare
+    from riata.workflow.fitting import fit
+    from riata.workflow.model import Model, load
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Comparison",
+    "ConvergenceWarning",
+    "DecisionTreeRegressor",
+    "ElasticNet",
+    "ElasticNetCV",
+    "GradientDescentRegressor",
+    "InputError",
+    "KNeighborsRegressor",
+    "Lasso",
+    "LassoCV",
+    "LinearRegression",
+    "Model",
+    "Path",
+    "Ridge",
+    "RidgeCV",
+    "compare",
+    "datasets",
+    "fit",
+    "load",
+    "metrics",
+    "path",
+]
+
+# Each name is imported on first use, so that a program pays only for the libraries it needs.
+_HOMES = {
+    "errors": ("ConvergenceWarning", "InputError"),
+    "estimators.baselines": ("DecisionTreeRegressor", "KNeighborsRegressor"),
+    "estimators.descent": ("GradientDescentRegressor",),
+    "estimators.least_squares": ("LinearRegression",),
+    "estimators.penalized": ("ElasticNet", "Lasso", "Ridge"),
+    "estimators.ridge_cv": ("RidgeCV",),
+    "estimators.searched": ("ElasticNetCV", "LassoCV"),
+    "solvers.path": ("path",),
+    "solvers.solution": ("Path",),
+    "workflow.comparing": ("Comparison", "compare"),
+    "workflow.fitting": ("fit",),
+    "workflow.model": ("Model", "load"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'riata' has no attribute {name!r}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(f"riata.{home}"), name))
+    return import_module(f"riata.{name}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -121,7 +121,9 @@ def _mix(penalty: Penalty, w: Floats, steps: Floats, undo: Floats, out: Floats) 
 class CoordinateDescent:
     block = LANES
 
-    def __init__(self, problem: RowProblem, columns: SparseColumns, accuracy: Accuracy) -> None:
+    def __init__(
+        self, problem: RowProblem, columns: SparseColumns, accuracy: Accuracy, _start: Floats
+    ) -> None:
         self.problem, self.columns, self.accuracy = problem, columns, accuracy
         self._last = (np.zeros(0), np.zeros((0, 0)))
 

@@ -4,11 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from riata.arrays import Bools, Floats
+from riata.arrays import Bools, Floats, Ints
 from riata.solvers.active_set import COLUMNS, SIZE, State, follow_path
+from riata.solvers.design import Columns
 from riata.solvers.gap import duality_gaps
 from riata.solvers.penalty import Penalty
-from riata.solvers.problem import Accuracy, GramProblem, Problem, Solutions
+from riata.solvers.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
 from riata.solvers.threads import checkpoint
 
 _STRIDE = 0.6  # the longest step down in alpha
@@ -58,7 +59,7 @@ class Newton:
             self.state.last_alphas[:] = old.last_alphas
         return self.state.gram
 
-    def admit(self, correlations: Floats, penalty: Penalty) -> None:
+    def admit(self, correlations: Floats, penalty: Penalty, start: Floats) -> None:
         """Take in the next columns, whose part of the Gram matrix is already filled."""
         s = self.state
         first = s.counts[COLUMNS]
@@ -66,7 +67,7 @@ class Newton:
         new = slice(first, m)
         s.c[new], s.norm[new] = correlations, np.sqrt(np.maximum(s.gram.diagonal()[new], 0.0))
         s.l1[new], s.l2[new], s.lower[new], s.upper[new] = penalty
-        s.w[new] = s.previous_w[new] = penalty.start()
+        s.w[new] = s.previous_w[new] = start
         if first == 0 and not s.w.any():
             s.g[new] = s.previous_g[new] = correlations
         else:
@@ -92,11 +93,39 @@ class Newton:
         return Solutions(coefs, gaps, rounds)
 
 
+class RowNewton:
+    """`Newton` on a growing selection of a matrix's columns."""
+
+    block = 12
+
+    def __init__(
+        self, problem: RowProblem, columns: Columns, accuracy: Accuracy, start: Floats
+    ) -> None:
+        self.problem, self.columns, self.start, self.size = problem, columns, start, 0
+        self.newton = Newton(np.empty((0, 0)), problem.target_norm, accuracy)
+
+    def admit(self, support: Ints, penalty: Penalty) -> None:
+        first, size = self.size, len(support)
+        if size > first:
+            gram = self.newton.reserve(size)
+            gram[first:size, :size] = self.columns.gram(first)
+            gram[:first, first:size] = gram[first:size, :first].T
+            new = penalty.take(slice(first, size))
+            start = new.start()
+            start[: len(self.start[first:])] = self.start[first:]
+            self.newton.admit(self.problem.correlations[support[first:]], new, start)
+            self.size = size
+
+    def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
+        solutions = self.newton.solve(alphas, wanted)
+        return solutions, self.problem.target - self.columns.combine(solutions.values)
+
+
 def newton_path(
     problem: GramProblem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
 ) -> Solutions:
     solver = Newton(problem.gram, problem.target_norm, accuracy)
-    solver.admit(problem.correlations, penalty)
+    solver.admit(problem.correlations, penalty, penalty.start())
     stops, wanted = with_waypoints(problem, penalty, alphas)
     solutions = solver.solve(stops, wanted)
     return solutions if wanted.all() else Solutions._make(part[wanted] for part in solutions)

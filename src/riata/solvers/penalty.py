@@ -22,7 +22,7 @@ class Penalty(NamedTuple):
     lower: Floats
     upper: Floats
 
-    def take(self, columns: Ints | Bools) -> "Penalty":
+    def take(self, columns: Ints | Bools | slice) -> "Penalty":
         return Penalty(*(vector[columns] for vector in self))
 
     def start(self) -> Floats:

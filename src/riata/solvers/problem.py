@@ -6,11 +6,13 @@ A problem holds either the Gram matrix A'A or a view of the rows.
 """
 
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from riata.arrays import Floats, Ints
+from riata.errors import InputError
 from riata.solvers.moments import Moments
 
 if TYPE_CHECKING:
@@ -71,6 +73,14 @@ def gram_problem(moments: Moments, p: int, fit_intercept: bool, target: int = 0)
 class Accuracy(NamedTuple):
     tol: float = 1e-9  # the gap allowed, as a share of the objective at w = 0
     max_iter: int = 1000  # rounds of steps at each alpha
+
+
+def checked_accuracy(tol: float, max_iter: int | None) -> Accuracy:
+    if not (isinstance(tol, Real) and tol >= 0):
+        raise InputError(f"tol must be a number, at least 0, not {tol!r}.")
+    if not (max_iter is None or (isinstance(max_iter, Integral) and max_iter >= 1)):
+        raise InputError(f"max_iter must be a whole number, at least 1, not {max_iter!r}.")
+    return Accuracy(float(tol), int(max_iter or Accuracy().max_iter))
 
 
 class Solutions(NamedTuple):

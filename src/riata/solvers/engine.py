@@ -1,0 +1,87 @@
+"""One penalised problem in, a certified path out: the choice of solver."""
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.solvers.active_set import ROUNDING
+from riata.solvers.gap import duality_gaps
+from riata.solvers.newton import newton_path
+from riata.solvers.penalty import Penalty, PenaltyForm
+from riata.solvers.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
+from riata.solvers.ridge import ridge_by_columns, ridge_by_rows
+from riata.solvers.samples import Sample
+from riata.solvers.solution import Path, joined
+from riata.solvers.sparse import SparseDesign
+from riata.solvers.threads import serial_blas
+from riata.solvers.working_set import working_set_path
+
+_FEW_ALPHAS = 5  # for which factorisations cost less than an eigendecomposition
+_LARGEST_SPARSE_KERNEL = 1500
+
+
+def solve(
+    problem: Problem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
+) -> tuple[Ints, Solutions]:
+    """The columns in use and the solutions on them. The falling `alphas` include the weight."""
+    every = np.arange(len(problem.norms))
+    ridge = alphas[-1] > 0 and not penalty.l1.any() and penalty.unbounded().all()
+    allowed = accuracy.tol * problem.target_norm**2 / 2
+    if isinstance(problem, GramProblem):
+        if ridge and len(alphas) > _FEW_ALPHAS:
+            solutions = ridge_by_columns(problem, penalty, alphas)
+            # A direct solve that comes anywhere near the tolerance has lost digits to rounding.
+            if (poor := ~(solutions.gaps <= 1e-3 * allowed)).any():
+                repaired = newton_path(problem, penalty, alphas[poor], accuracy)
+                for part, better in zip(solutions, repaired, strict=True):
+                    part[poor] = better
+            return every, solutions
+        return every, newton_path(problem, penalty, alphas, accuracy)
+    assert isinstance(problem, RowProblem)
+    large = isinstance(problem.design, SparseDesign) and problem.rows > _LARGEST_SPARSE_KERNEL
+    if ridge and not large:
+        solutions = ridge_by_rows(problem, penalty, alphas)
+        if (solutions.gaps <= allowed).all() or len(every) > 5000:
+            return every, solutions
+    return working_set_path(problem, penalty, alphas, accuracy)
+
+
+def as_path(problem: Problem, alphas: Floats, support: Ints, solutions: Solutions) -> Path:
+    values, gaps, rounds = solutions
+    used = values.any(axis=0)
+    if not used.all():
+        support, values = support[used], values[:, used]
+    null = float(problem.target_norm**2 / 2)
+    shares = gaps / null if null else np.zeros(len(gaps))
+    levels = np.full(len(alphas), problem.target_mean)
+    null /= problem.weight
+    return Path(alphas, shares, support, values, problem.mean, levels, rounds, null)
+
+
+def fit_path(
+    sample: Sample, form: PenaltyForm, fit_intercept: bool, alphas: Floats, accuracy: Accuracy
+) -> Path:
+    """The optimum at each of the falling `alphas`."""
+    problem = sample.problem(fit_intercept, every_column=form.l1_ratio == 0)
+    penalty = form.on(problem)
+    positive = alphas if alphas[-1] > 0 or not penalty.unbounded().all() else alphas[alphas > 0]
+    parts = []
+    with serial_blas:
+        if len(positive):
+            solved = solve(problem, penalty, positive * problem.weight, accuracy)
+            parts.append(as_path(problem, positive, *solved))
+        if len(positive) < len(alphas):
+            parts += [least_squares_path(sample, fit_intercept)] * (len(alphas) - len(positive))
+    return parts[0] if len(parts) == 1 else joined(parts)
+
+
+def least_squares_path(sample: Sample, fit_intercept: bool) -> Path:
+    """The model at alpha = 0: of all the optima, the one of least norm."""
+    coefs, problem = sample.least_squares(fit_intercept).coefs, sample.problem(fit_intercept)
+    every, zero = np.arange(len(problem.norms)), np.zeros(1)
+    gradient = problem.gradient(every, coefs[0])
+    squares = problem.target_norm**2 - coefs @ (problem.correlations + gradient)
+    # The answer comes from other sums than this gradient does, so their roundings add up.
+    noises = 16 * ROUNDING * (problem.target_norm + np.abs(coefs) @ problem.norms)
+    penalty = PenaltyForm().on(problem)
+    gaps = duality_gaps(penalty, problem.norms, zero, coefs, gradient[None], squares, noises)
+    return as_path(problem, zero, every, Solutions(coefs, gaps, np.ones(1, np.intp)))

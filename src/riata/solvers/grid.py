@@ -1,0 +1,67 @@
+"""Runs of alphas: checked ones that the user gives, and automatic ones that fit the data."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from riata.arrays import Floats
+from riata.errors import InputError
+from riata.solvers.active_set import ROUNDING
+from riata.solvers.engine import solve
+from riata.solvers.penalty import Penalty, PenaltyForm
+from riata.solvers.problem import Accuracy, Problem
+from riata.solvers.samples import Sample
+
+
+def falling_alphas(alphas: Any) -> Floats:
+    values = np.array(alphas, dtype=np.float64, ndmin=1)
+    if values.ndim != 1 or not values.size:
+        raise InputError("alphas must be a count, or a flat list with at least one number.")
+    values[::-1].sort()
+    if not 0 <= values[-1] <= values[0] < np.inf:
+        raise InputError(f"alpha must be finite and at least 0, not {alphas}.")
+    return values
+
+
+def alpha_max(problem: Problem, penalty: Penalty) -> float:
+    """The least alpha at which no column with an L1 term has left its starting point."""
+    shrunk, start, gradient = penalty.l1 > 0, penalty.start(), problem.correlations
+    if start.any() or not shrunk.all():
+        lower, upper = (np.where(shrunk, start, end) for end in (penalty.lower, penalty.upper))
+        pinned = penalty._replace(lower=lower, upper=upper)
+        support, null_fit = solve(problem, pinned, np.ones(1), Accuracy())
+        gradient = problem.gradient(support, null_fit.values[0])
+    pull = np.abs(gradient) * np.where(gradient > 0, penalty.upper > start, penalty.lower < start)
+    real = shrunk & (pull > ROUNDING * problem.target_norm * problem.norms)
+    return float((pull[real] / penalty.l1[real]).max(initial=0.0) / problem.weight)
+
+
+def _ridge_range(problem: Problem, penalty: Penalty) -> tuple[float, float]:
+    """From where every column is all but shrunk away, to where none feels the penalty."""
+    held = (penalty.l2 > 0) & (problem.norms > 0)
+    if not held.any():
+        return 1e3, 1e-6
+    curvatures = problem.norms[held] ** 2 / penalty.l2[held] / problem.weight
+    # With more columns than rows, their curvature is gathered into as many directions as rows.
+    top = max(curvatures.max(), curvatures.sum() / problem.rows)
+    return 1e3 * top, 1e-6 * max(curvatures.min(), 1e-20 * top)
+
+
+def alpha_grid(
+    sample: Sample, form: PenaltyForm, fit_intercept: bool, alphas: Any, eps: float | None = None
+) -> Floats:
+    """`alphas` in falling order or, if it is a count, that many down to `eps` times the first."""
+    if not isinstance(alphas, Integral):
+        return falling_alphas(alphas)
+    if alphas < 1 or not (eps is None or 0 < eps <= 1):
+        raise InputError(f"A grid needs alphas >= 1 and 0 < eps <= 1, not {alphas} and {eps}.")
+    problem = sample.problem(fit_intercept, every_column=form.l1_ratio == 0)
+    penalty = form.on(problem)
+    if form.l1_ratio > 0:
+        top = alpha_max(problem, penalty) or 1.0
+        depth = 1e-2 if sample.n_features > sample.count else 1e-4
+    else:
+        top, bottom = _ridge_range(problem, penalty)
+        depth = bottom / top
+    return top * (eps or depth) ** (np.arange(int(alphas)) / max(int(alphas) - 1, 1))

@@ -1,0 +1,80 @@
+"""`riata.path`: arrays in, the exact model at every alpha out."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from riata.errors import ConvergenceWarning, InputError
+from riata.solvers.engine import fit_path
+from riata.solvers.grid import alpha_grid
+from riata.solvers.inputs import checked_weights, require_finite
+from riata.solvers.matrix import as_matrix
+from riata.solvers.penalty import penalty_form
+from riata.solvers.problem import checked_accuracy
+from riata.solvers.samples import RowSample
+from riata.solvers.solution import Path
+from riata.solvers.threads import limit_threads
+
+
+def path(
+    X: Any,
+    y: Any,
+    *,
+    l1_ratio: float = 1.0,
+    alphas: Any = 100,
+    eps: float | None = None,
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    penalty_factor: Any = None,
+    bounds: Any = None,
+    positive: bool = False,
+    tol: float = 1e-9,
+    max_iter: int = 1000,
+    n_jobs: int | None = None,
+) -> Path:
+    """At each alpha, minimise
+
+        weighted mean of (y - b - Xw)^2 / 2
+            + alpha * sum_j f_j * (l1_ratio * |w_j| + (1 - l1_ratio) * w_j^2 / 2)
+
+    X is an array (n, p) or a SciPy sparse matrix, and y has n values. `alphas` is a list, which
+    is put in falling order, or a count: that many, evenly spaced in the logarithm from the alpha
+    that leaves the model empty down to `eps` times it (1e-4 by default, or 1e-2 if p > n).
+    The other keywords are those of `riata.ElasticNet`.
+    """
+    X = X if hasattr(X, "tocsc") else _numbers(X, "X")
+    y = _numbers(y, "y").astype(np.float64, copy=False)
+    if X.ndim != 2 or 0 in X.shape or y.shape not in (X.shape[:1], (X.shape[0], 1)):
+        raise InputError(
+            f"X has shape {X.shape} and y has shape {y.shape}. X must have at least one row and "
+            "one column, and y one value for each row."
+        )
+    require_finite(y, "y")
+    form = penalty_form(
+        X.shape[1],
+        l1_ratio=l1_ratio,
+        standardize=standardize,
+        penalty_factor=penalty_factor,
+        bounds=bounds,
+        positive=positive,
+    )
+    accuracy, fit_intercept = checked_accuracy(tol, max_iter), bool(fit_intercept)
+    sample = RowSample(as_matrix(X), y.ravel(), checked_weights(sample_weight, len(y)))
+    with limit_threads(n_jobs):
+        grid = alpha_grid(sample, form, fit_intercept, alphas, eps)
+        result = fit_path(sample, form, fit_intercept, grid, accuracy)
+    if message := result.shortfall(accuracy):
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return result
+
+
+def _numbers(values: Any, name: str) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"its type is {array.dtype}")
+        return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold real numbers, but {error}.") from error

@@ -1,0 +1,127 @@
+"""Pure ridge at many alphas from one decomposition, of the smaller of A'A and AA'."""
+
+import numpy as np
+
+from riata.arrays import Floats
+from riata.solvers.active_set import JITTER, ROUNDING
+from riata.solvers.design import column_blocks
+from riata.solvers.gap import duality_gaps
+from riata.solvers.penalty import Penalty
+from riata.solvers.problem import GramProblem, RowProblem, Solutions
+from riata.solvers.threads import parallel_map, spans
+
+_DOMINANT = 1e6  # times the typical column's share of AA'
+
+
+class ColumnSpectrum:
+    """V such that V'(G + alpha D)V is diagonal for every alpha, with D = diag(l2).
+
+    Whitening G + mu D, for a middling mu, allows zeros in D and columns of any scale.
+    """
+
+    def __init__(self, problem: GramProblem, l2: Floats, alphas: Floats) -> None:
+        p, mu = len(l2), np.sqrt(alphas.max()) * np.sqrt(alphas.min())
+        self.gram = problem.gram[:p, :p]
+        diagonal = problem.norms**2 + mu * l2
+        scale = np.where(problem.norms > 0, 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1)), 0.0)
+        middle = self.gram * scale * scale[:, None]
+        middle.flat[:: p + 1] = 1 + JITTER * p
+        whitener = scale[:, None] * np.linalg.inv(np.linalg.cholesky(middle)).T
+        rooted = np.sqrt(l2)[:, None] * whitener
+        penalties, rotation = np.linalg.eigh(rooted.T @ rooted)
+        self.basis = whitener @ rotation
+        shares = np.clip(mu * penalties, 0.0, 1.0)
+        self.inverses = 1 / (1 - shares + np.outer(alphas / mu, shares))  # (alphas, p)
+
+    def solve(self, right: Floats) -> Floats:
+        return (right @ self.basis * self.inverses) @ self.basis.T
+
+
+def ridge_by_columns(problem: GramProblem, penalty: Penalty, alphas: Floats) -> Solutions:
+    spectrum, c = ColumnSpectrum(problem, penalty.l2, alphas), problem.correlations
+    coefs = spectrum.solve(c)
+    coefs += spectrum.solve(c - coefs @ spectrum.gram - np.outer(alphas, penalty.l2) * coefs)
+    gradients = c - coefs @ spectrum.gram
+    squares = problem.target_norm**2 - np.vecdot(coefs, c + gradients)
+    noises = ROUNDING * (problem.target_norm + np.abs(coefs) @ problem.norms)
+    gaps = duality_gaps(penalty, problem.norms, alphas, coefs, gradients, squares, noises)
+    return Solutions(coefs, gaps, np.ones(len(alphas), np.intp))
+
+
+class RowSpectrum:
+    """K = E diag(eigenvalues) E', where K sums a_j a_j' / l2_j over the ordinary columns.
+
+    The residual is alpha (K + alpha I)^-1 (y - Bv). B holds the columns kept `apart`: those with
+    no penalty, and those so large that they would round the others out of K.
+    """
+
+    def __init__(self, problem: RowProblem, l2: Floats) -> None:
+        self.problem, self.l2, design = problem, l2, problem.design
+        ordinary = (l2 > 0) & (problem.norms > 0)
+        shares = problem.norms**2 / np.where(ordinary, l2, np.inf)
+        if ordinary.any():
+            dominant = shares > _DOMINANT * np.median(shares[ordinary])
+            ordinary &= ~dominant | (dominant.sum() > problem.rows)
+        self.ordinary = np.flatnonzero(ordinary)
+        self.apart = np.flatnonzero(~ordinary & (problem.norms > 0))
+        self.shares = spans(len(self.ordinary), float(problem.rows) ** 2 * len(l2))
+
+        def add_up(span: slice) -> Floats:
+            kernel, own = np.zeros((problem.rows,) * 2), self.ordinary[span]
+            for part, columns in column_blocks(design, own):
+                columns /= np.sqrt(l2[own[part], None])
+                kernel += columns.T @ columns
+            return kernel
+
+        self.kernel = np.sum(parallel_map(add_up, self.shares), axis=0)
+        self.columns_apart = design.columns(self.apart)
+
+    def decompose(self) -> tuple[Floats, Floats]:
+        eigenvalues, vectors = np.linalg.eigh(self.kernel)
+        return np.maximum(eigenvalues, 0.0), vectors
+
+
+def inverse_root(matrix: Floats) -> Floats:
+    """M with M M' a generalised inverse of a positive semi-definite matrix of any scaling."""
+    scale = 1 / np.sqrt(matrix.diagonal())
+    eigenvalues, vectors = np.linalg.eigh(matrix * scale * scale[:, None])
+    kept = eigenvalues > JITTER * len(matrix)
+    return scale[:, None] * vectors[:, kept] / np.sqrt(eigenvalues[kept])
+
+
+def ridge_by_rows(problem: RowProblem, penalty: Penalty, alphas: Floats) -> Solutions:
+    spectrum, l2 = RowSpectrum(problem, penalty.l2), penalty.l2
+    ordinary, apart, B = spectrum.ordinary, spectrum.apart, spectrum.columns_apart
+    right = np.vstack([problem.target, B])
+    coefs = np.zeros((len(alphas), len(l2)))
+    if len(alphas) == 1:
+        shifted = spectrum.kernel + alphas[0] * np.eye(problem.rows)
+        # Rounding in K must not decide the sign of an eigenvalue.
+        shifted.flat[:: problem.rows + 1] += ROUNDING * spectrum.kernel.diagonal()
+        vectors, damped = None, alphas[0] * np.linalg.solve(shifted, right.T).T[None]
+    else:
+        eigenvalues, vectors = spectrum.decompose()
+        right = right @ vectors
+        damped = (alphas[:, None] / (eigenvalues + alphas[:, None]))[:, None] * right
+    for t, alpha in enumerate(alphas if len(apart) else ()):
+        root = inverse_root(damped[t, 1:] @ right[1:].T + np.diag(alpha * l2[apart]))
+        coefs[t, apart] = root @ (right[1:] @ damped[t, 0] @ root)
+    duals = damped[:, 0] - np.einsum("tk,tkn->tn", coefs[:, apart], damped[:, 1:])
+    duals = duals if vectors is None else duals @ vectors.T
+    scaled = duals / alphas[:, None]
+
+    def fill(span: slice) -> Floats:
+        fitted, own = np.zeros_like(duals), ordinary[span]
+        for part, columns in column_blocks(problem.design, own):
+            block = coefs[:, own[part]] = scaled @ columns.T / l2[own[part]]
+            fitted += block @ columns
+        return fitted
+
+    fitted = np.sum(parallel_map(fill, spectrum.shares), axis=0) + coefs[:, apart] @ B
+    # The ordinary columns are optimal for `duals` by construction, so all that they add to the
+    # gap is the distance from there to the true residual.
+    mismatch = problem.target - fitted - duals
+    noises = ROUNDING * (problem.target_norm + np.abs(coefs) @ problem.norms)
+    on_apart = (coefs[:, apart], duals @ B.T, np.vecdot(duals, duals), noises)
+    gaps = duality_gaps(penalty.take(apart), problem.norms[apart], alphas, *on_apart)
+    return Solutions(coefs, gaps + np.vecdot(mismatch, mismatch) / 2, np.ones(len(gaps), np.intp))

@@ -1,0 +1,143 @@
+"""Some rows of a data set, held as the rows themselves or as their moments."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.errors import InputError
+from riata.solvers.matrix import Matrix
+from riata.solvers.moments import Moments
+from riata.solvers.problem import Problem, gram_problem
+from riata.solvers.solution import Path
+from riata.solvers.sparse import SparseMatrix
+
+if TYPE_CHECKING:
+    from riata.solvers.least_squares import LeastSquares
+
+_BLOCK_CELLS = 1 << 20
+_SEVEN_DIGITS = 1e7 * np.finfo(np.float64).eps
+
+
+def moments_pay(n: int, p: int, splits: int = 0, sparse: bool = False) -> bool:
+    """Whether one Gram matrix of all columns, shared by the splits, beats a working set in each."""
+    if p <= 64:
+        return True
+    if sparse:
+        return p <= min(n, 1000)
+    if splits:
+        return p <= 3 * n and 8 * (splits + 4) * p * p <= 2e9
+    return 4 * p <= n
+
+
+class RowSample:
+    """The rows of `matrix` and `y` that have a weight above zero. None weighs all rows alike."""
+
+    def __init__(self, matrix: Matrix, y: Floats, weights: Floats | None = None) -> None:
+        self.matrix, self.y, self.weights = matrix, y, weights
+        self.n_features = matrix.shape[1]
+        self.indices: Ints = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
+        self.count = len(self.indices)
+        self.weight = float(len(y) if weights is None else weights.sum())
+        self._problems: dict[tuple[bool, bool], Problem] = {}
+
+    def rows(self) -> "RowSample":
+        return self
+
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    def moments(self) -> Moments:
+        return self.matrix.moments(self.y[:, None], self.weights, [self.indices])[0]
+
+    def problem(self, fit_intercept: bool, every_column: bool = False) -> Problem:
+        """`every_column` says that none will be left out, so a working set could save nothing."""
+        n, p, sparse = self.count, self.n_features, isinstance(self.matrix, SparseMatrix)
+        by_moments = moments_pay(n, p, sparse=sparse) or (every_column and not sparse and p <= n)
+        key = (fit_intercept, by_moments)
+        if key not in self._problems:
+            self._problems[key] = (
+                gram_problem(self.moments(), p, fit_intercept)
+                if by_moments
+                else self.matrix.problem(self.y, self.row_weights(), fit_intercept)
+            )
+        return self._problems[key]
+
+    def least_squares(self, fit_intercept: bool) -> "LeastSquares":
+        from riata.solvers.least_squares import least_squares
+
+        return least_squares(self.matrix.values, self.y[:, None], self.weights, fit_intercept)
+
+    def residuals(self, path: Path, rows: Ints) -> Floats:
+        """(rows, alphas)"""
+        fitted = self.matrix.times(rows, path.support, path.values, path.centre)
+        return self.y[rows, None] - path.levels - fitted
+
+    def mean_loss(self, path: Path, loss: Callable[[Floats], Floats]) -> Floats:
+        total, weights = np.zeros(len(path.alphas)), self.row_weights()
+        step = max(256, _BLOCK_CELLS // len(total))
+        for first in range(0, self.count, step):
+            rows = self.indices[first : first + step]
+            total += weights[rows] @ loss(self.residuals(path, rows))
+        return total / self.weight
+
+    def squared_errors(self, path: Path) -> Floats:
+        """The weighted mean squared error at each alpha."""
+        return self.mean_loss(path, np.square)
+
+
+class MomentSample:
+    """`rows`, if given, fetches the same rows for the work that moments cannot do.
+
+    The moments may be of several targets, of which this sample has the one numbered `target`.
+    """
+
+    def __init__(
+        self,
+        moments: Moments,
+        rows: Callable[[], RowSample] | None = None,
+        target: int = 0,
+        targets: int = 1,
+    ) -> None:
+        self._moments, self._rows, self._target = moments, rows, target
+        self.n_features = len(moments.mean) - targets
+        self.count, self.weight = moments.rows, float(moments.weight)
+
+    def rows(self) -> RowSample:
+        if self._rows is None:
+            raise InputError("This model needs all rows in memory. Raise --memory-limit.")
+        return self._rows()
+
+    def moments(self) -> Moments:
+        whole, p = self._moments, self.n_features
+        if len(whole.mean) == p + 1:
+            return whole
+        kept = np.append(np.arange(p), p + self._target)
+        return Moments(whole.rows, whole.weight, whole.mean[kept], whole.scatter[kept][:, kept])
+
+    def problem(self, fit_intercept: bool, every_column: bool = False) -> Problem:
+        return gram_problem(self._moments, self.n_features, fit_intercept, self._target)
+
+    def least_squares(self, fit_intercept: bool) -> "LeastSquares":
+        from riata.solvers.least_squares import least_squares_from_moments
+
+        fit = least_squares_from_moments(self.moments(), self.n_features, fit_intercept)
+        return fit if fit.trusted or not self._rows else self._rows().least_squares(fit_intercept)
+
+    def squared_errors(self, path: Path) -> Floats:
+        mean, scatter, used = self._moments.mean, self._moments.scatter, path.support
+        w, y = path.values, self.n_features + self._target
+        whole = len(used) == self.n_features and (np.diff(used) > 0).all()
+        block = scatter[: len(used), : len(used)] if whole else scatter[used[:, None], used]
+        spread = scatter[y, y] + np.vecdot(w @ block - 2 * scatter[y, used], w)
+        bias = mean[y] - path.levels - w @ (mean[used] - path.centre[used])
+        errors = np.maximum(spread, 0.0) / self.weight + bias**2
+        # A nearly perfect fit leaves a small difference of large terms.
+        terms = (scatter[y, y] + w**2 @ block.diagonal()) / self.weight
+        if self._rows and (cancelled := errors < _SEVEN_DIGITS * terms).any():
+            errors[cancelled] = self._rows().squared_errors(path.take(cancelled))
+        return errors
+
+
+Sample = RowSample | MomentSample
