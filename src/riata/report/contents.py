@@ -1,0 +1,136 @@
+"""The parts of a model's page that take more than its summary, each of bounded size."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from riata.report.drivers import Driver, drivers, partners, selection_frequencies
+from riata.report.screen import figure, figures
+from riata.report.subjects import NothingToDraw, Summary, predictions
+
+if TYPE_CHECKING:
+    from riata.workflow.model import Model
+
+MOST_DRIVERS = 15
+MOST_WEIGHTS = 500
+_MOST_TERMS = 3
+_WORST = 10
+_REFIT_SECONDS = 0.9
+_FEWEST_RESAMPLES = 10
+
+
+class DriverRow(NamedTuple):
+    driver: Driver
+    terms: list[tuple[str, str]]  # an amount, and what it is for
+    selected: float | None
+    partners: list[tuple[str, float]]
+
+
+class DriverTable(NamedTuple):
+    rows: list[DriverRow]
+    used: int  # drivers in all
+    columns: int  # the original columns behind them
+    resamples: int  # 0 without selection frequencies
+    too_slow: bool  # whether they were given up
+
+
+def driver_table(model: Model, most: int, *, resample: bool) -> DriverTable | None:
+    """None unless the model is linear."""
+    try:
+        found = drivers(model)
+    except NothingToDraw:
+        return None
+    leading = found[:most]
+    close: dict[str, list[tuple[str, float]]] = {}
+    shares: dict[str, float] = {}
+    resamples = 0
+    if leading and resample:
+        with suppress(NothingToDraw):
+            close = partners(model, [each.name for each in leading])
+            shares, resamples = selection_frequencies(model, seconds=_REFIT_SECONDS)
+    too_slow = 0 < resamples < _FEWEST_RESAMPLES
+    if too_slow:
+        shares, resamples = {}, 0
+    rows = [
+        DriverRow(each, _terms(model, each), shares.get(each.name), close.get(each.name, []))
+        for each in leading
+    ]
+    recipe, coefficients = model.contents.predictor.recipe, model.contents.summary["coefficients"]
+    terms = zip(recipe.names, recipe.sources, strict=True)
+    columns = {column for term, sources in terms if coefficients[term] for column in sources}
+    return DriverTable(rows, len(found), len(columns), resamples, too_slow)
+
+
+def signed(value: float, digits: int = 3) -> str:
+    return ("+" if value > 0 else "") + figure(value, digits)
+
+
+def _terms(model: Model, driver: Driver) -> list[tuple[str, str]]:
+    contents, name = model.contents, driver.name
+    layout = contents.predictor.recipe.layout
+    kind = layout.quantities[layout.positions[name]].kind if name in layout.positions else None
+
+    def amount(coef: float) -> str:
+        if contents.summary["log_target"]:
+            return signed(100 * math.expm1(coef)) + "%" if abs(coef) < 5 else f"{signed(coef)} log"
+        return signed(coef)
+
+    def what(term: str) -> str:
+        if term == name:
+            return "if yes" if kind == "boolean" else "per unit"
+        if term == f"{name} trend" and kind == "date":
+            return "per day"
+        if term.startswith((f"{name}=", f"{name} ")):
+            return f"if {term[len(name) + 1 :].replace('=', ' is ', kind == 'date')}"
+        return f"per unit of {term}"
+
+    return [(amount(coef), what(term)) for term, coef in list(driver.terms.items())[:_MOST_TERMS]]
+
+
+def worst_rows(model: Model) -> list[tuple[str, ...]]:
+    """The place, the target, the prediction and the error of the largest misses."""
+    if model.evidence is None:
+        return []
+    worst = model.evidence.worst
+    count = min(_WORST, len(worst.y))
+    actual, predicted = worst.y[:count].tolist(), worst.predicted[:count].tolist()
+    texts = figures(actual + predicted, 3)
+    misses = [y - guess for y, guess in zip(actual, predicted, strict=True)]
+    errors = [
+        "+" * (miss > 0) + text for miss, text in zip(misses, figures(misses, 3), strict=True)
+    ]
+    places = worst.locate(np.arange(count))
+    return list(zip(places, texts[:count], texts[count:], errors, strict=True))
+
+
+def nine_in_ten(model: Model) -> float | None:
+    """The error that nine tenths of the held-out rows stay within."""
+    with suppress(NothingToDraw):
+        rows = predictions(model)
+        if rows.held_out and len(rows.actual) >= 20:
+            misses = np.abs(rows.actual - rows.predicted)
+            return float(np.quantile(misses, 0.9, weights=rows.weights, method="inverted_cdf"))
+    return None
+
+
+def leading_weights(fit: Summary) -> list[str]:
+    """The design columns to list: all when few, or else the most important that are not zero."""
+    coefficients = fit["coefficients"] or {}
+    if len(coefficients) <= 40:
+        return list(coefficients)
+    kept = (name for name, value in coefficients.items() if value)
+    return sorted(kept, key=lambda name: -abs(fit["importance"][name]))[:MOST_WEIGHTS]
+
+
+def grouped(words_by_column: Mapping[str, str]) -> list[tuple[str, list[str]]]:
+    """The columns that share each description, the commonest first."""
+    groups = defaultdict(list)
+    for column, words in words_by_column.items():
+        groups[words].append(column)
+    return sorted(groups.items(), key=lambda group: -len(group[1]))

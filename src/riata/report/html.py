@@ -1,0 +1,144 @@
+"""The report: one HTML page that needs no other file, no network and no script."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+from markupsafe import Markup
+
+from riata.outputs import PathLike, check_output, open_output
+from riata.report import contents, verdict
+from riata.report.screen import counted, figure, figures, printable
+from riata.report.subjects import shortened
+from riata.workflow.model import Model
+
+if TYPE_CHECKING:
+    from riata.workflow.comparing import Comparison
+
+_DRIVERS_IN_NOTEBOOK = 8
+_POINTS_IN_PANEL = 1_500
+_LONGEST_NAME = 80
+_MINUS = re.compile(r"(?<![\w-])-(?=\d)")
+_VALUE = r"""(?:'[^']*'|"'")+|[^\s']*[^\s'.,;]"""  # as a shell quotes it
+_VALUED = "drop|categorical|na|time|group|loss|model|epochs|alpha|learning-rate"
+_OPTION = re.compile(rf"(?<!\S)(--(?:{_VALUED})[ =](?:{_VALUE})|--[a-z][a-z0-9-]*)")
+
+
+def write_report(
+    path: PathLike, subject: Model | Comparison, inputs: Iterable[PathLike] = ()
+) -> None:
+    """Write the page for a model or a comparison, and never over one of `inputs`."""
+    inputs = tuple(inputs)
+    check_output(path, inputs)
+    text = page(subject)
+    with open_output(path, inputs) as stream:
+        stream.write(text.encode())
+
+
+def page(subject: Model | Comparison) -> str:
+    from riata.report import plots
+    from riata.report.figures import svg
+
+    model, facts = _facts(subject)
+    panels = []
+    if not isinstance(subject, Model):
+        panels = [
+            (
+                place,
+                svg(
+                    plots.predicted_vs_actual,
+                    subject.models[place.name],
+                    most=_POINTS_IN_PANEL,
+                    small=True,
+                ),
+            )
+            for place in facts["ranking"]
+        ]
+    names = ["over_rows", "residuals", "coefficient_paths", "validation_curve", "fold_errors"]
+    names += ["loss_curve", *["predicted_vs_actual"] * (not panels)]
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            facts,
+            plots={name: svg(getattr(plots, name), model) for name in names},
+            panels=panels,
+            drivers=contents.driver_table(model, contents.MOST_DRIVERS, resample=True),
+            worst=contents.worst_rows(model),
+            weights=contents.leading_weights(facts["fit"]),
+        )
+    )
+
+
+def fragment(subject: Model | Comparison) -> str:
+    """The verdict, the warnings and the leading drivers, for a notebook. It draws no plot."""
+    model, facts = _facts(subject)
+    drivers = contents.driver_table(model, _DRIVERS_IN_NOTEBOOK, resample=False)
+    return _environment().get_template("fragment.html").render(facts, drivers=drivers)
+
+
+def _facts(subject: Model | Comparison) -> tuple[Model, dict[str, Any]]:
+    """The model that is described in full, and what every template is told."""
+    if isinstance(subject, Model):
+        model, overall, ranking = subject, subject.contents.summary, []
+    else:
+        overall = subject.summary()
+        model, ranking = subject.best, verdict.ranking(overall)
+    fit, evidence = model.contents.summary, model.evidence
+    return model, {
+        "fit": fit,
+        "error": verdict.estimate(fit),
+        "nine_in_ten": contents.nine_in_ten(model),
+        "ranking": ranking,
+        "skipped": overall.get("skipped", {}),
+        "warnings": overall["warnings"],
+        "notes": overall["notes"],
+        "loaded": evidence is None,
+        "sample": len(evidence.rows.y) if evidence and evidence.rows.sampled else None,
+    }
+
+
+def _as_text(value: Any) -> Any:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _with_options(warning: str) -> list[tuple[str, bool]]:
+    """A warning in pieces, with whether each is an option to type."""
+    return [(text, position % 2 == 1) for position, text in enumerate(_OPTION.split(warning))]
+
+
+def _minus(number: str) -> str:
+    return _MINUS.sub("−", number)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("riata.report"),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "figure": lambda value, digits=4: _minus(figure(value, digits)),
+        "figures": figures,
+        "minus": _minus,
+        "share": lambda r2: _minus(figure(r2, 2) if r2 is None or r2 < -100 else f"{r2:z.3f}"),
+        "percent": verdict.percent,
+        "commas": "{:,}".format,
+        "counted": counted,
+        "name": lambda text: shortened(text, _LONGEST_NAME),
+        "zip": zip,
+        "with_options": _with_options,
+        "grouped": contents.grouped,
+        "settings": verdict.settings,
+        "objective": verdict.objective,
+    }
+    environment.globals["titles"] = verdict.TITLES
+    return environment

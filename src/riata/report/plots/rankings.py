@@ -1,0 +1,44 @@
+"""Bar charts of columns and of models. The page draws the same bars inside its tables."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from matplotlib.axes import Axes
+
+from riata.report.drivers import drivers
+from riata.report.plots.style import BLUE, GREY, ORANGE, PALE, name_axes, name_rows, prepared
+from riata.report.subjects import NothingToDraw, shortened
+from riata.report.verdict import ranking
+
+if TYPE_CHECKING:
+    from riata.workflow.comparing import Comparison
+    from riata.workflow.model import Model
+
+
+def driver_effects(model: Model, ax: Axes | None = None, *, most: int = 15) -> Axes:
+    """The largest effects: blue raises the prediction, orange lowers it, grey does either."""
+    leading, summary = drivers(model)[:most], model.contents.summary
+    if not leading:
+        raise NothingToDraw("Every weight of the model is zero.")
+    ax = prepared(ax)
+    colours = [{1: BLUE, -1: ORANGE, 0: GREY}[each.sign] for each in leading]
+    ax.barh(range(len(leading)), [each.effect for each in leading], 0.65, color=colours)
+    name_rows(ax, [each.name for each in leading])
+    target = "log " * bool(summary.get("log_target")) + shortened(summary["target"], 24)
+    name_axes(ax, f"Typical effect on {target}", "")
+    return ax
+
+
+def model_errors(comparison: Comparison, ax: Axes | None = None) -> Axes:
+    """Each model's error with its likely range, the smallest first."""
+    ranked = ranking(comparison.summary())
+    ax = prepared(ax)
+    colours = [BLUE if each.best else PALE for each in ranked]
+    ax.barh(range(len(ranked)), [each.error.rmse for each in ranked], 0.65, color=colours)
+    for position, each in enumerate(ranked):
+        if each.error.likely:
+            ax.plot(each.error.likely, [position, position], color=GREY, linewidth=1.2)
+    name_rows(ax, [each.name for each in ranked])
+    name_axes(ax, "Error (RMSE)", "")
+    return ax

@@ -1,0 +1,125 @@
+"""Colours, axes and labels that the plots share."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, ScalarFormatter
+
+from riata.report.screen import figure, printable
+from riata.report.subjects import shortened
+
+BLUE, ORANGE, GREY, PALE = "#2563a8", "#c8601a", "#66707c", "#c5cbd3"
+SERIES = (BLUE, ORANGE, "#1f8a70", "#9350a8", "#b8365a", "#8a7500")
+
+_SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+
+
+class _Compact(ScalarFormatter):
+    """250k for 250000, unless the ticks are too close together to be told apart that way."""
+
+    _unit: tuple[float, str] | None = None
+
+    def set_locs(self, locs: Any) -> None:
+        super().set_locs(locs)
+        largest = max(map(abs, locs), default=0.0)
+        fits = 1e4 <= largest < 1e15 and max(locs) - min(locs) > largest / 20
+        self._unit = next(each for each in _SUFFIXES if largest >= each[0]) if fits else None
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        if self._unit is None:
+            return super().__call__(x, pos)
+        return self.fix_minus(f"{x / self._unit[0]:g}{self._unit[1]}") if x else "0"
+
+    def get_offset(self) -> str:
+        return "" if self._unit else super().get_offset()
+
+
+def prepared(ax: Axes | None) -> Axes:
+    """The given axis or a new one, with light rules and few ticks."""
+    if ax is None:
+        ax = Figure(figsize=(5.5, 4), layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(_Compact())
+    ax.grid(color=PALE, alpha=0.45, linewidth=0.6)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def whole_ticks(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+
+
+def log_ticks(axis: Axis) -> None:
+    axis.set_major_locator(LogLocator(numticks=7))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: figure(value, 3)))
+    axis.set_minor_locator(NullLocator())
+
+
+@cache
+def _family_with(character: str, preferred: str) -> str | None:
+    """An installed font family that can draw the character; "" if the preferred font can."""
+    if font_manager.get_font(preferred).get_char_index(ord(character)):
+        return ""
+    for entry in font_manager.fontManager.ttflist:
+        plain = entry.style == "normal" and "Last Resort" not in entry.name
+        if plain and font_manager.get_font(entry.fname).get_char_index(ord(character)):
+            return entry.name
+    return None
+
+
+def verbatim(label: Text, text: str) -> None:
+    """Show someone's text as it is: never as mathematics, nor as empty boxes."""
+    text = printable(text)
+    # Where an SVG file keeps its text as text, the viewer finds the glyphs.
+    if not text.isascii() and matplotlib.rcParams["svg.fonttype"] != "none":
+        preferred = str(font_manager.findfont(label.get_fontproperties()))
+        families = {each: _family_with(each, preferred) for each in text}
+        text = "".join(ascii(each)[1:-1] if families[each] is None else each for each in text)
+        label.set_fontfamily([*label.get_fontfamily(), *sorted({*filter(None, families.values())})])
+    label.set(text=text, parse_math=False, usetex=False)
+
+
+def name_axes(ax: Axes, x: str, y: str) -> None:
+    verbatim(ax.xaxis.label, shortened(x, 52))
+    verbatim(ax.yaxis.label, shortened(y, 38))
+
+
+def name_rows(ax: Axes, names: Sequence[str]) -> None:
+    """Label the positions 0, 1, ... from the top down."""
+    ax.set_yticks(range(len(names)))
+    for label, name in zip(ax.get_yticklabels(), names, strict=True):
+        verbatim(label, shortened(name, 30))
+    ax.set_yticklabels([label.get_text() for label in ax.get_yticklabels()])
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.grid(False, axis="y")
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Any, str]], columns: int = 2) -> None:
+    """Above the plot, where it hides nothing."""
+    # Given to matplotlib directly, a name that starts with an underscore would be left out.
+    box = ax.legend(
+        [handle for handle, _ in entries],
+        ["."] * len(entries),
+        loc="lower left",
+        bbox_to_anchor=(0, 1.01),
+        ncols=columns,
+        frameon=False,
+        fontsize="small",
+        borderaxespad=0,
+        borderpad=0.1,
+        labelspacing=0.25,
+        columnspacing=1.2,
+        handlelength=1.5,
+        handletextpad=0.5,
+    )
+    for label, (_, text) in zip(box.get_texts(), entries, strict=True):
+        verbatim(label, text)

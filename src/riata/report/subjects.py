@@ -1,0 +1,55 @@
+"""What the report and the plots need of a model and of a comparison."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.errors import InputError
+
+if TYPE_CHECKING:
+    from riata.workflow.evidence import Evidence
+    from riata.workflow.model import Model
+
+Summary = Mapping[str, Any]
+
+
+class NothingToDraw(InputError):
+    """The model lacks what a plot shows. The report leaves such a plot out."""
+
+
+def evidence_of(model: Model) -> Evidence:
+    if model.evidence is None:
+        raise NothingToDraw("A loaded model keeps none of its rows. Fit it again to see this.")
+    return model.evidence
+
+
+class Predictions(NamedTuple):
+    """Of the sampled rows that count and that have one, in file order."""
+
+    numbers: Ints
+    actual: Floats
+    predicted: Floats
+    weights: Floats
+    held_out: bool
+
+
+def predictions(model: Model) -> Predictions:
+    """Out of fold where there were folds, and otherwise by the final model."""
+    rows = evidence_of(model).rows
+    held_out = bool(np.isfinite(rows.out_of_fold).any())
+    predicted = rows.out_of_fold if held_out else rows.fitted
+    kept = np.isfinite(predicted) & (rows.weights > 0)
+    if not kept.any():
+        raise NothingToDraw("None of the sampled rows has any weight.")
+    return Predictions(
+        rows.numbers[kept], rows.y[kept], predicted[kept], rows.weights[kept], held_out
+    )
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut from the middle: the levels of one category differ only at the end."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
