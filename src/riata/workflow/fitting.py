@@ -1,0 +1,68 @@
+"""`riata.fit`: a table in, a cross-validated model out."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from riata.errors import ConvergenceWarning
+from riata.outputs import check_output
+from riata.workflow.finishing import finish
+from riata.workflow.learners import check_tunable
+from riata.workflow.model import Model
+from riata.workflow.options import Options, options_from
+from riata.workflow.routes import Routes, check_streamable
+from riata.workflow.study import Study, begin_study
+from riata.workflow.tuning import tune
+from riata.workflow.watcher import Watcher
+from riata.workflow.workers import workers_for
+
+
+def fit(data: Any, **options: Any) -> Model:
+    """Fit a model to a path, a glob, or a pandas, polars or Dask frame.
+
+    The keywords are the options of `riata fit`, with underscores. Whatever they leave open is
+    found in the data or chosen by cross-validation.
+    """
+    model = fit_with(data, options_from(options))
+    warn_of_shortfalls(model)
+    return model
+
+
+def fit_with(data: Any, options: Options, watcher: Watcher | None = None) -> Model:
+    """`fit`, with checked options. Every warning goes into the summary, and none is raised."""
+    check_tunable(options.model, options)
+    with studying(data, options, options.model, watcher) as study:
+        outcome = tune(options.model, Routes(study).training(options.model))
+        (model,) = finish(study, [outcome], options.command("fit", data))
+    if options.output:
+        model.save(options.output)
+    if options.report:
+        model.report(options.report)
+    return model
+
+
+@contextmanager
+def studying(data: Any, options: Options, model: str, watcher: Watcher | None) -> Iterator[Study]:
+    """Survey the table, once all that could be refused without reading it has been."""
+    outputs = [path for path in (options.output, options.report) if path]
+    for path in outputs:
+        check_output(path)
+    if options.scheduler:
+        check_streamable(model, options, "with --scheduler", "Leave one of them out")
+    with workers_for(data, options, watcher) as workers:
+        table = workers.open(data, options)
+        test = None if options.test is None else workers.open(options.test, options, table.names)
+        for path in outputs:
+            check_output(path, [*table.paths, *(test.paths if test else ())])
+        if table.streamed:
+            remedy = "Raise --memory-limit" if table.paths else "Pass the frame's .compute()"
+            why = f"and {table.name} is read part by part"
+            check_streamable(model, options, why, f"{remedy}, or leave the option out")
+        yield begin_study(table, test, options, workers)
+
+
+def warn_of_shortfalls(model: Model) -> None:
+    """A program that never reads the summary must still hear that a solver stopped short."""
+    for text in model.shortfalls:
+        warnings.warn(text, ConvergenceWarning, stacklevel=3)

@@ -1,0 +1,157 @@
+"""Sums over rows from which every reported error follows. Those of disjoint rows merge."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+
+WORST_ROWS = 20
+
+
+class Spread(NamedTuple):
+    """The target in each block of rows."""
+
+    rows: Ints
+    weight: Floats
+    mean: Floats
+    scatter: Floats  # the weighted sum of squared deviations from the mean
+
+    @classmethod
+    def of(cls, y: Floats, weights: Floats, blocks: Ints, count: int) -> "Spread":
+        weight = np.bincount(blocks, weights, count)
+        # Measured from one of its own values, a constant block is exactly constant.
+        origin = np.zeros(count)
+        origin[blocks] = y
+        above = y - origin[blocks]
+        rise = np.bincount(blocks, weights * above, count) / np.where(weight > 0, weight, 1.0)
+        scatter = np.bincount(blocks, weights * (above - rise[blocks]) ** 2, count)
+        return cls(np.bincount(blocks, minlength=count), weight, origin + rise, scatter)
+
+    def merge(self, other: "Spread") -> "Spread":
+        weight, step = self.weight + other.weight, other.mean - self.mean
+        share = other.weight / np.where(weight > 0, weight, 1.0)
+        scatter = self.scatter + other.scatter + step**2 * share * self.weight
+        return Spread(self.rows + other.rows, weight, self.mean + step * share, scatter)
+
+    def centre(self, blocks: Iterable[int]) -> float:
+        chosen = sorted(blocks)
+        means = self.mean[chosen]
+        return float(means[0] + np.average(means - means[0], weights=self.weight[chosen]))
+
+    def squares_about(self, centre: float, blocks: Iterable[int]) -> float:
+        chosen = sorted(blocks)
+        offsets = self.mean[chosen] - centre
+        return float((self.scatter[chosen] + self.weight[chosen] * offsets**2).sum())
+
+
+class Losses(NamedTuple):
+    """Weighted sums of residuals in each block; NaN in a block that was not predicted."""
+
+    squares: Floats
+    sizes: Floats
+
+    @classmethod
+    def of(cls, residuals: Floats, weights: Floats, blocks: Ints, count: int) -> "Losses":
+        sizes = np.abs(residuals)
+        weighted = weights * sizes
+        return cls(np.bincount(blocks, weighted * sizes, count), np.bincount(blocks, weighted, count))
+
+    def merge(self, other: "Losses") -> "Losses":
+        return Losses(self.squares + other.squares, self.sizes + other.sizes)
+
+
+def error_figures(spread: Spread, losses: Losses, blocks: list[int]) -> dict[str, float | None]:
+    """The errors over these blocks together. R² is None for a constant target."""
+    weight, rss = float(spread.weight[blocks].sum()), float(losses.squares[blocks].sum())
+    total = spread.squares_about(spread.centre(blocks), blocks)
+    return {
+        "rss": rss,
+        "mse": rss / weight,
+        "rmse": (rss / weight) ** 0.5,
+        "mae": float(losses.sizes[blocks].sum()) / weight,
+        "r2": 1 - rss / total if total > 0 else None,
+        "rows": int(spread.rows[blocks].sum()),
+    }
+
+
+def standard_error(spread: Spread, losses: Losses, blocks: list[int]) -> float | None:
+    """Of the mean squared error, from how it varies between blocks."""
+    if len(blocks) < 2:
+        return None
+    weight = spread.weight[blocks]
+    errors = losses.squares[blocks] / weight
+    mean = np.average(errors, weights=weight)
+    if not mean > 0:
+        return 0.0
+    variance = np.average((errors / mean - 1) ** 2, weights=weight)
+    return float(mean * np.sqrt(variance / (len(blocks) - 1)))
+
+
+class Lag(NamedTuple):
+    """Consecutive residuals, for the correlation of each with the next."""
+
+    rows: int = 0
+    first: float = 0.0
+    last: float = 0.0
+    total: float = 0.0
+    squares: float = 0.0
+    products: float = 0.0
+
+    @classmethod
+    def of(cls, r: Floats) -> "Lag":
+        return cls(len(r), r[0], r[-1], r.sum(), r @ r, r[1:] @ r[:-1]) if len(r) else cls()
+
+    def merge(self, later: "Lag") -> "Lag":
+        if not (self.rows and later.rows):
+            return self if self.rows else later
+        return Lag(
+            self.rows + later.rows,
+            self.first,
+            later.last,
+            self.total + later.total,
+            self.squares + later.squares,
+            self.products + later.products + self.last * later.first,
+        )
+
+    def correlation(self) -> float | None:
+        mean = self.total / self.rows
+        scatter = self.squares - mean * self.total
+        if self.rows < 3 or not scatter > 1e-12 * self.squares:
+            return None
+        inner = 2 * self.total - self.first - self.last
+        return float((self.products - mean * inner + (self.rows - 1) * mean**2) / scatter)
+
+
+class Marked(NamedTuple):
+    """Some training rows: where they are, and their targets."""
+
+    numbers: Ints
+    parts: Ints
+    places: Ints  # in their parts
+    y: Floats
+
+    def take(self, rows: Ints) -> "Marked":
+        return Marked(*(field[rows] for field in self))
+
+    def merge(self, later: "Marked") -> "Marked":
+        return Marked(*map(np.append, self, later))
+
+
+class Worst(NamedTuple):
+    """The rows with the largest errors, worst first, and the earlier first among equals."""
+
+    rows: Marked
+    predicted: Floats
+
+    @classmethod
+    def of(cls, rows: Marked, predicted: Floats) -> "Worst":
+        sizes = np.abs(rows.y - predicted)
+        edge = np.partition(sizes, -WORST_ROWS)[-WORST_ROWS] if len(sizes) > WORST_ROWS else 0.0
+        large = np.flatnonzero(sizes >= edge)
+        kept = large[(-sizes[large]).argsort(kind="stable")[:WORST_ROWS]]
+        return cls(rows.take(kept), predicted[kept])
+
+    def merge(self, later: "Worst") -> "Worst":
+        return Worst.of(self.rows.merge(later.rows), np.append(self.predicted, later.predicted))
