@@ -1,0 +1,57 @@
+"""What only a real process shows: imports, signals, pipes, encodings and a terminal."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+RIATA = [sys.executable, "-m", "riata"]
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+ENDLESS = [*RIATA, "generate", "--features", "10", "--rows", "3000000"]
+
+
+def imported_by(*words):
+    run = subprocess.run([sys.executable, "-X", "importtime", *RIATA[1:], *words], text=True, **PIPES)
+    assert run.returncode == 0, run.stderr
+    return {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+
+
+def test_help_loads_no_numerical_library():
+    assert not imported_by("fit", "--help") & {"numpy", "polars", "yaml", "rich.console"}
+
+
+def test_fit_and_predict_load_only_what_they_need(riata):
+    heavy = {"sklearn", "matplotlib", "pandas", "dask", "scipy.stats", "jinja2"}
+    assert not imported_by("fit", "small.csv", "--output", "m.json") & heavy
+    assert not imported_by("predict", "m.json", "small.csv") & {*heavy, "numba"}
+
+
+def test_a_reader_that_leaves_ends_the_run_quietly():
+    with subprocess.Popen(ENDLESS, **PIPES) as process:
+        assert process.stdout.readline().startswith(b"x_0,")
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_the_old_output_and_no_other(tmp_path, number):
+    output = tmp_path / "rows.csv"
+    output.write_text("earlier")
+    with subprocess.Popen([*ENDLESS, "--output", output], **PIPES) as process:
+        while process.poll() is None and len(os.listdir(tmp_path)) == 1:
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert (*process.communicate(), process.returncode) == (b"", b"", 128 + number)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_standard_input_and_an_ascii_terminal(riata):
+    table = Path("small.csv").read_text().replace("x_0", "größe").encode()
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    run = subprocess.run([*RIATA, "fit", "-"], input=table, env=environment, **PIPES)
+    assert run.returncode == 0, run.stderr
+    assert all(word in run.stdout.decode("ascii") for word in ("R2", "###", r"gr\xf6\xdfe"))
