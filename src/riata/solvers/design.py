@@ -49,9 +49,7 @@ def column_blocks(design: Design, indices: Ints) -> Iterator[tuple[slice, Floats
         yield slice(first, first + step), design.columns(indices[first : first + step])
 
 
-def centred_target(
-    y: Floats, weights: Floats, fit_intercept: bool
-) -> tuple[float, Floats]:
+def centred_target(y: Floats, weights: Floats, fit_intercept: bool) -> tuple[float, Floats]:
     """The target's mean, and the target as it stands beside A. A constant becomes exactly zero."""
     if not fit_intercept:
         return 0.0, np.sqrt(weights) * y

@@ -65,3 +65,15 @@ def alpha_grid(
         top, bottom = _ridge_range(problem, penalty)
         depth = bottom / top
     return top * (eps or depth) ** (np.arange(int(alphas)) / max(int(alphas) - 1, 1))
+
+
+def negligible_alpha(problem: Problem, form: PenaltyForm) -> float:
+    """Where even the most heavily penalised column enters on a correlation of 0.001."""
+    l1 = form.on(problem).l1
+    shrunk = (l1 > 0) & (problem.norms > 0)
+    reach = (problem.norms[shrunk] / l1[shrunk]).min(initial=np.inf)
+    return (
+        float(1e-3 * reach * problem.target_norm / problem.weight)
+        if problem.target_norm
+        else np.inf
+    )

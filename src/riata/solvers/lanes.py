@@ -100,7 +100,9 @@ def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 def _overload(symbol: Any, instruction: str) -> None:
-    operation = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, "", ["contract"]))
+    operation = _lanewise(
+        lambda builder, a, b: getattr(builder, instruction)(a, b, "", ["contract"])
+    )
 
     @overload(symbol, inline="always")
     def implement(left, right):  # type: ignore[no-untyped-def]

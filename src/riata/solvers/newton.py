@@ -54,7 +54,10 @@ class Newton:
         if size > len(old.gram):
             self._allocate(np.empty((2 * size + 8,) * 2))
             m, k = old.counts[COLUMNS], old.counts[SIZE]
-            self.state.gram[:m, :m], self.state.factor[:k, :k] = old.gram[:m, :m], old.factor[:k, :k]
+            self.state.gram[:m, :m], self.state.factor[:k, :k] = (
+                old.gram[:m, :m],
+                old.factor[:k, :k],
+            )
             self._floats[:, :m], self._ints[:, : m + 3] = floats[:, :m], ints[:, : m + 3]
             self.state.last_alphas[:] = old.last_alphas
         return self.state.gram

@@ -1,0 +1,137 @@
+"""The linear learners. Each one's family is a `Path`, with a model for every candidate."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from riata.arrays import Floats
+from riata.selection.search import Learner
+from riata.solvers.engine import fit_path, least_squares_path
+from riata.solvers.grid import alpha_grid, negligible_alpha
+from riata.solvers.huber import clipped_sample, huber_path
+from riata.solvers.penalty import PenaltyForm
+from riata.solvers.problem import Accuracy
+from riata.solvers.refits import adaptive_form, relaxed_path
+from riata.solvers.samples import Sample
+from riata.solvers.solution import Path, joined
+
+BLENDS = np.array([1.0, 0.75, 0.5, 0.25, 0.0])  # the penalised model's share, against its refit
+_MATERIAL_FALL = 0.005  # of the error, over the last halving of alpha
+_HUBER_ALPHAS = 30  # each takes passes over the rows
+
+
+class _Linear(Learner):
+    huber: bool
+    accuracy: Accuracy
+
+    def errors(self, family: Path, test: Sample) -> Floats:
+        # Squares would let the held-out outliers choose the model.
+        return test.rows().mean_loss(family, np.abs) if self.huber else test.squared_errors(family)
+
+    def shortfall(self, family: Path) -> str | None:
+        return family.shortfall(self.accuracy)
+
+
+class LeastSquaresLearner(_Linear):
+    def __init__(self, fit_intercept: bool = True, huber: bool = False) -> None:
+        self.fit_intercept, self.huber, self.accuracy = fit_intercept, huber, Accuracy()
+        self.candidates = {"alpha": np.zeros(1)}
+
+    def fit(self, train: Sample) -> Path:
+        if not self.huber:
+            return least_squares_path(train, self.fit_intercept)
+        form = PenaltyForm(factors=0.0)
+        return huber_path(train.rows(), form, self.fit_intercept, np.zeros(1), self.accuracy)
+
+
+@dataclass(eq=False)
+class Penalized(_Linear):
+    """A penalty at each of the falling `alphas` and, if relaxed, at each blend."""
+
+    form: PenaltyForm
+    fit_intercept: bool
+    alphas: Floats
+    accuracy: Accuracy = Accuracy()  # noqa: RUF009
+    blends: Floats | None = None
+    adaptive: bool = False
+    huber: bool = False
+    # An automatic grid goes on while the error falls materially, and in any case down to this.
+    least_depth: float | None = None
+
+    @cached_property
+    def candidates(self) -> dict[str, Floats]:  # type: ignore[override]
+        alphas = self.alphas if self.blends is None else self.alphas.repeat(len(self.blends))
+        relax = {} if self.blends is None else {"relax": np.tile(self.blends, len(self.alphas))}
+        return {"alpha": alphas, "l1_ratio": np.full(len(alphas), self.form.l1_ratio), **relax}
+
+    def only(self, index: int) -> "Penalized":
+        """The learner of this one candidate."""
+        chosen = {name: values[index : index + 1] for name, values in self.candidates.items()}
+        return replace(self, alphas=chosen["alpha"], blends=chosen.get("relax"), least_depth=None)
+
+    def form_on(self, train: Sample) -> PenaltyForm:
+        return adaptive_form(train, self.form, self.fit_intercept) if self.adaptive else self.form
+
+    def fit(self, train: Sample) -> Path:
+        form, intercept = self.form_on(train), self.fit_intercept
+        if self.huber:
+            return huber_path(train.rows(), form, intercept, self.alphas, self.accuracy)
+        path = fit_path(train, form, intercept, self.alphas, self.accuracy)
+        if self.blends is None:
+            return path
+        return relaxed_path(train.problem(intercept), form, path, self.blends, self.accuracy)
+
+    def further(self, mean_errors: Floats) -> "Penalized | None":
+        alphas = self.alphas
+        if self.least_depth is None or len(alphas) < 3 or alphas[-1] < 1e-16 * alphas[0]:
+            return None
+        errors = mean_errors.reshape(len(alphas), -1).min(axis=1)
+        step = alphas[-1] / alphas[-2]
+        halving = min(int(np.ceil(np.log(0.5) / np.log(step))), len(alphas) - 1)
+        falling = errors[-1 - halving] > (1 + _MATERIAL_FALL) * errors[-1]
+        promising = falling and errors[-1] <= 1.001 * errors.min()
+        if errors[-1] <= 1e-12 * errors[0] or not (promising or alphas[-1] > self.least_depth):
+            return None
+        depth = min(1e-1, self.least_depth / alphas[-1])
+        count = min(int(np.ceil(np.log(depth) / np.log(step))), len(alphas))
+        return replace(self, alphas=alphas[-1] * step ** np.arange(1, count + 1))
+
+    def joined(self, further: Learner) -> "Penalized":
+        assert isinstance(further, Penalized)
+        return replace(self, alphas=np.concatenate([self.alphas, further.alphas]))
+
+    def join(self, family: Path, further: Path) -> Path:
+        return joined([family, further])
+
+
+def penalized(
+    whole: Sample,
+    form: PenaltyForm,
+    fit_intercept: bool = True,
+    alphas: Any = 100,
+    *,
+    eps: float | None = None,
+    accuracy: Accuracy = Accuracy(),  # noqa: B008
+    relax: bool = False,
+    adaptive: bool = False,
+    huber: bool = False,
+) -> Penalized:
+    """`alphas` is a list, or a count for a grid that fits `whole`; without `eps` it may go on."""
+    blends = BLENDS if relax and form.l1_ratio > 0 else None
+    learner = Penalized(form, fit_intercept, np.empty(0), accuracy, blends, adaptive, huber)
+    if not isinstance(alphas, Integral):
+        return replace(learner, alphas=alpha_grid(whole, form, fit_intercept, alphas))
+    form = learner.form_on(whole)
+    if huber:
+        alphas = min(int(alphas), _HUBER_ALPHAS)
+        whole = clipped_sample(whole.rows(), fit_intercept) if form.l1_ratio else whole
+    grid = alpha_grid(whole, form, fit_intercept, alphas, eps)
+    if eps is not None:
+        return replace(learner, alphas=grid)
+    # Unscaled, a column in small units enters far down, and the error is flat until it does.
+    uneven = not (form.standardize or adaptive) and form.l1_ratio and whole.count > whole.n_features
+    depth = negligible_alpha(whole.problem(fit_intercept), form) if uneven else np.inf
+    return replace(learner, alphas=grid, least_depth=depth)

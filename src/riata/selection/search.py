@@ -1,0 +1,184 @@
+"""The one cross-validation driver: score families of candidates on every split, and choose."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riata.arrays import Floats
+from riata.errors import InputError
+from riata.selection.splits import Splits
+from riata.solvers.samples import MomentSample, Sample
+from riata.solvers.threads import limit_threads, parallel_map
+
+RULES = ("min", "1se")
+_TIE = 1e-12  # errors this close differ by rounding, so the simpler candidate wins
+_FEW_FEATURES = 60  # their moments give fits so short that threads would only queue for Python
+
+
+class Learner:
+    """Turns training rows into a family of candidate models that can be scored together."""
+
+    candidates: dict[str, Floats]  # each setting's value for every candidate, simplest first
+
+    def fit(self, train: Sample) -> Any:
+        raise NotImplementedError
+
+    def errors(self, family: Any, test: Sample) -> Floats:
+        """Each candidate's mean loss on the held-out rows."""
+        raise NotImplementedError
+
+    def shortfall(self, family: Any) -> str | None:
+        """What to tell the user, if a solver stopped short."""
+        return None
+
+    def further(self, mean_errors: Floats) -> "Learner | None":
+        """A learner of more complex candidates, if these errors say that they might do better."""
+        return None
+
+    def joined(self, further: "Learner") -> "Learner":
+        """The learner of these candidates and then those of `further`."""
+        raise NotImplementedError
+
+    def join(self, family: Any, further: Any) -> Any:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One learner's held-out errors."""
+
+    learner: Learner
+    errors: Floats  # (splits, candidates)
+    weights: Floats  # each split's share of the mean; zero if it held out no weight
+    fits: list[Any]  # each split's family, if they were kept
+    shortfall: str | None = None
+
+    @cached_property
+    def mean(self) -> Floats:
+        return self.weights @ self.errors
+
+    @cached_property
+    def standard_error(self) -> Floats:
+        spread = self.weights @ (self.errors - self.mean) ** 2
+        return np.sqrt(spread / max(np.count_nonzero(self.weights) - 1, 1))
+
+    def followed_by(self, further: "Curve") -> "Curve":
+        return Curve(
+            self.learner.joined(further.learner),
+            np.hstack([self.errors, further.errors]),
+            self.weights,
+            [self.learner.join(*pair) for pair in zip(self.fits, further.fits, strict=True)],
+            self.shortfall or further.shortfall,
+        )
+
+
+class Choice(NamedTuple):
+    curves: list[Curve]  # one for each learner
+    curve: Curve  # the one with the least error; the positions below are in it
+    index: int  # type: ignore[assignment]
+    minimum: int
+    one_se: int
+    fit: Any  # its learner's family on all the rows
+    shortfall: str | None  # of any fit that the search made
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        candidates = self.curve.learner.candidates
+        return {name: values[self.index].item() for name, values in candidates.items()}
+
+
+def choose(mean: Floats, standard_error: Floats) -> tuple[int, int]:
+    """The candidate of least error, and the simplest within one standard error of it."""
+    minimum = int(np.argmax(mean <= np.nanmin(mean) * (1 + _TIE)))
+    return minimum, int(np.argmax(mean <= mean[minimum] + standard_error[minimum]))
+
+
+def checked_rule(rule: str) -> str:
+    if rule not in RULES:
+        raise InputError(f"rule must be 'min' or '1se', not {rule!r}.")
+    return rule
+
+
+def search(
+    learners: Sequence[Learner],
+    splits: Splits,
+    rule: str = "min",
+    progress: Callable[[int, int], None] | None = None,
+    *,
+    keep_fits: bool = True,
+    pooled: bool = True,
+) -> Choice:
+    """Cross-validate every candidate, then fit the best learner to all the rows.
+
+    `pooled` counts each split by the weight that it holds out; otherwise all count alike.
+    `progress` hears how many splits are done, and of how many.
+    """
+    checked_rule(rule)
+    curves = _score(learners, splits, progress, keep_fits, pooled)
+    while further := {
+        position: learner
+        for position, curve in enumerate(curves)
+        if (learner := curve.learner.further(curve.mean))
+    }:
+        scored = _score(list(further.values()), splits, progress, keep_fits, pooled)
+        for position, curve in zip(further, scored, strict=True):
+            curves[position] = curves[position].followed_by(curve)
+    least = np.array([np.nanmin(curve.mean) for curve in curves])
+    best = curves[choose(least, np.zeros(len(least)))[0]]
+    minimum, one_se = choose(best.mean, best.standard_error)
+    fit = best.learner.fit(splits.whole)
+    inside = next((f"In a fold: {each.shortfall}" for each in curves if each.shortfall), None)
+    index = minimum if rule == "min" else one_se
+    return Choice(curves, best, index, minimum, one_se, fit, best.learner.shortfall(fit) or inside)
+
+
+class _Result(NamedTuple):
+    errors: Floats
+    family: Any
+    shortfall: str | None
+
+
+def _score(
+    learners: Sequence[Learner],
+    splits: Splits,
+    progress: Callable[[int, int], None] | None,
+    keep_fits: bool,
+    pooled: bool,
+) -> list[Curve]:
+    held_out, done = np.zeros(splits.count), itertools.count(1)
+
+    def run(k: int) -> list[_Result]:
+        train, test = splits.split(k)
+        if not train.count:
+            raise InputError(f"Fold {k + 1} has no training row with weight. Use other folds.")
+        held_out[k] = test.weight if pooled else test.count > 0
+        results = []
+        for learner in learners:
+            family = learner.fit(train)
+            errors = learner.errors(family, test if test.count else train) * (test.count > 0)
+            results.append(
+                _Result(errors, family if keep_fits else None, learner.shortfall(family))
+            )
+        if progress:
+            progress(next(done), splits.count)
+        return results
+
+    brief = isinstance(splits.whole, MomentSample) and splits.whole.n_features <= _FEW_FEATURES
+    with limit_threads(1 if brief else None):
+        by_split = parallel_map(run, range(splits.count))
+    if not held_out.any():
+        raise InputError("No fold holds out a row with weight. Use other folds.")
+    return [
+        Curve(
+            learner,
+            np.array([result.errors for result in results]),
+            held_out / held_out.sum(),
+            [result.family for result in results] if keep_fits else [],
+            next((result.shortfall for result in results if result.shortfall), None),
+        )
+        for learner, *results in zip(learners, *by_split, strict=True)
+    ]

@@ -1,0 +1,100 @@
+"""Training and held-out samples for each fold. Where it pays, the folds share one read of X."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.errors import InputError
+from riata.solvers.matrix import Matrix
+from riata.solvers.moments import merge
+from riata.solvers.samples import MomentSample, RowSample, Sample, moments_pay
+from riata.solvers.sparse import SparseMatrix
+
+_MOST_BLOCKS = 64  # each split merges them all, so many would cost more than its own pass
+
+
+class Splits(NamedTuple):
+    """`split(k)` gives the samples that train and score model k. Any thread may call it."""
+
+    whole: Sample
+    count: int  # type: ignore[assignment]
+    split: Callable[[int], tuple[Sample, Sample]]
+
+
+class Partition(NamedTuple):
+    """Disjoint blocks of rows that cover them all. Split k holds out block k."""
+
+    blocks: Sequence[Ints]
+    trains: Sequence[Sequence[int]]  # the blocks that train each split
+
+
+def contiguous_partition(rows: int, count: int) -> Partition:
+    if not 2 <= count <= rows:
+        raise InputError(
+            f"Cannot make {count} folds of n_samples={rows} rows. cv must be at least 2, and at "
+            "most the number of rows."
+        )
+    trains = [[block for block in range(count) if block != held] for held in range(count)]
+    return Partition(np.array_split(np.arange(rows), count), trains)
+
+
+def array_splits(
+    matrix: Matrix,
+    y: Floats,
+    weights: Floats | None,
+    folds: Partition | Sequence[tuple[Ints, Ints]],
+) -> Splits:
+    """`folds` may be any pairs of training and held-out rows, with repeats and overlaps."""
+    n, p = matrix.shape
+
+    def rows_sample(*parts: Ints) -> RowSample:
+        counts = np.bincount(np.concatenate(parts), minlength=n)
+        return RowSample(matrix, y, counts * (1.0 if weights is None else weights))
+
+    whole = cache(partial(RowSample, matrix, y, weights))
+    partition = folds if isinstance(folds, Partition) else _as_partition(n, folds)
+    if partition is None:
+        return Splits(whole(), len(folds), lambda k: _both(rows_sample, folds[k]))  # type: ignore[arg-type]
+    blocks, trains = partition
+
+    def train_rows(k: int) -> RowSample:
+        return rows_sample(*(blocks[block] for block in trains[k]))
+
+    count, sparse = len(trains), isinstance(matrix, SparseMatrix)
+    if count > _MOST_BLOCKS or not moments_pay(n, p, count, sparse):
+        return Splits(whole(), count, lambda k: (train_rows(k), rows_sample(blocks[k])))
+    moments = matrix.moments(y[:, None], weights, blocks)
+
+    def split(k: int) -> tuple[Sample, Sample]:
+        train = MomentSample(merge([moments[block] for block in trains[k]]), partial(train_rows, k))
+        return train, MomentSample(moments[k], partial(rows_sample, blocks[k]))
+
+    return Splits(MomentSample(merge(moments), whole), count, split)
+
+
+def _both(sample: Callable[[Ints], Sample], pair: tuple[Ints, Ints]) -> tuple[Sample, Sample]:
+    return sample(pair[0]), sample(pair[1])
+
+
+def _as_partition(n: int, pairs: Sequence[tuple[Ints, Ints]]) -> Partition | None:
+    """The held-out sets and the remaining rows as blocks, if each training set is made of them."""
+    count = len(pairs)
+    if count > _MOST_BLOCKS:
+        return None
+    owner = np.full(n, count, np.int8)
+    for block, (_, test) in enumerate(pairs):
+        owner[test] = block
+    blocks = [np.flatnonzero(owner == block) for block in range(count + 1)]
+    trains = []
+    for (train, test), held in zip(pairs, blocks, strict=False):
+        within = np.zeros(n, dtype=bool)
+        within[train] = True
+        used = [block for block, rows in enumerate(blocks) if len(rows) and within[rows].all()]
+        size = sum(len(blocks[block]) for block in used)
+        if len(held) != len(test) or not 0 < size == len(train) == np.count_nonzero(within):
+            return None
+        trains.append(used)
+    return Partition(blocks if len(blocks[-1]) else blocks[:-1], trains)
