@@ -31,7 +31,9 @@ def test_fit_predict_and_export_agree(riata):
 
 
 def test_the_summarys_command_repeats_the_run(riata):
-    first = riata("fit small.csv --json --l1 0.1 --l2 0.2 --no-shuffle --drop 1 --test-size 25%").json
+    first = riata(
+        "fit small.csv --json --l1 0.1 --l2 0.2 --no-shuffle --drop 1 --test-size 25%"
+    ).json
     assert riata(first["command"].removeprefix("riata ")).json == first
 
 
@@ -45,7 +47,9 @@ def test_compare_saves_the_winner(riata):
 
 
 def test_verify_exits_with_1_on_a_disagreement(riata):
-    agreed, stopped = (riata(f"verify small.csv --alpha 0.1 --solver gd --epochs {n}") for n in (999, 1))
+    agreed, stopped = (
+        riata(f"verify small.csv --alpha 0.1 --solver gd --epochs {n}") for n in (999, 1)
+    )
     assert (agreed.status, stopped.status) == (0, 1)
     assert "They agree" in agreed.out
     assert "riata is off" in stopped.out
@@ -85,7 +89,9 @@ def typed(monkeypatch, *answers):
 
 def test_fit_asks_again_after_a_mistake_and_prints_the_command(riata, monkeypatch):
     Path("small.csv").rename("my data.csv")
-    typed(monkeypatch, "absent", "'my data.csv' ", "x1", "", "olls", "ols", "gd", "-1", "0.1", "500")
+    typed(
+        monkeypatch, "absent", "'my data.csv' ", "x1", "", "olls", "ols", "gd", "-1", "0.1", "500"
+    )
     asked = riata("fit --json")
     assert all(hint in asked.err for hint in ["No file", "'x_1'?", "'ols'?", "above 0"])
     line = "fit 'my data.csv' --target y --model ols --solver gd --learning-rate 0.1 --epochs 500"

@@ -15,7 +15,9 @@ ENDLESS = [*RIATA, "generate", "--features", "10", "--rows", "3000000"]
 
 
 def imported_by(*words):
-    run = subprocess.run([sys.executable, "-X", "importtime", *RIATA[1:], *words], text=True, **PIPES)
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", *RIATA[1:], *words], text=True, **PIPES
+    )
     assert run.returncode == 0, run.stderr
     return {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
 

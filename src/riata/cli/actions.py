@@ -2,12 +2,9 @@
 
 import json
 import os
-import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
-from pathlib import Path
 from typing import Any
 
 from riata.cli.commands import Command, Exporting, Generating, Predicting
@@ -15,7 +12,7 @@ from riata.cli.request import Request, gather
 from riata.cli.watching import noting_compilation, watching
 from riata.outputs import open_output
 from riata.report import terminal as layouts
-from riata.report.screen import Screen, counted, printable
+from riata.report.screen import Screen, printable
 from riata.workflow.options import Options
 
 
@@ -31,11 +28,14 @@ def perform(command: Command, flags: dict[str, Any]) -> int:
 
 
 def _demo(request: Request) -> None:
+    from riata.cli import demo
     from riata.datasets import diabetes
 
     options = request.options()
-    options = replace(options, report=options.report or _demo_report())
-    _fit_and_show(request, diabetes(), options)
+    report = options.report or demo.report_path()
+    _fit_and_show(request, diabetes(), replace(options, report=report))
+    if options.report is None:
+        demo.sign(report)
 
 
 def _fit(request: Request) -> None:

@@ -1,7 +1,5 @@
 """What each command takes. Nothing heavy is imported, so that --help is quick."""
 
-# ruff: noqa: RUF009 (the calls in the dataclasses return fields)
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 

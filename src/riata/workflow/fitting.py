@@ -33,13 +33,21 @@ def fit_with(data: Any, options: Options, watcher: Watcher | None = None) -> Mod
     """`fit`, with checked options. Every warning goes into the summary, and none is raised."""
     check_tunable(options.model, options)
     with studying(data, options, options.model, watcher) as study:
-        outcome = tune(options.model, Routes(study).training(options.model))
-        (model,) = finish(study, [outcome], options.command("fit", data))
+        model = fit_study(study, options.command("fit", data))
+    save_outputs(model, options)
+    return model
+
+
+def fit_study(study: Study, command: str) -> Model:
+    name = study.options.model
+    return finish(study, [tune(name, Routes(study).training(name))], command)[0]
+
+
+def save_outputs(model: Model, options: Options) -> None:
     if options.output:
         model.save(options.output)
     if options.report:
         model.report(options.report)
-    return model
 
 
 @contextmanager

@@ -30,13 +30,17 @@ class PlainProblem:
 
     X: Floats
     y: Floats
-    shares: Floats  # the rows' weights, which sum to 1
+    weights: Floats  # of the rows
     intercept: bool
     positive: bool = False
     l1: float = 0.0
     l2: float = 0.0
     scales: Floats | float = 1.0
     penalized: Bools | bool = True
+
+    @cached_property
+    def shares(self) -> Floats:
+        return self.weights / self.weights.sum()
 
     @cached_property
     def _centred(self) -> tuple[Floats, Floats]:

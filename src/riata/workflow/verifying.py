@@ -1,0 +1,130 @@
+"""`riata verify`: one fit, beside scikit-learn's answer to the same problem.
+
+The penalty and both objectives are worked out again here from the definition, so that a fault in
+riata's own conversions shows up as a disagreement.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from riata.errors import InputError
+from riata.tables.recipe import Recipe
+from riata.workflow.fitting import fit_study, save_outputs, studying
+from riata.workflow.options import LINEAR_MODELS, Options
+from riata.workflow.reference import Answer, PlainProblem
+from riata.workflow.study import Study
+from riata.workflow.summary import Summary, plain
+from riata.workflow.training import gather, require_room
+from riata.workflow.watcher import Watcher
+
+_TOLERANCE = 1e-9  # of the objective at zero weights
+_SAME_WEIGHTS = 1e-5  # of the target's spread, in the effect of one SD of a column
+_INDICATOR_SD = 0.5
+_COPIES = 6  # of the dense design matrix, which NumPy and scikit-learn make between them
+_REPEATED = ("model", "target", "rows", "alpha", "l1_ratio", "importance", "notes")
+
+
+def verify_with(data: Any, options: Options, watcher: Watcher | None = None) -> Summary:
+    """The object that `riata verify --json` prints."""
+    _check_expressible(options)
+    with studying(data, options, options.model, watcher) as study:
+        rows, width = study.count, len(study.recipe().names)
+        what = f"scikit-learn's fit to {rows:,} rows and {width:,} columns"
+        require_room(study, 8 * _COPIES * rows * width, what)
+        model = fit_study(study, options.command("verify", data))
+        fit = model.summary()
+        problem = _restated(study, model.contents.predictor.recipe, fit)
+    ours = Answer(fit["intercept"], np.array(list(fit["coefficients"].values())))
+    theirs = problem.solve(watcher or Watcher())
+    save_outputs(model, options)
+
+    def side(answer: Answer) -> Summary:
+        return {
+            "intercept": answer.intercept,
+            "coefficients": dict(
+                zip(fit["coefficients"], (answer.coefs + 0.0).tolist(), strict=True)
+            ),
+            "mse": problem.mse(answer),
+            "objective": problem.objective(answer) * unit,
+        }
+
+    # Ridge's textbook objective is a sum of squares, where the others are half a mean.
+    unit = 2 * problem.weights.sum() if fit["model"] == "ridge" else 1.0
+    agrees, verdict = judge(problem, ours, theirs)
+    return plain(
+        {
+            "agrees": agrees,
+            "distance": np.linalg.norm(ours.coefs - theirs.coefs),
+            "verdict": verdict,
+            "riata": side(ours),
+            "scikit-learn": side(theirs),
+            **{key: fit[key] for key in _REPEATED},
+            "warnings": list(model.shortfalls),
+        }
+    )
+
+
+def judge(problem: PlainProblem, ours: Answer, theirs: Answer) -> tuple[bool, str]:
+    """Whether two answers are equally good and, in words, which is off if they are not."""
+    spreads = problem.spreads
+    at_zero = spreads[-1] ** 2 / 2
+    excess = problem.objective(ours) - problem.objective(theirs)
+    if problem.positive and (ours.coefs < 0).any():
+        return False, "They disagree, and riata is off: it has a negative weight."
+    if not abs(excess) <= _TOLERANCE * at_zero + problem.rounding(ours) + problem.rounding(theirs):
+        loser = "scikit-learn" if excess < 0 else "riata"
+        by = f" by {abs(excess) / at_zero:.2g} of its value at zero weights" if at_zero else ""
+        return False, f"They disagree, and {loser} is off: its objective is higher{by}."
+    if (np.abs(ours.coefs - theirs.coefs) * spreads[:-1] <= _SAME_WEIGHTS * spreads[-1]).all():
+        return True, "They agree."
+    return True, (
+        "They agree: the objectives are equal. The weights differ only in ways that barely change "
+        "it, as they may when columns are nearly or exactly dependent."
+    )
+
+
+def _check_expressible(options: Options) -> None:
+    if options.model not in LINEAR_MODELS:
+        raise InputError(
+            f"verify covers the linear models, not --model {options.model}. "
+            f"Use one of {', '.join(LINEAR_MODELS)}."
+        )
+    beyond = {
+        "--relax": options.relax,
+        "--adaptive": options.adaptive,
+        "--loss huber": options.loss == "huber",
+        "--positive with --unpenalized": options.positive and options.unpenalized,
+    }
+    for option, given in beyond.items():
+        if given:
+            raise InputError(f"scikit-learn has no model like {option} to verify by. Leave it out.")
+
+
+def _restated(study: Study, recipe: Recipe, fit: Summary) -> PlainProblem:
+    """The problem that the options and the chosen penalty describe."""
+    options, rows = study.options, gather(study)
+    design: Any = recipe.matrix(rows.frame)
+    X = design.toarray() if recipe.sparse else design
+    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+    problem = PlainProblem(X, rows.y, weights, options.intercept, options.positive)
+    if fit["model"] == "ols":
+        return problem
+
+    scales, target_spread = np.ones(X.shape[1]), 1.0
+    if options.scale == "standard":
+        scales = np.where(recipe.indicator, _INDICATOR_SD, problem.spreads[:-1])
+        target_spread = problem.spreads[-1] or 1.0
+    elif options.scale == "max":
+        scales = np.abs(X).max(axis=0)
+    alpha = fit["alpha"]
+    if fit["model"] == "ridge":
+        l1, l2 = 0.0, alpha / weights.sum()
+    else:
+        ratio = 1.0 if fit["model"] == "lasso" else fit["l1_ratio"]
+        l1, l2 = alpha * ratio, alpha * (1 - ratio) / target_spread
+    exempt = set(study.roles.unpenalized)
+    penalized = np.array([not exempt.issuperset(sources) for sources in recipe.sources])
+    scales = np.where(scales > 0, scales, 1.0)
+    return replace(problem, l1=l1, l2=l2, scales=scales, penalized=penalized)
