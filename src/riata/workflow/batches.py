@@ -33,7 +33,9 @@ def naming_rows(table: str, columns: Columns) -> Iterator[None]:
         yield
     except BadRow as fault:
         part, row, problem = fault.args
-        raise InputError(f"{table}, {columns.locate(part, np.array([row]))[0]}: {problem}") from None
+        raise InputError(
+            f"{table}, {columns.locate(part, np.array([row]))[0]}: {problem}"
+        ) from None
 
 
 @dataclass(frozen=True)

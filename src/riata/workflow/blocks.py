@@ -75,7 +75,9 @@ class BlockPass:
         if self.clamps is not None:
             low, high = np.array([self.clamps[block] for block in present]).transpose(1, 0, 2)
             own = present.searchsorted(blocks)
-            X = _added(X, self.recipe.trend_columns, trend_moves(self.recipe, X, low[own], high[own]))
+            X = _added(
+                X, self.recipe.trend_columns, trend_moves(self.recipe, X, low[own], high[own])
+            )
         moments = as_matrix(X).moments(y[:, None], weights, np.split(order, starts[1:]))
 
         taken = self._nothing()._replace(moments=dict(zip(present.tolist(), moments, strict=True)))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from riata.arrays import Floats, Ints
     from riata.solvers.moments import Moments
-    from riata.solvers.path import Path
+    from riata.solvers.solution import Path
     from riata.tables.recipe import Recipe
     from riata.tables.survey import Survey
 

@@ -8,24 +8,26 @@ import numpy as np
 import polars as pl
 
 from riata.arrays import Floats
+from riata.selection.folds import Split
 from riata.solvers.matrix import as_matrix
 from riata.solvers.samples import MomentSample, RowSample
 from riata.workflow.diagnostics import diagnose
 from riata.workflow.evidence import Evidence, SampledRows, WorstRows
 from riata.workflow.model import Model
 from riata.workflow.model_file import Contents
+from riata.workflow.outcome import Outcome
 from riata.workflow.predictor import conformal_widths
 from riata.workflow.scoring import FITTED, HELD_OUT, NESTED, Entrant, Score, TrainingScores, score
 from riata.workflow.study import Study
 from riata.workflow.summary import summarize
-from riata.workflow.tuning import Outcome
+from riata.workflow.training import Fit
 
 
 def finish(study: Study, outcomes: Sequence[Outcome], command: str) -> list[Model]:
     entrants = [
         Entrant(
             outcome.training.predictor(outcome.core),
-            outcome.training.predictions(outcome.fits),
+            outcome.training.predictions(_fits(outcome)),
             outcome.sweep and outcome.sweep.path,
         )
         for outcome in outcomes
@@ -54,6 +56,12 @@ def finish(study: Study, outcomes: Sequence[Outcome], command: str) -> list[Mode
         inputs = tuple(path.absolute() for table in tables for path in table.paths)
         models.append(Model(contents, evidence, inputs, tuple(outcome.warnings)))
     return models
+
+
+def _fits(outcome: Outcome) -> list[list[Fit]]:
+    """Behind each kind of prediction: FITTED, HELD_OUT and NESTED."""
+    everything = outcome.training.everything
+    return [[Fit(Split(everything, everything), outcome.core)], outcome.held_out, outcome.nested]
 
 
 def _note_what_is_kept(study: Study, outcomes: Sequence[Outcome], sampled: int) -> None:

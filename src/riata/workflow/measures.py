@@ -56,7 +56,9 @@ class Losses(NamedTuple):
     def of(cls, residuals: Floats, weights: Floats, blocks: Ints, count: int) -> "Losses":
         sizes = np.abs(residuals)
         weighted = weights * sizes
-        return cls(np.bincount(blocks, weighted * sizes, count), np.bincount(blocks, weighted, count))
+        return cls(
+            np.bincount(blocks, weighted * sizes, count), np.bincount(blocks, weighted, count)
+        )
 
     def merge(self, other: "Losses") -> "Losses":
         return Losses(self.squares + other.squares, self.sizes + other.sizes)

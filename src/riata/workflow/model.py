@@ -94,7 +94,9 @@ class Model:
         summary = self.contents.summary
         error = summary["nested"] or summary["cv"]
         estimate = f", cross-validated RMSE {error['rmse']:.4g}" if error else ""
-        return f"<{summary['model']} of {summary['target']!r} on {summary['rows']:,} rows{estimate}>"
+        return (
+            f"<{summary['model']} of {summary['target']!r} on {summary['rows']:,} rows{estimate}>"
+        )
 
     def _repr_html_(self) -> str:
         from riata.report.html import fragment

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.selection.baselines import RangedSample
 from riata.selection.folds import Split
+from riata.selection.scaling import RangedSample
 from riata.solvers.moments import Moments, merge
 from riata.solvers.samples import MomentSample, RowSample, Sample
 from riata.tables.recipe import Recipe
@@ -42,7 +42,9 @@ class Pooled(NamedTuple):
 def pool(study: Study, recipe: Recipe) -> Pooled:
     folds, width, trends = study.folds, len(recipe.names), recipe.trend_columns
     size = 8 * _COPIES_OF_MOMENTS * folds.blocks * (width + 1) ** 2
-    require_room(study, size, f"The moments of {width:,} columns in {folds.blocks:,} blocks of rows")
+    require_room(
+        study, size, f"The moments of {width:,} columns in {folds.blocks:,} blocks of rows"
+    )
     ranged = np.union1d(recipe.filled_columns[0], trends)
     if study.options.scale == "max":
         ranged = np.flatnonzero(~recipe.indicator | np.isin(np.arange(width), ranged))

@@ -92,7 +92,9 @@ def forecast(
     options = options_from(given)
     if stray := sorted(given.keys() - _OPTIONS):
         raise InputError(f"{stray[0]} is an option of fitting, not of predicting. Leave it out.")
-    job = _Job(contents.predictor, None if level is None else width_at(contents.widths, level), noting)
+    job = _Job(
+        contents.predictor, None if level is None else width_at(contents.widths, level), noting
+    )
     blocks: list[Floats] = []
     with workers_for(data, options, None) as workers:
         table = workers.open(data, options, contents.columns)

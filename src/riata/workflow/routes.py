@@ -39,7 +39,9 @@ class Routes:
         self._lock = threading.Lock()
         self._recipe = cache(lambda narrow: study.recipe(drop_first_level=narrow))
         self._gathered = cache(partial(gather, study))
-        self._rows = cache(lambda narrow: RowTraining(study, self._recipe(narrow), self._gathered()))
+        self._rows = cache(
+            lambda narrow: RowTraining(study, self._recipe(narrow), self._gathered())
+        )
         self._pooled: Callable[[bool], Pooled] = cache(self._pool)
         self._moments = cache(self._moment_training)
 

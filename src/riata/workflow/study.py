@@ -100,9 +100,7 @@ class Study:
         return recipe
 
 
-def begin_study(
-    table: Table, test: Table | None, options: Options, workers: Workers
-) -> Study:
+def begin_study(table: Table, test: Table | None, options: Options, workers: Workers) -> Study:
     roles = assign_roles(table, options)
     as_text = {*roles.categorical} - {roles.time, roles.weight}
     if as_text != {*roles.categorical}:
@@ -132,7 +130,10 @@ def begin_study(
 
 def _test_rows(study: Study, test: Table) -> Rows:
     """The rows of another table, read as the training table was."""
-    rows, dropped = study.rows, dropped_columns(study.census.survey, study.preparing) | study.dropped
+    rows, dropped = (
+        study.rows,
+        dropped_columns(study.census.survey, study.preparing) | study.dropped,
+    )
     inputs = tuple(name for name in study.roles.features if name not in dropped)
     roles = Roles(study.roles.target, inputs, study.roles.weight)
     formats = {name: study.formats[name] for name in roles.columns}

@@ -9,10 +9,10 @@ from riata.arrays import Floats
 from riata.selection.folds import Folds
 from riata.solvers.samples import Sample
 from riata.workflow.measures import Losses, Spread, error_figures, standard_error
+from riata.workflow.outcome import Outcome
 from riata.workflow.predictor import Linear
 from riata.workflow.scoring import FITTED, HELD_OUT, NESTED, Score, TestScore
 from riata.workflow.study import Study
-from riata.workflow.tuning import Outcome
 
 Summary = dict[str, Any]
 

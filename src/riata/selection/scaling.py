@@ -1,0 +1,65 @@
+"""What each design column is divided by, learned from the training rows at hand."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riata.arrays import Bools, Floats
+from riata.selection.linear import Penalized
+from riata.solvers.moments import Moments
+from riata.solvers.penalty import PenaltyForm
+from riata.solvers.samples import MomentSample, RowSample, Sample
+
+# By its own SD, a level with one row would be all but free of the penalty.
+INDICATOR_SD = 0.5
+
+
+class RangedSample(MomentSample):
+    """Moments, with the largest absolute value of each column."""
+
+    def __init__(
+        self, moments: Moments, rows: Callable[[], RowSample] | None, largest: Floats
+    ) -> None:
+        super().__init__(moments, rows)
+        self.largest = largest
+
+
+def largest_values(sample: Sample) -> Floats:
+    if isinstance(sample, RangedSample):
+        return sample.largest
+    rows = sample.rows()
+    X: Any = rows.matrix.values
+    if not isinstance(X, np.ndarray):
+        return abs(X[rows.indices]).max(axis=0).toarray().ravel()
+    used = rows.row_weights()[:, None] > 0
+    return np.maximum(X.max(axis=0, where=used, initial=0), -X.min(axis=0, where=used, initial=0))
+
+
+class Scaling(NamedTuple):
+    method: str  # standard, max or none
+    indicator: Bools
+
+    def form(self, form: PenaltyForm, sample: Sample) -> PenaltyForm:
+        """The same penalty, on scaled columns."""
+        if self.method == "standard":
+            fixed = np.where(self.indicator, INDICATOR_SD, np.nan)
+            return replace(form, standardize=True, scales=fixed)
+        return replace(form, scales=largest_values(sample)) if self.method == "max" else form
+
+    def scales(self, sample: Sample) -> Floats:
+        return self.form(PenaltyForm(), sample).column_scales(sample.problem(True))
+
+    def in_each_fold(self, learner: Penalized) -> Penalized:
+        """A penalty form finds standard deviations for itself, but not largest values."""
+        if self.method != "max":
+            return learner
+        return _MaxScaled(**{each.name: getattr(learner, each.name) for each in fields(learner)})
+
+
+@dataclass(eq=False)
+class _MaxScaled(Penalized):
+    def form_on(self, train: Sample) -> PenaltyForm:
+        own = replace(self, form=replace(self.form, scales=largest_values(train)))
+        return Penalized.form_on(own, train)

@@ -1,0 +1,80 @@
+"""Nested cross-validation: the search is repeated within each fold's training rows.
+
+The least of many cross-validated errors is optimistic, by a third on 30 rows. Here each fold is
+predicted with settings that were chosen without it. Only the grid is shared with the main search.
+"""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from riata.arrays import Floats
+from riata.selection.folds import Folds, Split
+from riata.selection.search import Curve, Learner, choose
+from riata.solvers.samples import MomentSample
+from riata.solvers.threads import limit_threads, parallel_map
+from riata.workflow.training import Training
+
+NESTED_ROWS = 500  # from here on the optimism is about 1%, and not worth the work
+
+_MOST_INNER_BLOCKS = 10
+_MERGED_INNER_FOLDS = 5
+_FEW_FEATURES = 60  # fits so short that threads would only queue for Python
+
+
+def inner_splits(folds: Folds, fold: int) -> list[Split]:
+    """A fold's training blocks, split among themselves."""
+    if folds.forward:
+        return [folds.split(earlier) for earlier in range(fold)]
+    train = folds.split(fold).train
+    blocks = sorted(train)
+    count = len(blocks) if len(blocks) <= _MOST_INNER_BLOCKS else _MERGED_INNER_FOLDS
+    held = (frozenset(blocks[first::count]) for first in range(count))
+    return [Split(train - test, test) for test in held if test != train]
+
+
+def nested_choices(
+    training: Training, learners: Sequence[Learner], progress: Callable[[int, int], None]
+) -> list[tuple[int, int] | None]:
+    """For each fold, the learner and the candidate that its own training rows choose.
+
+    It is None where they cannot be split: with two folds, and for the first fold in time.
+    """
+    folds = training.study.folds
+    inner = [inner_splits(folds, fold) for fold in range(folds.count)]
+    # A fit without blocks i and j serves both fold i and fold j, which halves the work.
+    sharing: dict[frozenset[int], set[Split]] = defaultdict(set)
+    for split in itertools.chain(*inner):
+        sharing[split.train].add(split)
+    scores: dict[Split, tuple[float, list[Floats]]] = {}
+    done = itertools.count(1)
+
+    def run(blocks: frozenset[int]) -> None:
+        train = training.train_sample(blocks)
+        families = [learner.fit(train) for learner in learners]
+        for split in sharing[blocks]:
+            test = training.test_sample(split)
+            pairs = zip(learners, families, strict=True)
+            scores[split] = test.weight, [each.errors(family, test) for each, family in pairs]
+        progress(next(done), len(sharing))
+
+    whole = training.whole
+    brief = isinstance(whole, MomentSample) and whole.n_features <= _FEW_FEATURES
+    with limit_threads(1 if brief else None):
+        parallel_map(run, sharing)
+
+    def best(splits: list[Split]) -> tuple[int, int]:
+        weights, errors = zip(*(scores[split] for split in splits), strict=True)
+        shares = np.array(weights) / sum(weights)
+        curves = [
+            Curve(learner, np.array(own), shares, [])
+            for learner, *own in zip(learners, *errors, strict=True)
+        ]
+        least = np.array([np.nanmin(curve.mean) for curve in curves])
+        winner = choose(least, np.zeros(len(least)))[0]
+        minimum, one_se = choose(curves[winner].mean, curves[winner].standard_error)
+        return winner, minimum if training.study.options.rule == "min" else one_se
+
+    return [best(splits) if splits else None for splits in inner]
