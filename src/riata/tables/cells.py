@@ -31,7 +31,10 @@ FLAGS = dict.fromkeys(("true", "yes", "t", "y", "1", "1.0"), True)
 FLAGS |= dict.fromkeys(("false", "no", "f", "n", "0", "0.0"), False)
 
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|Rs\.?)"
-UNIT = r"(?:[%‰€£¥₹₩₽₺₪฿$]|°? ?[A-Za-zµμΩłč]{1,10}[23]?(?:/[A-Za-z]{1,5}[23]?)?|°)"
+UNIT = (
+    r"(?:[%‰€£¥₹₩₽₺₪฿$]|(?:°? ?|(?:[Ss]q|[Cc]u)\.? ?)"
+    r"[A-Za-zµμΩłč]{1,10}[23]?(?:/[A-Za-z]{1,5}[23]?)?|°)"
+)
 _AMOUNT = (
     rf"^(?<before>[-+(]?) *(?<currency>{CURRENCY})? *(?<sign>[-+(]?)"
     r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][-+]?[0-9]+)?)"

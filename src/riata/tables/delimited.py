@@ -15,7 +15,8 @@ from riata.tables import dialect
 from riata.tables.cells import MISSING, patterned
 from riata.tables.files import File, as_utf8
 from riata.tables.footer import Footer, find_footer
-from riata.tables.layout import SAMPLE_ROWS, Layout, find_layout, is_value
+from riata.tables.layout import SAMPLE_ROWS, Layout, find_layout, is_value, skipped_above
+from riata.tables.prologue import prologue_length
 from riata.tables.ranges import RANGE_BYTES, TextChunk, cuts, decoded_lines
 from riata.tables.source import Reading, Request, Source, column_names
 
@@ -36,8 +37,15 @@ def open_delimited(file: File, request: Request) -> Source:
     for kind, opening in _OTHER_FORMATS.items():
         if re.match(opening, file.read(start, start + 1000)):
             raise InputError(f"{file.name} holds {kind}. Save the table as CSV, Parquet or xlsx.")
+    notes = [] if encoding == "utf_8" else [f"Encoding: {encoding} (--encoding)"]
     head = _head(file, start)
     lines = decoded_lines(b"".join(head), file.name)
+    searching = reading.skip_rows is None and sum(map(len, head)) < 4 * _SAMPLE_BYTES
+    if searching and (skipped := prologue_length(lines, reading.separator or declared)):
+        start, first_line = start + sum(map(len, head[:skipped])), first_line + skipped
+        notes.append(skipped_above(next(filter(None, map(str.strip, lines))), f"line {first_line}"))
+        head = _head(file, start)
+        lines = decoded_lines(b"".join(head), file.name)
     separator = reading.separator or declared or dialect.find_separator(lines, request.expected)
     rows = dialect.sample_rows(lines, separator, first_line)
     layout = find_layout(rows, request, file.name, "line")
@@ -48,7 +56,6 @@ def open_delimited(file: File, request: Request) -> Source:
         start += sum(map(len, head[: rows[-1].line - first_line + 1 + spanned]))
     last_line, stop, footer = _end_of_data(file, start, separator, layout, request)
 
-    notes = [] if encoding == "utf_8" else [f"Encoding: {encoding} (--encoding)"]
     if separator not in (",", dialect.ONE_COLUMN):
         spoken = dialect.SEPARATOR_NAMES.get(separator, repr(separator))
         notes.append(f"Fields are separated by {spoken} (--separator)")

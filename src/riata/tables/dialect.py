@@ -78,13 +78,22 @@ def find_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
         steadiness = (len(regular) + near / 2) / len(rows)
         merit = steadiness * (0.5 + values)
         if separator == ONE_COLUMN:
-            top = rows[0].cells[0]
+            column = [row.cells[0] for row in rows]
+            first_value = next((at for at, cell in enumerate(column) if is_value(cell)), 0)
+            top = column[max(first_value - 1, 0)]
+            values -= sum(map(_is_several_numbers, cells)) / max(len(cells), 1)
             # Cells such as 1,5 are numbers under a single name, and pairs under anything else.
-            merit = values * (1.45 if is_value(top) else 1.2 if "," in top else 1.5)
+            merit = values * (1.45 if is_value(top) else 0.7 if "," in top else 1.5)
             names *= 1.5  # a known name alone on its line heads one column, whatever is below
         return names, merit * (0.9 if separator == BLANKS else 1)
 
     return max([*present, ONE_COLUMN], key=score)
+
+
+def _is_several_numbers(cell: str) -> bool:
+    return (
+        is_value(cell) and re.search(r"\d,[-.\d]", cell) is not None and not _NUMBER.fullmatch(cell)
+    )
 
 
 def decimal_mark(cell: str) -> str:

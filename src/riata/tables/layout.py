@@ -69,8 +69,8 @@ def is_comment(cells: Sequence[str]) -> bool:
 def usual_width(rows: Sequence[Row]) -> int:
     """The commonest number of fields; of equals, the one met last, as titles come first."""
     filled = [row.cells for row in reversed(rows) if any(row.cells)]
-    uncommented = [cells for cells in filled if not is_comment(cells)]
-    widths = Counter(map(len, uncommented if len(uncommented) > 1 else filled))
+    plain = [cells for cells in filled if not is_comment(cells)]
+    widths = Counter(map(len, plain if len(plain) > 1 else filled))
     # Titles and footnotes have one field, and may outnumber the rows of a short table.
     return max(widths, key=lambda width: widths[width] * (0.4 if width == 1 else 1), default=0)
 
@@ -110,9 +110,12 @@ def find_layout(rows: Sequence[Row], request: Request, origin: str, unit: str) -
         if request.reading.header is None and shape.values(header) > shape.words(header):
             notes.append(f"Took the numbers in {unit} {header.line} as names (--no-header)")
     if titles := filled[: filled.index(first)]:
-        title = shown(next(filter(None, titles[0].cells)))
-        notes.insert(0, f"Skipped {title} and all else above {unit} {first.line} (--skip-rows)")
+        notes.insert(0, skipped_above(next(filter(None, titles[0].cells)), f"{unit} {first.line}"))
     return Layout(names, width, list(rows[start:]), start, notes)
+
+
+def skipped_above(title: str, place: str) -> str:
+    return f"Skipped {shown(title)} and all else above {place} (--skip-rows)"
 
 
 class _Shape:
@@ -160,7 +163,7 @@ class _Shape:
         if not any(row.cells) or any(map(is_value, row.cells)) or not self.words(row):
             return False
         others = {cell for at, cell in enumerate(row.cells) if at not in self.value_columns}
-        return self.words(row) > 1 or (len(row.cells) > 1 and others == {""})
+        return self.words(row) > 1 or (len(row.cells) > 1 and others <= {""})
 
     def has_numbers_as_names(self, row: Row) -> bool:
         """Dates, years, wavelengths or 0, 1, 2: a run that the rows below do not resemble."""
@@ -223,7 +226,7 @@ def _find_header(rows: Sequence[Row], shape: _Shape, request: Request) -> Row | 
             ):
                 return row
             break
-        if not shape.is_title(row) or _uncommented(row, shape.width) != row.cells:
+        if not shape.is_title(row) or uncommented(row, shape.width) != row.cells:
             above.append(row)
             if not shape.value_columns:
                 break
@@ -231,7 +234,7 @@ def _find_header(rows: Sequence[Row], shape: _Shape, request: Request) -> Row | 
         return rows[0] if reading.header or shape.words(rows[0]) == len(rows[0].cells) > 1 else None
 
     def rank(row: Row) -> tuple[bool, int, bool, bool]:
-        cells = _uncommented(row, shape.width)
+        cells = uncommented(row, shape.width)
         fits = len(cells) - shape.width in (0, -1) or not any(cells[shape.width :])
         follows = any(other.line == row.line + 1 for other in rows)
         named = min(sum(map(bool, cells)), shape.width)
@@ -254,7 +257,7 @@ def _find_header(rows: Sequence[Row], shape: _Shape, request: Request) -> Row | 
 def _aligned(header: Row, below: Sequence[Row], place: str) -> list[str]:
     """The header's cells, one over each field of the rows below."""
     width = usual_width(below) or len(header.cells)
-    names = _uncommented(header, width)
+    names = uncommented(header, width)
     if any(len(row.cells) == len(names) for row in below) and width != len(names) + 1:
         return names
     if not any(names[width:]) and not any(any(row.cells[len(names) :]) for row in below):
@@ -270,10 +273,10 @@ def _aligned(header: Row, below: Sequence[Row], place: str) -> list[str]:
     )
 
 
-def _uncommented(row: Row, width: int) -> list[str]:
-    """The names in a header written as a comment, as NumPy writes it."""
+def uncommented(row: Row, width: int) -> list[str]:
+    """The names in a header written as a comment, as NumPy writes it, or after a label."""
     first, *rest = row.cells
-    if first == "#" and len(rest) == width:
+    if (first == "#" or first.endswith(":")) and len(rest) == width:
         return rest
     if first.startswith("# ") and len(row.cells) == width and all(rest) and ":" not in first:
         return row.cells if first.startswith("# of") else [first[2:], *rest]

@@ -1,0 +1,54 @@
+"""Titles and descriptions above tables that hold nothing but numbers."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from table_reading import read, write
+
+from riata.errors import InputError
+
+PROLOGUES = {
+    "title": "Survey\n",
+    "markers": "-BEGIN HEADER-\nDaily data\nFrom 01/01/2020 to 01/31\nSite: 1\n-END HEADER-\n",
+    "prose": "".join(f"Remark {n} on the data{', and more' * (n % 4)}\n" for n in range(40)) + "\n",
+    "settings": "".join(f"Gain of channel {letter} = 2\n" for letter in "abcdefghijkl"),
+}
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+@pytest.mark.parametrize("prologue", PROLOGUES)
+def test_the_table_is_found_below(tmp_path, prologue, separator):
+    rng = np.random.default_rng(0)
+    for rows, width, step in product([8, 200], [2, 4], [1, 0.25]):
+        values = rng.integers(1, 99, (rows, width)) * step
+        names = list("abcd"[:width])
+        lines = [names, *([f"{value:g}" for value in row] for row in values)]
+        text = PROLOGUES[prologue] + "".join(separator.join(line) + "\n" for line in lines)
+        assert read(write(tmp_path, text)) == dict(zip(names, values.T.tolist(), strict=True))
+
+
+def test_a_description_without_a_header(tmp_path):
+    text = PROLOGUES["prose"] + "".join(f" {n}.5  {n * n}\n" for n in range(20))
+    assert read(write(tmp_path, text))["c2"] == [n * n for n in range(20)]
+
+
+def test_the_rows_that_pandas_writes_under_two_levels_of_names(tmp_path):
+    text = "Price,Close,High\nTicker,ABC,ABC\nDate,,\n2024-01-02,1.5,2\n2024-01-03,2.5,3\n"
+    assert read(write(tmp_path, text))["Close"] == [1.5, 2.5]
+
+
+@pytest.mark.parametrize("between", ["", "\n", "\nd,e,f\n"])
+def test_rows_of_data_are_never_taken_for_a_description(tmp_path, between):
+    text = "a,b\n" + "1.5,2\n" * 10 + between + "1.5,2,3\n" * 30
+    with pytest.raises(InputError, match=r"line \d+"):
+        read(write(tmp_path, text))
+
+
+@pytest.mark.parametrize(("name", "shape"), [("Longley", (16, 7)), ("Filip", (82, 2))])
+def test_reference_data_sets(public_data, name, shape):
+    path = public_data / "nist" / f"{name}.dat"
+    table = read(path)
+    assert next(iter(table)) == "y"
+    np.testing.assert_array_equal(np.array([*table.values()]).T, np.loadtxt(path, skiprows=60))
+    assert (len(table["y"]), len(table)) == shape
