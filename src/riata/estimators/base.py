@@ -1,18 +1,30 @@
 """What the scikit-learn adapters share: validation, and prediction from coefficients."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import exceptions
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from riata import errors
 from riata.arrays import Floats
 from riata.solvers.inputs import checked_weights, require_finite
 
 _FLOATS = (np.float64, np.float32)
 _BLOCK_CELLS = 1 << 16
+
+
+class ConvergenceWarning(errors.ConvergenceWarning, exceptions.ConvergenceWarning):
+    """Caught by filters written for either library."""
+
+
+def warn_of(shortfall: str | None) -> None:
+    if shortfall:
+        warnings.warn(shortfall, ConvergenceWarning, stacklevel=3)
 
 
 def _is_plain(values: Any, dimensions: tuple[int, ...]) -> bool:

@@ -1,6 +1,5 @@
 """Gradient descent as a scikit-learn estimator."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from riata.arrays import Floats
-from riata.errors import ConvergenceWarning, InputError
-from riata.estimators.base import LinearModel
+from riata.errors import InputError
+from riata.estimators.base import LinearModel, warn_of
 from riata.solvers.descent import Descent, Rows, descend, unconverged_message
 from riata.solvers.least_squares import least_squares
 from riata.solvers.moments import Moments, dense_moments
@@ -72,8 +71,7 @@ class GradientDescentRegressor(LinearModel):
         self.coef_, self.intercept_ = result.coef, result.intercept
         self.loss_curve_, self.n_iter_ = result.loss_curve, result.epochs
         if not result.converged:
-            message = unconverged_message(result, *self._exact(X, Y[:, 0], weights))
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn_of(unconverged_message(result, *self._exact(X, Y[:, 0], weights)))
         return self
 
     def _exact(self, X: Any, y: Floats, weights: Floats | None) -> tuple[Floats, float]:

@@ -93,7 +93,8 @@ class Choice(NamedTuple):
 
 def choose(mean: Floats, standard_error: Floats) -> tuple[int, int]:
     """The candidate of least error, and the simplest within one standard error of it."""
-    minimum = int(np.argmax(mean <= np.nanmin(mean) * (1 + _TIE)))
+    least = np.nanmin(mean)
+    minimum = int(np.argmax(mean <= least + _TIE * abs(least)))
     return minimum, int(np.argmax(mean <= mean[minimum] + standard_error[minimum]))
 
 

@@ -1,6 +1,6 @@
 """A dense matrix, in either order or precision, in memory or mapped. It is never copied whole."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -80,11 +80,15 @@ class DenseMatrix:
         if fit_intercept:
             centre[1] = sums[0] / weight
         norms = np.sqrt(np.maximum(sums[1] - sums[0] * centre[1], 0.0))
-        design = DenseDesign(self, rows, roots, centre, norms)
+        design = DenseDesign(self, rows, roots, centre, norms, fit_intercept)
         scale = float(np.linalg.norm(target))
         return RowProblem(
             len(rows), weight, design.mean, target_mean, norms, scale, sums[2], design, target
         )
+
+    def row_products(self, right: Floats, centre: Floats) -> Callable[[Ints], Floats]:
+        """From rows to (X[rows] - centre) @ right"""
+        return lambda rows: (self.values[rows] - centre) @ right
 
     def times(self, rows: Ints, support: Ints, values: Floats, centre: Floats) -> Floats:
         """(X[rows, support] - centre[support]) @ values.T"""
@@ -102,8 +106,9 @@ class DenseMatrix:
 
 class DenseDesign:
     def __init__(
-        self, matrix: DenseMatrix, rows: Ints, roots: Floats, centre: Floats, norms: Floats
+        self, matrix: DenseMatrix, rows: Ints, roots: Floats, centre: Floats, norms: Floats, centred: bool
     ) -> None:
+        self.centred = centred
         self.matrix, self.rows, self.roots, self.norms = matrix, rows, roots, norms
         self.centre = centre  # the mean in two parts, which keeps its low digits at large offsets
         self.mean = centre[0] + centre[1]

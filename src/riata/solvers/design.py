@@ -28,6 +28,8 @@ class Design(Protocol):
     """A = sqrt(weights) * (X - mean), on the rows that have weight, without forming it."""
 
     shape: tuple[int, int]
+    roots: Floats  # of the weights
+    centred: bool
 
     def columns(self, indices: Ints) -> Floats:
         """These columns of A, as the rows of a dense array."""

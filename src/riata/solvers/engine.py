@@ -19,12 +19,16 @@ _FEW_ALPHAS = 5  # for which factorisations cost less than an eigendecomposition
 _LARGEST_SPARSE_KERNEL = 1500
 
 
+def is_ridge(penalty: Penalty, alphas: Floats) -> bool:
+    return bool(not penalty.l1.any() and alphas.all() and penalty.unbounded().all())
+
+
 def solve(
     problem: Problem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
 ) -> tuple[Ints, Solutions]:
     """The columns in use and the solutions on them. The falling `alphas` include the weight."""
     every = np.arange(len(problem.norms))
-    ridge = alphas[-1] > 0 and not penalty.l1.any() and penalty.unbounded().all()
+    ridge = is_ridge(penalty, alphas)
     allowed = accuracy.tol * problem.target_norm**2 / 2
     if isinstance(problem, GramProblem):
         if ridge and len(alphas) > _FEW_ALPHAS:

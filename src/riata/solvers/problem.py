@@ -5,9 +5,9 @@ gives a matrix A and a target y. Solvers minimise |y - Aw|^2 / 2 + weight * alph
 A problem holds either the Gram matrix A'A or a view of the rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -53,6 +53,8 @@ class GramProblem(Problem):
 class RowProblem(Problem):
     design: "Design"
     target: Floats
+    # Decompositions of the design, which every target and every run of alphas can share.
+    memo: dict[str, Any] = field(default_factory=dict)
 
     def gradient(self, support: Ints, values: Floats) -> Floats:
         residual = self.target - values @ self.design.columns(support)

@@ -1,4 +1,9 @@
-"""Pure ridge at many alphas from one decomposition, of the smaller of A'A and AA'."""
+"""Pure ridge at many alphas from one decomposition, of the smaller of A'A and AA'.
+
+A problem may hold one target for each alpha, stacked along a first axis.
+"""
+
+from functools import cached_property
 
 import numpy as np
 
@@ -56,7 +61,7 @@ class RowSpectrum:
     """
 
     def __init__(self, problem: RowProblem, l2: Floats) -> None:
-        self.problem, self.l2, design = problem, l2, problem.design
+        self.l2, design = l2, problem.design
         ordinary = (l2 > 0) & (problem.norms > 0)
         shares = problem.norms**2 / np.where(ordinary, l2, np.inf)
         if ordinary.any():
@@ -74,9 +79,21 @@ class RowSpectrum:
             return kernel
 
         self.kernel = np.sum(parallel_map(add_up, self.shares), axis=0)
+        if design.centred:
+            # Nothing else has a part along the intercept, so this only keeps K from being singular.
+            level = design.roots / np.linalg.norm(design.roots)
+            self.kernel += np.outer(level * self.kernel.diagonal().mean(), level)
         self.columns_apart = design.columns(self.apart)
 
-    def decompose(self) -> tuple[Floats, Floats]:
+    @classmethod
+    def of(cls, problem: RowProblem, l2: Floats) -> "RowSpectrum":
+        known = problem.memo.get("spectrum")
+        if known is None or not np.array_equal(known.l2, l2):
+            known = problem.memo["spectrum"] = cls(problem, l2)
+        return known
+
+    @cached_property
+    def decomposition(self) -> tuple[Floats, Floats]:
         eigenvalues, vectors = np.linalg.eigh(self.kernel)
         return np.maximum(eigenvalues, 0.0), vectors
 
@@ -90,23 +107,26 @@ def inverse_root(matrix: Floats) -> Floats:
 
 
 def ridge_by_rows(problem: RowProblem, penalty: Penalty, alphas: Floats) -> Solutions:
-    spectrum, l2 = RowSpectrum(problem, penalty.l2), penalty.l2
+    spectrum, l2 = RowSpectrum.of(problem, penalty.l2), penalty.l2
     ordinary, apart, B = spectrum.ordinary, spectrum.apart, spectrum.columns_apart
-    right = np.vstack([problem.target, B])
+    right, k = np.vstack([B, problem.target]), len(apart)
     coefs = np.zeros((len(alphas), len(l2)))
-    if len(alphas) == 1:
+    if (alphas == alphas[0]).all():
         shifted = spectrum.kernel + alphas[0] * np.eye(problem.rows)
         # Rounding in K must not decide the sign of an eigenvalue.
         shifted.flat[:: problem.rows + 1] += ROUNDING * spectrum.kernel.diagonal()
-        vectors, damped = None, alphas[0] * np.linalg.solve(shifted, right.T).T[None]
+        damped = alphas[0] * np.linalg.solve(shifted, right.T).T
+        vectors, dampings, basis = None, np.ones((len(alphas), 1)), damped
     else:
-        eigenvalues, vectors = spectrum.decompose()
-        right = right @ vectors
-        damped = (alphas[:, None] / (eigenvalues + alphas[:, None]))[:, None] * right
-    for t, alpha in enumerate(alphas if len(apart) else ()):
-        root = inverse_root(damped[t, 1:] @ right[1:].T + np.diag(alpha * l2[apart]))
-        coefs[t, apart] = root @ (right[1:] @ damped[t, 0] @ root)
-    duals = damped[:, 0] - np.einsum("tk,tkn->tn", coefs[:, apart], damped[:, 1:])
+        eigenvalues, vectors = spectrum.decomposition
+        right = basis = right @ vectors
+        dampings = alphas[:, None] / (eigenvalues + alphas[:, None])
+    duals = dampings * basis[k:]
+    for t, alpha in enumerate(alphas if k else ()):
+        damped = dampings[t] * basis[:k]
+        root = inverse_root(damped @ right[:k].T + np.diag(alpha * l2[apart]))
+        coefs[t, apart] = root @ (right[:k] @ duals[t] @ root)
+        duals[t] -= coefs[t, apart] @ damped
     duals = duals if vectors is None else duals @ vectors.T
     scaled = duals / alphas[:, None]
 

@@ -40,7 +40,7 @@ class RowSample:
         self.indices: Ints = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
         self.count = len(self.indices)
         self.weight = float(len(y) if weights is None else weights.sum())
-        self._problems: dict[tuple[bool, bool], Problem] = {}
+        self.problems: dict[tuple[bool, bool], Problem] = {}
 
     def rows(self) -> "RowSample":
         return self
@@ -51,18 +51,21 @@ class RowSample:
     def moments(self) -> Moments:
         return self.matrix.moments(self.y[:, None], self.weights, [self.indices])[0]
 
-    def problem(self, fit_intercept: bool, every_column: bool = False) -> Problem:
+    def prefers_moments(self, every_column: bool) -> bool:
         """`every_column` says that none will be left out, so a working set could save nothing."""
         n, p, sparse = self.count, self.n_features, isinstance(self.matrix, SparseMatrix)
-        by_moments = moments_pay(n, p, sparse=sparse) or (every_column and not sparse and p <= n)
+        return moments_pay(n, p, sparse=sparse) or (every_column and not sparse and p <= n)
+
+    def problem(self, fit_intercept: bool, every_column: bool = False) -> Problem:
+        p, by_moments = self.n_features, self.prefers_moments(every_column)
         key = (fit_intercept, by_moments)
-        if key not in self._problems:
-            self._problems[key] = (
+        if key not in self.problems:
+            self.problems[key] = (
                 gram_problem(self.moments(), p, fit_intercept)
                 if by_moments
                 else self.matrix.problem(self.y, self.row_weights(), fit_intercept)
             )
-        return self._problems[key]
+        return self.problems[key]
 
     def least_squares(self, fit_intercept: bool) -> "LeastSquares":
         from riata.solvers.least_squares import least_squares

@@ -1,6 +1,6 @@
 """A sparse matrix. Centring is a correction to its products, so it is never made dense."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,7 +138,7 @@ class SparseMatrix:
         _restrict(self._stored, place, roots, target, fit_intercept, Z, sums)
         require_finite_sums(sums[1])
         mean, norms = sums[0] + Z.drift, np.sqrt(np.maximum(sums[1], 0.0))
-        scale, design = float(np.linalg.norm(target)), SparseDesign(Z, roots)
+        scale, design = float(np.linalg.norm(target)), SparseDesign(Z, roots, fit_intercept)
         return RowProblem(
             len(rows), weights.sum(), mean, target_mean, norms, scale, sums[2], design, target
         )
@@ -159,13 +159,19 @@ class SparseMatrix:
 
         return parallel_map(take, groups)
 
+    def row_products(self, right: Floats, centre: Floats) -> Callable[[Ints], Floats]:
+        """From rows to (X[rows] - centre) @ right"""
+        by_row, offset = self.values.tocsr(), centre @ right
+        return lambda rows: by_row[rows] @ right - offset
+
     def times(self, rows: Ints, support: Ints, values: Floats, centre: Floats) -> Floats:
         """(X[rows, support] - centre[support]) @ values.T"""
         return self.values[:, support][rows] @ values.T - values @ centre[support]
 
 
 class SparseDesign:
-    def __init__(self, stored: Compressed, roots: Floats) -> None:
+    def __init__(self, stored: Compressed, roots: Floats, centred: bool) -> None:
+        self.centred = centred
         self.stored, self.roots = stored, roots
         self.shape = (len(roots), len(stored.drift))
 

@@ -1,0 +1,119 @@
+"""Ridge's exact leave-one-out residuals at every alpha, from one decomposition.
+
+With the penalty held fixed, leaving row i out turns its residual r_i into r_i / (1 - h_i), where
+h_i is the row's leverage.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.errors import InputError
+from riata.solvers.penalty import PenaltyForm
+from riata.solvers.problem import GramProblem, RowProblem, gram_problem
+from riata.solvers.ridge import ColumnSpectrum, RowSpectrum, inverse_root
+from riata.solvers.samples import RowSample, Sample
+from riata.solvers.threads import checkpoint, parallel_map, serial_blas
+
+Result = TypeVar("Result")
+_LARGEST = 20_000
+_BLOCK_CELLS = 1 << 17
+
+
+def leave_one_out(
+    samples: Sequence[Sample],
+    form: PenaltyForm,
+    fit_intercept: bool,
+    alphas: Floats,
+    visit: Callable[[Ints, Floats], Result],
+) -> list[Result]:
+    """`visit` of blocks of rows and their residuals (rows, samples, alphas), in row order.
+
+    The samples differ only in their targets.
+    """
+    first = samples[0].rows()
+    if first.count < 2:
+        raise InputError("Leaving one row out needs two rows with weight, but n_samples=1.")
+    if min(first.count, first.n_features) > _LARGEST:
+        raise InputError(
+            f"Leave-one-out is limited to {_LARGEST:,} rows or {_LARGEST:,} columns, and this "
+            "data has more of both. Give a number of folds as cv."
+        )
+    problems = [sample.problem(fit_intercept, every_column=True) for sample in samples]
+    strengths = alphas * first.weight
+    with serial_blas:
+        if isinstance(problems[0], RowProblem) and first.count > first.n_features:
+            problems = [gram_problem(s.moments(), s.n_features, fit_intercept) for s in samples]
+        elif isinstance(problems[0], GramProblem) and first.count < 1.2 * first.n_features + 2:
+            # Leverages near 1 would cancel.
+            weights = first.row_weights()
+            problems = [first.matrix.problem(s.rows().y, weights, fit_intercept) for s in samples]
+        l2 = form.on(problems[0]).l2
+        if isinstance(problems[0], RowProblem):
+            return [visit(first.indices, _by_rows(problems, l2, strengths))]  # type: ignore[arg-type]
+        rows = [sample.rows() for sample in samples]
+        return _by_columns(rows, problems, l2, strengths, fit_intercept, visit)  # type: ignore[arg-type]
+
+
+def _divided(residuals: Floats, room: Floats, targets: Floats, least: Floats | float) -> Floats:
+    """A row that alone decides an unpenalised coefficient has no prediction but the mean."""
+    undetermined = room <= least
+    residuals /= np.where(undetermined, 1.0, room)[:, None]
+    if undetermined.any():
+        return np.where(undetermined[:, None], targets[:, :, None], residuals)
+    return residuals
+
+
+def _by_columns(
+    samples: Sequence[RowSample],
+    problems: Sequence[GramProblem],
+    l2: Floats,
+    alphas: Floats,
+    fit_intercept: bool,
+    visit: Callable[[Ints, Floats], Result],
+) -> list[Result]:
+    sample, problem, p = samples[0], problems[0], len(l2)
+    spectrum, weights = ColumnSpectrum(problem, l2, alphas), sample.row_weights()
+    rotated = np.array([each.correlations for each in problems]) @ spectrum.basis
+    coefs = (rotated[:, None] * spectrum.inverses).reshape(-1, p)
+    means = np.array([each.target_mean for each in problems])
+    rotate = sample.matrix.row_products(spectrum.basis, problem.mean)
+
+    def block(rows: Ints) -> Result:
+        checkpoint()
+        Z, targets = rotate(rows), np.array([each.y[rows] for each in samples]).T - means
+        residuals = (Z @ coefs.T).reshape(len(rows), len(samples), -1)
+        np.subtract(targets[:, :, None], residuals, out=residuals)
+        room = np.square(Z, out=Z) @ spectrum.inverses.T
+        room *= -weights[rows, None]
+        room += 1 - fit_intercept * weights[rows, None] / problem.weight
+        return visit(rows, _divided(residuals, room, targets, 1e-10))
+
+    step = max(64, _BLOCK_CELLS // len(coefs))
+    return parallel_map(block, (sample.indices[i : i + step] for i in range(0, sample.count, step)))
+
+
+def _by_rows(problems: Sequence[RowProblem], l2: Floats, alphas: Floats) -> Floats:
+    """The residuals are alpha P y and the rooms 1 - h are alpha diag(P), where P is the inverse of
+    K + alpha I with the intercept and the columns kept apart projected out."""
+    spectrum, design = RowSpectrum.of(problems[0], l2), problems[0].design
+    eigenvalues, vectors = spectrum.decomposition
+    apart, costs = spectrum.columns_apart, l2[spectrum.apart]
+    if design.centred:
+        apart, costs = np.vstack([apart, design.roots]), np.append(costs, 0.0)
+    targets = np.array([each.target for each in problems]).T
+    dampings = alphas[:, None] / (eigenvalues + alphas[:, None])
+    whole = vectors**2 @ dampings.T
+    rotated, apart = vectors.T @ targets, apart @ vectors
+    damped = rotated[:, :, None] * dampings.T[:, None]
+    residuals = (vectors @ damped.reshape(len(vectors), -1)).reshape(damped.shape)
+    room = whole.copy()
+    for t, alpha in enumerate(alphas if len(apart) else ()):
+        image = dampings[t] * apart
+        image = inverse_root(image @ apart.T + np.diag(alpha * costs)).T @ image
+        spread = vectors @ image.T
+        residuals[:, :, t] -= spread @ (image @ rotated)
+        room[:, t] -= np.vecdot(spread, spread)
+    return _divided(residuals, room, targets, 1e-12 * whole) / design.roots[:, None, None]
