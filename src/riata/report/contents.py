@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
@@ -129,8 +130,9 @@ def leading_weights(fit: Summary) -> list[str]:
 
 
 def grouped(words_by_column: Mapping[str, str]) -> list[tuple[str, list[str]]]:
-    """The columns that share each description, the commonest first."""
+    """The columns that share each description, with like descriptions together."""
     groups = defaultdict(list)
     for column, words in words_by_column.items():
         groups[words].append(column)
-    return sorted(groups.items(), key=lambda group: -len(group[1]))
+    padded = {words: re.sub(r"[\d,]+", lambda n: n[0].zfill(9), words) for words in groups}
+    return sorted(groups.items(), key=lambda group: ("levels" in group[0], padded[group[0]]))

@@ -92,7 +92,8 @@ def selection_frequencies(
 ) -> Frequencies:
     """How often each column is kept when the model is refitted to bootstrap samples of its rows.
 
-    The penalty stays as chosen. No more refits begin once they would end after `seconds`.
+    The penalty stays as chosen. No more refits begin once they would keep every thread busy for
+    over `seconds`.
     """
     evidence = evidence_of(model)
     refit, weights = evidence.refit, evidence.rows.weights
@@ -111,11 +112,14 @@ def selection_frequencies(
         coefs = refit(weights * np.bincount(drawn, minlength=len(weights)))
         return np.bincount(owners[coefs != 0], minlength=len(columns)) > 0
 
-    kept: list[Bools] = []
-    start, step = time.perf_counter(), thread_count()
+    # The first refit may compile a kernel, so it is not timed. Processor time, unlike the clock,
+    # gives a busy machine the same report as an idle one.
+    kept = [selected(0)]
+    start, step = time.process_time(), thread_count()
     while len(kept) < resamples:
         kept += parallel_map(selected, range(len(kept), min(len(kept) + step, resamples)))
-        if (time.perf_counter() - start) * (1 + step / len(kept)) > seconds:
+        each = (time.process_time() - start) / (len(kept) - 1)
+        if each * (len(kept) + step) / step > seconds:
             break
     return Frequencies(dict(zip(columns, np.mean(kept, axis=0).tolist(), strict=True)), len(kept))
 

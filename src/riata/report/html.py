@@ -14,6 +14,7 @@ from riata.outputs import PathLike, check_output, open_output
 from riata.report import contents, verdict
 from riata.report.screen import counted, figure, figures, printable
 from riata.report.subjects import shortened
+from riata.workflow.diagnostics.case import rounded
 from riata.workflow.model import Model
 
 if TYPE_CHECKING:
@@ -128,6 +129,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "figure": lambda value, digits=4: _minus(figure(value, digits)),
         "figures": figures,
+        "rough": lambda value: rounded(value or 0.0, 3),
         "minus": _minus,
         "share": lambda r2: _minus(figure(r2, 2) if r2 is None or r2 < -100 else f"{r2:z.3f}"),
         "percent": verdict.percent,

@@ -24,21 +24,21 @@ _SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 class _Compact(ScalarFormatter):
     """250k for 250000, unless the ticks are too close together to be told apart that way."""
 
-    _unit: tuple[float, str] | None = None
+    _short = False
 
     def set_locs(self, locs: Any) -> None:
         super().set_locs(locs)
         largest = max(map(abs, locs), default=0.0)
-        fits = 1e4 <= largest < 1e15 and max(locs) - min(locs) > largest / 20
-        self._unit = next(each for each in _SUFFIXES if largest >= each[0]) if fits else None
+        self._short = 1e4 <= largest < 1e15 and max(locs) - min(locs) > largest / 20
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        if self._unit is None:
+        if not self._short:
             return super().__call__(x, pos)
-        return self.fix_minus(f"{x / self._unit[0]:g}{self._unit[1]}") if x else "0"
+        unit, suffix = next((each for each in _SUFFIXES if abs(x) >= each[0]), (1, ""))
+        return self.fix_minus(f"{x / unit:zg}{suffix}")
 
     def get_offset(self) -> str:
-        return "" if self._unit else super().get_offset()
+        return "" if self._short else super().get_offset()
 
 
 def prepared(ax: Axes | None) -> Axes:
@@ -96,9 +96,10 @@ def name_axes(ax: Axes, x: str, y: str) -> None:
 def name_rows(ax: Axes, names: Sequence[str]) -> None:
     """Label the positions 0, 1, ... from the top down."""
     ax.set_yticks(range(len(names)))
-    for label, name in zip(ax.get_yticklabels(), names, strict=True):
+    labels = ax.get_yticklabels()
+    for label, name in zip(labels, names, strict=True):
         verbatim(label, shortened(name, 30))
-    ax.set_yticklabels([label.get_text() for label in ax.get_yticklabels()])
+    ax.set_yticklabels([label.get_text() for label in labels])  # or drawing would renumber them
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.grid(False, axis="y")
 
@@ -121,5 +122,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], columns: int = 2) -> No
         handlelength=1.5,
         handletextpad=0.5,
     )
+    for sample in box.get_lines():
+        sample.set(alpha=1, markersize=4)
     for label, (_, text) in zip(box.get_texts(), entries, strict=True):
         verbatim(label, text)

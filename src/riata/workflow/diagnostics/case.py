@@ -47,6 +47,11 @@ def typed(**settings: Any) -> str:
     return Options(**settings).command("fit", None).removeprefix("riata fit DATA ")
 
 
+def rounded(value: float, digits: int) -> float:
+    """To so many significant digits."""
+    return float(f"{value:.{digits}g}")
+
+
 def plural(count: int, one: str, many: str) -> str:
     return one if count == 1 else many
 
@@ -113,13 +118,15 @@ class Case:
         """Whether there are too many numeric columns to regress each on all the others."""
         return len(self.names) > min(MOST_COLUMNS, len(self.counted) - 3)
 
+    @cached_property
+    def effects(self) -> Floats:
+        """The size of each of `names`' weights, times its SD; zeros unless the model is linear."""
+        importance, design = self.summary["importance"] or {}, self.evidence.recipe.names
+        return np.array([abs(importance.get(design[j]) or 0.0) for j in self.design_columns])
+
     def strongest(self, count: int) -> Ints:
         """At most `count` of `names`, in their order: those that the model leans on most."""
-        if len(self.names) <= count:
-            return np.arange(len(self.names))
-        importance, design = self.summary.get("importance") or {}, self.evidence.recipe.names
-        sizes = np.array([abs(importance.get(design[j]) or 0.0) for j in self.design_columns])
-        return np.sort(np.argsort(-sizes, kind="stable")[:count])
+        return np.sort(np.argsort(-self.effects, kind="stable")[:count])
 
     def without(self, names: Sequence[str]) -> str:
         """How to refit with these columns left out too."""

@@ -25,14 +25,21 @@ def collinearity(case: Case) -> Iterator[str]:
     if not case.linear:
         return
     examined = case.strongest(MOST_COLUMNS)
+    # Of columns that repeat one another the last is to go, so those without a weight come last.
+    examined = examined[np.argsort(case.effects[examined] == 0, kind="stable")]
     names = [case.names[j] for j in examined]
     correlations = _correlations(case, examined)
     if case.wide:
-        yield from _groups(case, names, correlations)
+        yield from _groups(case, examined, correlations)
         return
     kept, dependent = dependencies(correlations)
+    if dependent and not case.options.intercept:
+        # Without an intercept to absorb the 5, x + 5 does not follow from x.
+        block = np.nan_to_num(case.values[:, examined])
+        block /= np.maximum(np.linalg.norm(block, axis=0), 1e-300)
+        dependent = dependencies(block.T @ block)[1]
     ols = case.summary["model"] == "ols"
-    flags = _flags(case)
+    flags = _flags(case)[examined]
     # A full block of 0/1 columns is a category that was spelled out. A penalty is at ease with it.
     redundant = {
         names[j]: [names[k] for k in parts]
@@ -102,8 +109,8 @@ def _remedy(case: Case, names: Sequence[str]) -> str:
 
 def _exact(case: Case, redundant: dict[str, list[str]]) -> str:
     return (
-        f"{_relations(redundant)}. The data cannot tell their weights apart. To lose no "
-        f"information and be rid of that, {_remedy(case, list(redundant))}."
+        f"{_relations(redundant)}. The data cannot tell their weights apart. To remove the "
+        f"redundancy and lose no information, {_remedy(case, list(redundant))}."
     )
 
 
@@ -161,7 +168,7 @@ def _inflation(
     )
 
 
-def _groups(case: Case, names: list[str], correlations: Floats) -> Iterator[str]:
+def _groups(case: Case, examined: Ints, correlations: Floats) -> Iterator[str]:
     """On wide data every column follows from the others, so only pairs mean anything."""
     sizes = np.abs(correlations)
     least = next(
@@ -172,9 +179,8 @@ def _groups(case: Case, names: list[str], correlations: Floats) -> Iterator[str]
         ),
         np.inf,
     )
+    names, effects = [case.names[j] for j in examined], case.effects[examined]
     close, free = sizes > least, np.ones(len(names), bool)
-    importance = case.summary.get("importance") or {}
-    effects = np.array([abs(importance.get(name) or 0.0) for name in names])
     groups = []
     for j in np.argsort(-effects, kind="stable")[: np.count_nonzero(effects)]:
         members = np.flatnonzero(close[j] & free)

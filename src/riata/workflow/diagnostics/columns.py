@@ -98,7 +98,7 @@ def missing_codes(case: Case) -> Iterator[str]:
     suspects = defaultdict(list)
     for extremes in (lows, highs):
         short = (np.round(extremes, 2) == extremes) & ((extremes <= -1) | (extremes >= 99))
-        for j in np.flatnonzero(short):
+        for j in np.flatnonzero(short).tolist():
             text = f"{extremes[j]:.15g}"
             if _NINES.fullmatch(text) or _ROUND_NEGATIVE.fullmatch(text):
                 suspects[text].append(j)

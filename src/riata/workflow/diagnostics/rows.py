@@ -10,6 +10,7 @@ from riata.workflow.diagnostics.case import (
     Case,
     beyond_chance,
     plural,
+    rounded,
     standardized,
 )
 
@@ -60,7 +61,8 @@ def outliers(case: Case) -> Iterator[str]:
     yield (
         f"{plural(count, 'One row is an outlier', 'Some rows are outliers')}, with "
         f"{min(share, 0.99):.0%} of the squared error: {places}. The worst is "
-        f"{worst.y[far[0]]:,.7g}, predicted as {worst.predicted[far[0]]:,.7g}. {advice}."
+        f"{rounded(worst.y[far[0]], 7):,.12g}, predicted as "
+        f"{rounded(worst.predicted[far[0]], 4):,.12g}. {advice}."
     )
 
 
@@ -89,7 +91,7 @@ def leverage(case: Case) -> Iterator[str]:
     named = found[:_NAMED]
     causes = [examined[np.argmax(scaled[i] * solved[i] * np.abs(scaled[i]))] for i in named]
     places = ", ".join(
-        f"{place} ({shown(case.names[j])} is {case.values[i, j]:,.7g})"
+        f"{place} ({shown(case.names[j])} is {rounded(case.values[i, j], 7):,.12g})"
         for place, i, j in zip(
             case.evidence.rows.locate(case.counted[named]), named, causes, strict=True
         )

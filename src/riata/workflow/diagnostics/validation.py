@@ -7,7 +7,7 @@ import polars as pl
 
 from riata.tables.source import shown
 from riata.tables.survey import only
-from riata.workflow.diagnostics.case import MOST_COLUMNS, Case, beyond_chance, typed
+from riata.workflow.diagnostics.case import MOST_COLUMNS, Case, beyond_chance, rounded, typed
 
 _AUTOCORRELATED = 0.3
 _REPEATED = 0.02
@@ -33,7 +33,8 @@ def no_gain(case: Case) -> Iterator[str]:
         advice = "Check --target, and see whether another model does better with riata compare"
     yield (
         f"The model predicts {shown(summary['target'])} no better than its mean does: the error "
-        f"is {score['rmse']:,.4g} against {baseline['rmse']:,.4g}. {advice}."
+        f"is {rounded(score['rmse'], 4):,.12g} against {rounded(baseline['rmse'], 4):,.12g}. "
+        f"{advice}."
     )
 
 
