@@ -10,7 +10,8 @@ from riata.errors import InputError
 
 PROLOGUES = {
     "title": "Survey\n",
-    "markers": "-BEGIN HEADER-\nDaily data\nFrom 01/01/2020 to 01/31\nSite: 1\n-END HEADER-\n",
+    "caption": "Table 1: sales, by shop\nSource: office\n",
+    "markers": "-BEGIN HEADER-\nDaily sky data\nFrom 01/01/2020 to 01/31\nSite: 1\n-END HEADER-\n",
     "prose": "".join(f"Remark {n} on the data{', and more' * (n % 4)}\n" for n in range(40)) + "\n",
     "settings": "".join(f"Gain of channel {letter} = 2\n" for letter in "abcdefghijkl"),
 }
@@ -26,6 +27,18 @@ def test_the_table_is_found_below(tmp_path, prologue, separator):
         lines = [names, *([f"{value:g}" for value in row] for row in values)]
         text = PROLOGUES[prologue] + "".join(separator.join(line) + "\n" for line in lines)
         assert read(write(tmp_path, text)) == dict(zip(names, values.T.tolist(), strict=True))
+
+
+@pytest.mark.parametrize("separator", [",", ";", " "])
+@pytest.mark.parametrize("footnote", ["\nSource: the office, 2020", "* provisional", "Note: 1; 2"])
+def test_a_footnote_may_hold_separators_and_numbers(tmp_path, separator, footnote):
+    text = "a,b\nred,1\nblue,2\nred,4\n".replace(",", separator) + footnote
+    assert read(write(tmp_path, text)) == {"a": ["red", "blue", "red"], "b": [1, 2, 4]}
+
+
+def test_starred_labels_are_not_footnotes(tmp_path):
+    assert len(read(write(tmp_path, "stars,y\n" + "*,1\n**,2\n***,3\n" * 2))["y"]) == 6
+    assert read(write(tmp_path, "land,x,y\nA,1,2\nB,3,4\n* C,5,6\n"))["y"] == [2, 4, 6]
 
 
 def test_a_description_without_a_header(tmp_path):

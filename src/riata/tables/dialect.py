@@ -83,7 +83,7 @@ def find_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
             top = column[max(first_value - 1, 0)]
             values -= sum(map(_is_several_numbers, cells)) / max(len(cells), 1)
             # Cells such as 1,5 are numbers under a single name, and pairs under anything else.
-            merit = values * (1.45 if is_value(top) else 0.7 if "," in top else 1.5)
+            merit = values * (0.7 if "," in top or " " in top else 1.5)
             names *= 1.5  # a known name alone on its line heads one column, whatever is below
         return names, merit * (0.9 if separator == BLANKS else 1)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from riata.tables.layout import ABSENT, Layout, is_comment, is_prose, is_value
+from riata.tables.layout import ABSENT, Layout, is_comment, is_prose, is_remark, is_value
 from riata.tables.source import Request, shown
 
 _TOTAL = re.compile(
@@ -51,7 +51,11 @@ def _reason_to_skip(cells: list[str], layout: Layout) -> str:
     leftmost = not any(any(row.cells[:column]) for row in layout.body)
     wordy = not any(is_value(cell) or cell in ABSENT for cell in (label, *others))
     remark = is_comment(cells) or _ROW_COUNT.fullmatch(label)
-    if sparse and (remark or (wordy and leftmost and not is_level)):
+    # Among the first rows, several of full width that open so show that such labels are data.
+    full = (row.cell(column) for row in layout.body if len(row.cells) == layout.width)
+    opens_like_one = is_remark(label) and leftmost and sum(map(is_remark, full)) <= 1
+    is_row = len(cells) == layout.width and sum(map(is_value, others)) > 1
+    if (opens_like_one and not is_row) or (sparse and (remark or (wordy and leftmost and not is_level))):
         return f"Skipped the footnote {shown(label)}"
     return ""
 

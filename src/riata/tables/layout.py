@@ -24,6 +24,10 @@ _VALUE = re.compile(
 )
 _DATE = re.compile(r"\d+([-/.])\d\d?\1\d+")
 _RULE = re.compile(r"[-=+:| ]*(?:--|==)[-=+:| ]*")
+_REMARK = re.compile(
+    r"[*†‡©]+(?: |$|[A-Za-z]+ )|copyright\b|(?:(?:data )?sources?|(?:foot)?notes?|table \w+) ?:",
+    re.IGNORECASE,
+)
 ABSENT = frozenset(MISSING + PLACEHOLDERS + ("None",))
 
 
@@ -233,12 +237,15 @@ def _find_header(rows: Sequence[Row], shape: _Shape, request: Request) -> Row | 
     if not above:
         return rows[0] if reading.header or shape.words(rows[0]) == len(rows[0].cells) > 1 else None
 
-    def rank(row: Row) -> tuple[bool, int, bool, bool]:
+    def rank(row: Row) -> tuple[bool, int, bool, bool, bool]:
         cells = uncommented(row, shape.width)
         fits = len(cells) - shape.width in (0, -1) or not any(cells[shape.width :])
         follows = any(other.line == row.line + 1 for other in rows)
         named = min(sum(map(bool, cells)), shape.width)
-        return fits and not shape.values(row), named, not is_comment(row.cells), follows
+        plain = not (is_comment(row.cells) or is_remark(" ".join(row.cells[:2])))
+        between = (other for other in rows if row.line < other.line < above[-1].line)
+        adjoins = not any(map(shape.is_title, between))
+        return fits and not shape.values(row), named, plain, adjoins, follows
 
     header = above[0] if shape.values(above[0]) and _filled(above[0]) >= shape.used else None
     header = header if header and len(above) == 1 else max(above[:20], key=rank)
@@ -281,6 +288,11 @@ def uncommented(row: Row, width: int) -> list[str]:
     if first.startswith("# ") and len(row.cells) == width and all(rest) and ":" not in first:
         return row.cells if first.startswith("# of") else [first[2:], *rest]
     return row.cells
+
+
+def is_remark(cell: str) -> bool:
+    """Whether a line opens as a caption or a footnote does, whatever follows."""
+    return _REMARK.match(cell) is not None
 
 
 def is_prose(cell: str) -> bool:
