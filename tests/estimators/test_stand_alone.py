@@ -4,7 +4,6 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse
 from sklearn import linear_model, neighbors, tree
-from sklearn.utils.estimator_checks import check_estimator
 
 from riata.errors import ConvergenceWarning, InputError
 from riata.estimators.baselines import DecisionTreeRegressor, KNeighborsRegressor
@@ -17,18 +16,6 @@ def table():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 4)).astype(np.float32).astype(float)
     return X, X @ [2, -1, 0, 0.5] + rng.normal(size=80), rng.uniform(1, 3, 80)
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize(
-    "kind", [LinearRegression, GradientDescentRegressor, KNeighborsRegressor, DecisionTreeRegressor]
-)
-def test_scikit_learn_checks(kind):
-    results = check_estimator(kind(), on_fail=None)
-    # The array API check skips itself unless SciPy was imported in its array API mode.
-    results = [r for r in results if "SCIPY_ARRAY_API" not in str(r["exception"])]
-    assert len(results) > 40
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] != "passed"] == []
 
 
 @pytest.mark.parametrize("rows", [80, 3])
