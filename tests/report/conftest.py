@@ -87,7 +87,8 @@ class Browser:
     def _next(self):
         while b"\0" not in self._unread:
             assert select.select([self.process.stdout], [], [], 120)[0], "the browser hangs"
-            assert (more := self.process.stdout.read(2**20)), "the browser has quit"
+            more = self.process.stdout.read(2**20)
+            assert more, "the browser has quit"
             self._unread += more
         text, self._unread = self._unread.split(b"\0", 1)
         self.events.append(json.loads(text))

@@ -120,6 +120,15 @@ def test_a_comparison_ranks_the_models_and_plots_each(comparison):
         assert f"R² {model['cv']['r2']:z.3f}" in shown.text["predictions"].replace("−", "-")
 
 
+def test_when_neighbours_win_the_drivers_are_those_of_the_best_linear_model():
+    a, b = np.random.default_rng(0).uniform(-1, 1, (2, 500))
+    comparison = riata.compare(pl.DataFrame({"a": a, "b": b, "y": 2 * b + 5 * a * b}), folds=3)
+    assert comparison.summary()["best"] == "knn"
+    shown = Page(page(comparison))
+    assert "the best linear model" in shown.text["drivers"]
+    assert shown.rows["drivers"][1][0] == "b"
+
+
 def test_descent_shows_its_loss_curve(descent):
     shown = Page(page(descent))
     assert "Epoch" in shown.text["training"]
@@ -160,7 +169,7 @@ def test_a_loaded_model_reports_what_it_still_knows(lasso, tmp_path):
     [
         ({"folds": 0, "alpha": 0.1}, "It was not validated"),
         ({"folds": 0, "model": "ols", "test_size": 0.2}, "on the test rows"),
-        ({"model": "knn", "test_size": 0.2}, "no weights to read"),
+        ({"model": "knn", "test_size": 0.2}, "480 trained on; 120 set aside"),
         ({"model": "tree"}, "Depth of the tree"),
         ({"model": "ridge", "degree": 2}, "no column is ever left out"),
         ({"model": "lasso", "alpha": 1e9}, "Every weight is zero"),

@@ -147,6 +147,14 @@ def test_variance_inflation_is_the_textbook_figure(warned):
     assert warned(table, **advice(warning)) == []
 
 
+def test_inflation_is_cured_by_dropping_a_column_that_the_model_does_not_use(warned):
+    table = clean()
+    table["gain"] = table["a"] - table["b"] + 0.05 * noise()
+    (warning,) = warned(table, model="lasso", alpha=0.2)
+    assert warning.startswith("'gain' moves with")
+    assert advice(warning) == {"drop": "b"}
+
+
 def test_correlated_groups_on_wide_data(warned):
     table = clean(60, 400)
     table["copy"] = table["a"] + 0.05 * noise(60)

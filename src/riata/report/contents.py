@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from riata.report.drivers import Driver, drivers, partners, selection_frequencies
-from riata.report.screen import figure, figures
+from riata.report.screen import figure
 from riata.report.subjects import NothingToDraw, Summary, predictions
 
 if TYPE_CHECKING:
@@ -100,14 +100,14 @@ def worst_rows(model: Model) -> list[tuple[str, ...]]:
         return []
     worst = model.evidence.worst
     count = min(_WORST, len(worst.y))
-    actual, predicted = worst.y[:count].tolist(), worst.predicted[:count].tolist()
-    texts = figures(actual + predicted, 3)
-    misses = [y - guess for y, guess in zip(actual, predicted, strict=True)]
-    errors = [
-        "+" * (miss > 0) + text for miss, text in zip(misses, figures(misses, 3), strict=True)
+    largest = abs(worst.y[0] - worst.predicted[0])
+    # Decimals enough for three digits of the largest miss, however large the targets are.
+    form = f",.{max(0, 2 - math.floor(math.log10(largest)))}f" if 1e-4 < largest < 1e9 else ".5g"
+    rows = zip(worst.locate(np.arange(count)), worst.y, worst.predicted, strict=False)
+    return [
+        (place, f"{y:z{form}}", f"{guess:z{form}}", f"{y - guess:+z{form}}")
+        for place, y, guess in rows
     ]
-    places = worst.locate(np.arange(count))
-    return list(zip(places, texts[:count], texts[count:], errors, strict=True))
 
 
 def nine_in_ten(model: Model) -> float | None:

@@ -27,6 +27,7 @@ _STYLE = {
     **{f"{axis}tick.major.size": 0 for axis in "xy"},
     **{f"{axis}tick.major.pad": 5 for axis in "xy"},
 }
+HALF, THIRD = (4.8, 3.6), (3.7, 3.2)  # of the page's width, in inches
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 # In inches: left, bottom, right and top. Fitting them to the labels would double the time.
 _MARGINS = (0.8, 0.52, 0.15, 0.42)
@@ -34,10 +35,10 @@ _settings_lock = threading.Lock()  # matplotlib's settings are global while a st
 
 
 def svg(
-    plot: Callable[..., Any], subject: Any, *, small: bool = False, **options: Any
+    plot: Callable[..., Any], subject: Any, size: tuple[float, float] = HALF, **options: Any
 ) -> Markup | None:
     """The plot, or None if the subject has nothing for it to show."""
-    width, height = (3.7, 3.2) if small else (4.8, 3.6)
+    width, height = size
     left, bottom, right, top = _MARGINS
     box = (left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height)
     stream = io.StringIO()

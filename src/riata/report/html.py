@@ -16,6 +16,7 @@ from riata.report.screen import counted, figure, figures, printable
 from riata.report.subjects import shortened
 from riata.workflow.diagnostics.case import rounded
 from riata.workflow.model import Model
+from riata.workflow.options import LINEAR_MODELS
 
 if TYPE_CHECKING:
     from riata.workflow.comparing import Comparison
@@ -42,36 +43,32 @@ def write_report(
 
 def page(subject: Model | Comparison) -> str:
     from riata.report import plots
-    from riata.report.figures import svg
+    from riata.report.figures import HALF, THIRD, svg
 
     model, facts = _facts(subject)
-    panels = []
-    if not isinstance(subject, Model):
+    names = ["residuals", "coefficient_paths", "validation_curve", "fold_errors", "loss_curve"]
+    drawn = {name: svg(getattr(plots, name), model) for name in names}
+    if isinstance(subject, Model):
+        explained, size = model, HALF
+        panels = [(None, svg(plots.predicted_vs_actual, model))]
+    else:
+        ranked = {place.name: subject.models[place.name] for place in facts["ranking"]}
+        # Neighbours and trees have no weights, so the best linear model stands in for them.
+        linear = (each for name, each in ranked.items() if name in LINEAR_MODELS)
+        explained, size = next(linear, model), THIRD
         panels = [
-            (
-                place,
-                svg(
-                    plots.predicted_vs_actual,
-                    subject.models[place.name],
-                    most=_POINTS_IN_PANEL,
-                    small=True,
-                ),
-            )
-            for place in facts["ranking"]
+            (name, svg(plots.predicted_vs_actual, each, size, most=_POINTS_IN_PANEL))
+            for name, each in ranked.items()
         ]
-    names = ["over_rows", "residuals", "coefficient_paths", "validation_curve", "fold_errors"]
-    names += ["loss_curve", *["predicted_vs_actual"] * (not panels)]
-    return (
-        _environment()
-        .get_template("page.html")
-        .render(
-            facts,
-            plots={name: svg(getattr(plots, name), model) for name in names},
-            panels=panels,
-            drivers=contents.driver_table(model, contents.MOST_DRIVERS, resample=True),
-            worst=contents.worst_rows(model),
-            weights=contents.leading_weights(facts["fit"]),
-        )
+    template = _environment().get_template("page.html")
+    return template.render(
+        facts,
+        plots=drawn | {"over_rows": svg(plots.over_rows, model, size)},
+        panels=panels,
+        explained=explained.contents.summary,
+        drivers=contents.driver_table(explained, contents.MOST_DRIVERS, resample=True),
+        worst=contents.worst_rows(model),
+        weights=contents.leading_weights(facts["fit"]),
     )
 
 
@@ -129,9 +126,9 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "figure": lambda value, digits=4: _minus(figure(value, digits)),
         "figures": figures,
-        "rough": lambda value: rounded(value or 0.0, 3),
+        "rough": lambda values: figures([rounded(value or 0.0, 3) for value in values], 3),
         "minus": _minus,
-        "share": lambda r2: _minus(figure(r2, 2) if r2 is None or r2 < -100 else f"{r2:z.3f}"),
+        "share": lambda r2: _minus(verdict.r_squared(r2)),
         "percent": verdict.percent,
         "commas": "{:,}".format,
         "counted": counted,

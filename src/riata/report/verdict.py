@@ -99,6 +99,10 @@ def objective(fit: Summary) -> str | None:
     return f"mean of {loss}{' / 2' * (fit['loss'] != 'huber')}{penalty}"
 
 
+def r_squared(r2: float | None) -> str:
+    return figure(r2, 2) if r2 is None or r2 < -100 else f"{r2:z.3f}"
+
+
 def percent(share: float) -> str:
     """Never rounded up to the whole."""
     return "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"

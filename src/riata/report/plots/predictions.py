@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 
 from riata.arrays import Floats
 from riata.report.plots.style import BLUE, GREY, ORANGE, legend, name_axes, prepared, whole_ticks
-from riata.report.screen import figure
 from riata.report.subjects import NothingToDraw, Predictions, predictions, shortened
+from riata.report.verdict import r_squared
 
 if TYPE_CHECKING:
     from riata.workflow.model import Model
@@ -47,8 +47,7 @@ def predicted_vs_actual(model: Model, ax: Axes | None = None, *, most: int = MOS
     legend(ax, [dots, (ideal, "ideal")])
     r2 = summary["cv" if rows.held_out else "train"]["r2"]
     if r2 is not None:
-        shown = f"{r2:.3f}" if r2 > -100 else figure(r2, 2)
-        ax.text(0.04, 0.96, f"R² {shown}", transform=ax.transAxes, va="top", weight="bold")
+        ax.text(0.04, 0.96, f"R² {r_squared(r2)}", transform=ax.transAxes, va="top", weight="bold")
     how = "Predicted, out of fold" if rows.held_out else "Fitted, on training rows"
     name_axes(ax, f"Actual {shortened(summary['target'], 30)}", how)
     return ax

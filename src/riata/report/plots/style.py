@@ -90,7 +90,7 @@ def verbatim(label: Text, text: str) -> None:
 
 def name_axes(ax: Axes, x: str, y: str) -> None:
     verbatim(ax.xaxis.label, shortened(x, 52))
-    verbatim(ax.yaxis.label, shortened(y, 38))
+    verbatim(ax.yaxis.label, shortened(y, 34))
 
 
 def name_rows(ax: Axes, names: Sequence[str]) -> None:

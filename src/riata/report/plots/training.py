@@ -51,7 +51,7 @@ def _alongside(tuning: Tuning) -> Ints:
 
 
 def _scale_x(ax: Axes, values: Floats, setting: str) -> None:
-    if values.min() > 0 and values.max() > 150 * values.min():
+    if values.min() > 0 and values.max() > (20 if setting == "alpha" else 150) * values.min():
         ax.set_xscale("log")
         log_ticks(ax.xaxis)
     elif setting != "alpha":

@@ -51,9 +51,7 @@ def collinearity(case: Case) -> Iterator[str]:
     elif ols:
         yield from _dependent_levels(case)
     kept = kept[~flags[kept]]
-    yield from _inflation(
-        case, [names[j] for j in kept], correlations[np.ix_(kept, kept)], list(redundant)
-    )
+    yield from _inflation(case, examined[kept], correlations[np.ix_(kept, kept)], list(redundant))
 
 
 def _flags(case: Case) -> np.ndarray:
@@ -131,16 +129,15 @@ def _dependent_levels(case: Case) -> Iterator[str]:
         )
 
 
-def _inflation(
-    case: Case, names: list[str], correlations: Floats, gone: list[str]
-) -> Iterator[str]:
+def _inflation(case: Case, examined: Ints, correlations: Floats, gone: list[str]) -> Iterator[str]:
+    names, unused = [case.names[j] for j in examined], case.effects[examined] == 0
     if len(names) < 2:
         return
     rows = case.summary["rows"] if case.evidence.moments else len(case.counted)
     inverse = np.linalg.pinv(correlations, 1e-15, hermitian=True)
     factors = inverse.diagonal().copy()
     removed: list[int] = []
-    partners = []
+    partners: dict[int, list[str]] = {}
     while (terms := len(names) - len(removed) - 1) > 0:
         j = int(inverse.diagonal().argmax())
         factor = inverse[j, j]
@@ -150,17 +147,20 @@ def _inflation(
             break
         weights = np.abs(inverse[j]) / factor  # of the others, when column j is fitted on them
         weights[j] = 0.0
-        leading = np.argsort(-weights)[:_NAMED]
-        partners.append([names[k] for k in leading if weights[k] > weights.max() / 3])
-        removed.append(j)
-        inverse = inverse - np.outer(inverse[j], inverse[j] / factor)  # as without column j
+        leading = [k for k in np.argsort(-weights)[:_NAMED] if weights[k] > weights.max() / 3]
+        partners.setdefault(j, [names[k] for k in leading])
+        # A partner that the model does without is the better one to lose, if that does as well.
+        eased = factor - inverse[j] ** 2 / inverse.diagonal()  # j's factor without each other one
+        k = next((k for k in (j, *leading) if unused[k] and eased[k] < _INFLATED), j)
+        removed.append(k)
+        inverse = inverse - np.outer(inverse[k], inverse[k] / inverse[k, k])  # as without it
     if not removed:
         return
     told = "; ".join(
         f"{shown(names[j])} moves with {listed(others)} (variance inflation {factors[j]:,.0f})"
-        for j, others in zip(removed[:_NAMED], partners, strict=False)
+        for j, others in list(partners.items())[:_NAMED]
     )
-    more = len(removed) - _NAMED
+    more = len(partners) - _NAMED
     yield (
         f"{told}{f'; and {more:,} more likewise' * (more > 0)}. That does predictions little "
         f"harm, but makes these weights unsteady. To read them one by one, "
