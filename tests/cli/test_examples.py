@@ -15,14 +15,15 @@ def test_adaptive_descent_finds_the_ten_weights_and_is_verified(riata):
     assert list(result["riata"]["coefficients"].values()) == pytest.approx(truth, abs=0.1)
 
 
-def test_the_notebook_runs_and_shows_what_it_says(riata, capsys):
+def test_the_notebook_runs_and_shows_what_it_says(riata, capsys, monkeypatch):
     import matplotlib.pyplot as plt
 
     plt.switch_backend("agg")
     cells = json.loads((EXAMPLES / "regularisation.ipynb").read_text())["cells"]
     names = {}
     # A kernel would only add its own start-up and sockets: the cells are plain Python.
-    with plt.rc_context(), pytest.warns(UserWarning, match="non-interactive"):
+    monkeypatch.setattr(plt, "show", lambda: None)
+    with plt.rc_context():
         for cell in cells:
             if cell["cell_type"] == "code":
                 exec("".join(cell["source"]), names)

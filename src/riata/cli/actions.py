@@ -2,9 +2,10 @@
 
 import json
 import os
+import shlex
 import sys
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from riata.cli.commands import Command, Exporting, Generating, Predicting
@@ -16,10 +17,10 @@ from riata.report.screen import Screen, printable
 from riata.workflow.options import Options
 
 
-def perform(command: Command, flags: dict[str, Any]) -> int:
+def perform(command: Command, typed: list[str], flags: dict[str, Any]) -> int:
     """Carry out a command, and return its exit status."""
     with watching() as terminal:
-        request = gather(command, flags, terminal)
+        request = gather(command, typed, flags, terminal)
         if (threads := request.values.get("threads")) and "numpy" not in sys.modules:
             # These libraries size their pools once, as they load.
             for name in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
@@ -30,12 +31,16 @@ def perform(command: Command, flags: dict[str, Any]) -> int:
 def _demo(request: Request) -> None:
     from riata.cli import demo
     from riata.datasets import diabetes
+    from riata.tables.frames import NamedFrame
 
-    options = request.options()
+    options = _as_typed(request)
     report = options.report or demo.report_path()
-    _fit_and_show(request, diabetes(), replace(options, report=report))
+    _fit_and_show(
+        request, NamedFrame("Diabetes patients", diabetes()), replace(options, report=report)
+    )
     if options.report is None:
         demo.sign(report)
+    request.terminal.note("Now try your own table: riata fit FILE --target COLUMN")
 
 
 def _fit(request: Request) -> None:
@@ -47,8 +52,7 @@ def _fit(request: Request) -> None:
         request.values |= answers
         command = request.options().command("fit", path)
         print(f"\nThe same as one command:\n  {printable(command)}\n", file=sys.stderr)
-    options = request.options()
-    _fit_and_show(request, _data(request), options)
+    _fit_and_show(request, *_job(request))
 
 
 def _fit_and_show(request: Request, data: Any, options: Options) -> None:
@@ -60,8 +64,7 @@ def _fit_and_show(request: Request, data: Any, options: Options) -> None:
 
 
 def _compare(request: Request) -> None:
-    options = request.options()
-    data = _data(request)
+    data, options = _job(request)
     if "model" in request.values:
         request.terminal.note("compare tries every model, so the model option has no effect")
     from riata.workflow.comparing import compare_with
@@ -72,8 +75,7 @@ def _compare(request: Request) -> None:
 
 
 def _verify(request: Request) -> int:
-    options = request.options()
-    data = _data(request)
+    data, options = _job(request)
     from riata.workflow.verifying import verify_with
 
     with noting_compilation(request.terminal):
@@ -135,14 +137,31 @@ _ACTIONS: dict[str, Callable[[Request], int | None]] = {
 }
 
 
-def _data(request: Request) -> Any:
+def _job(request: Request) -> tuple[Any, Options]:
     """The files, or the table that the configuration's generator settings describe."""
     data = request.argument("data")
     if not isinstance(data, dict):
-        return data
+        return data, request.options()
     from riata.datasets import Synthetic
+    from riata.tables.frames import NamedFrame
 
-    return Synthetic(**{name: data[name] for name in data.keys() - {"output"}}).frame()
+    options = _as_typed(request)
+    frame = Synthetic(**{name: data[name] for name in data.keys() - {"output"}}).frame()
+    return NamedFrame("Generated data", frame), options
+
+
+@dataclass(frozen=True)
+class _TypedOptions(Options):
+    """Of a run whose table is in no file, so that only its own words can repeat it."""
+
+    typed: str = ""
+
+    def command(self, verb: str, data: Any) -> str:
+        return self.typed
+
+
+def _as_typed(request: Request) -> Options:
+    return _TypedOptions(**vars(request.options()), typed=shlex.join(["riata", *request.typed]))
 
 
 def _show(
@@ -162,6 +181,8 @@ def _show(
         layout(screen, summary)
         screen.show()
     # After the summary, where they will not have scrolled away.
+    if summary["warnings"] and sys.stdout.isatty():
+        print(flush=True)
     for text in summary["warnings"]:
         terminal.warn(text)
     for what, path in [("model", options.output), ("report", options.report)]:

@@ -72,7 +72,7 @@ ARGUMENTS = {
     "data": "delimited text, a workbook or Parquet; several files or a glob; - for standard input",
 }
 
-_FOR_DEMO = {name: OPTIONS[name] for name in ("output", "report", "json")}
+_FOR_DEMO = {name: each for name, each in OPTIONS.items() if each.group not in ("Reading", "Scale")}
 _FOR_READING = {
     name: each._replace(group="Reading") if name == "na" else each
     for name, each in OPTIONS.items()
@@ -83,7 +83,11 @@ COMMANDS = {
     command.name: command
     for command in [
         Command(
-            "demo", "Model a bundled table of patients, and write its report", (), _FOR_DEMO, ("",)
+            "demo",
+            "Model a bundled table of patients, and write its report",
+            (),
+            _FOR_DEMO,
+            ("", "--model ols --drop cholesterol"),
         ),
         Command(
             "fit",

@@ -83,7 +83,7 @@ def _dispatch(words: list[str]) -> int:
 
     from riata.cli.actions import perform
 
-    return perform(command, flags)
+    return perform(command, words, flags)
 
 
 def _discard_output() -> None:

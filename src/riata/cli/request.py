@@ -17,6 +17,7 @@ _STREAMING = ("predict", "generate", "export")  # whose output is standard outpu
 @dataclass
 class Request:
     command: Command
+    typed: list[str]  # the words after riata
     values: dict[str, Any]  # of the options
     arguments: dict[str, Any]
     terminal: Terminal
@@ -35,20 +36,25 @@ class Request:
 
     def options(self) -> Options:
         """The options of a fit. A flag wins even over a setting that merely contradicts it."""
+        aside: set[str] = set()
         while True:
             try:
                 return options_from(self.values, self.command.name)
             except Contradiction as clash:
                 losers = self.overridable.intersection(clash.names)
-                if not losers or losers == self.values.keys() & clash.names:
+                by_flags = (self.values.keys() | aside).intersection(clash.names) - losers
+                if not losers or not by_flags:
                     raise
+                aside |= losers
                 for name in losers:
                     del self.values[name]
                     self.overridable.remove(name)
                     self.terminal.note(f"The flags set aside {name} in {self.config[0]}")
 
 
-def gather(command: Command, flags: dict[str, Any], terminal: Terminal) -> Request:
+def gather(
+    command: Command, typed: list[str], flags: dict[str, Any], terminal: Terminal
+) -> Request:
     """Check every value, and that the outputs can be written, before any work starts."""
     config = [os.path.expanduser(flags.pop("config"))] if "config" in flags else []
     filed: dict[str, Any] = {}
@@ -65,4 +71,4 @@ def gather(command: Command, flags: dict[str, Any], terminal: Terminal) -> Reque
             del values[name]
         else:
             raise InputError(f"{flag(name)} takes a file name. To print the summary, use --json.")
-    return Request(command, values, arguments, terminal, config, filed.keys() - flags.keys())
+    return Request(command, typed, values, arguments, terminal, config, filed.keys() - flags.keys())

@@ -58,7 +58,7 @@ class Terminal(Watcher):
                 self._said.add(text)
                 self.clear()
                 screen = Screen(sys.stderr)
-                screen.line(Span(label, style), text)
+                screen.remark(Span(label, style), text)
                 screen.show()
 
 

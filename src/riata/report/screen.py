@@ -35,16 +35,28 @@ def figure(value: float | None, digits: int = 4) -> str:
         return "-"
     if 10 ** (digits - 1) <= abs(value) < 1e7:
         return f"{value:,.0f}"
-    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.{digits}g}")
+    return _short_exponent(f"{value + 0.0:,.{digits}g}")
 
 
-def figures(values: Sequence[float | None], digits: int = 4) -> list[str]:
-    """Numbers of one kind, with the same decimals if they are of a similar size."""
+def _short_exponent(text: str) -> str:
+    return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", text)
+
+
+def figures(values: Sequence[float | None], digits: int = 4, largest: float = 1e7) -> list[str]:
+    """Numbers of one kind, in one notation with the same decimals if they are of a similar size."""
     sizes = [abs(value) for value in values if value]
-    if not sizes or min(sizes) < 1e-3 or max(sizes) >= min(1e7, 1e3 * min(sizes)):
+    if not sizes or max(sizes) >= 1e3 * min(sizes):
         return [figure(value, digits) for value in values]
-    decimals = max(0, digits - 1 - math.floor(math.log10(min(sizes))))
-    return ["-" if value is None else f"{value:,.{decimals}f}" for value in values]
+    spec = f",.{max(0, digits - 1 - math.floor(math.log10(min(sizes))))}f"
+    if min(sizes) < 1e-3 or max(sizes) >= largest:
+        spec = f".{digits - 1}e"
+    return ["-" if each is None else _short_exponent(format(each, spec)) for each in values]
+
+
+def on_the_point(texts: Sequence[str]) -> list[str]:
+    """Numbers padded on the right, so that their decimal points line up in a column."""
+    tails = [len(text.lstrip("-0123456789,")) for text in texts]
+    return [text + " " * (max(tails) - tail) for text, tail in zip(texts, tails, strict=True)]
 
 
 def counted(count: int, noun: str) -> str:
@@ -64,9 +76,20 @@ class Screen:
         self._lines.append([self._span(cell) for cell in cells])
 
     def paragraph(self, text: str, style: str = "") -> None:
-        width = max(20, min(self.width, _WIDEST))
-        for line in textwrap.wrap(printable(text), width, break_on_hyphens=False):
+        for line in self._wrapped(text, 0):
             self.line(Span(line, style))
+
+    def remark(self, label: Span, text: str) -> None:
+        """For a person, wrapped beside its label; for a program or a log, on one line."""
+        first, *rest = (self._stream.isatty() and self._wrapped(text, len(label.text))) or [text]
+        self.line(label, first)
+        for line in rest:
+            self.line(" " * len(label.text), line)
+
+    def _wrapped(self, text: str, indent: int) -> list[str]:
+        """Paths and flags stay whole, so that they can be copied."""
+        width = max(20, min(self.width, _WIDEST) - indent)
+        return textwrap.wrap(printable(text), width, break_on_hyphens=False, break_long_words=False)
 
     def grid(self, head: Sequence[str], rows: Iterable[Sequence[Cell]], align: str = "<") -> None:
         """Columns aligned by `align`, and to the right past its end.
@@ -88,7 +111,7 @@ class Screen:
                 line += [Span(_GAP), *((cell, padding) if side == "<" else (padding, cell))]
             while line and not line[-1].text.strip():
                 line.pop()
-            self._lines.append(line)
+            self._lines.append([*line[:-1], *(Span(t.rstrip(), s) for t, s in line[-1:])])
 
     def show(self) -> None:
         if not self._stream.isatty():

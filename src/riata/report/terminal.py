@@ -1,21 +1,15 @@
 """The summaries of fit, compare and verify, laid out for a terminal."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
-from riata.report.screen import Cell, Screen, Span, counted, figure, figures
+from riata.report.screen import Cell, Screen, Span, counted, figure, figures, on_the_point
+from riata.report.subjects import Summary
+from riata.report.verdict import TITLES, estimate, ranking, settings
 
-Summary = dict[str, Any]
-
-_TITLES = {
-    "elastic-net": "Elastic net",
-    "ols": "Least squares",
-    "knn": "Nearest neighbours",
-    "tree": "Regression tree",
-}
 _METRICS = {"rmse": "RMSE", "mae": "MAE", "mse": "MSE", "rss": "RSS", "r2": "R²"}
 _SPLITS = {"cv": "Cross-validated", "test": "Test", "train": "Training"}
 _MOST_WEIGHTS = 15
+_STRONGEST = 10  # of more than that
 _MOST_FOLDS = 20
 _MOST_ALPHAS = 40
 _BAR = 16
@@ -23,8 +17,7 @@ _BIAS = "(bias)"
 
 
 def show_fit(screen: Screen, fit: Summary) -> None:
-    title = _TITLES.get(fit["model"], fit["model"].capitalize())
-    _heading(screen, f"{title} for {fit['target']}", fit)
+    _heading(screen, f"{TITLES[fit['model']]} for {fit['target']}", fit)
     screen.paragraph(_how_fitted(fit))
     if fit["cv"] or fit["test"]:
         screen.line()
@@ -42,10 +35,10 @@ def show_fit(screen: Screen, fit: Summary) -> None:
 
 def show_comparison(screen: Screen, comparison: Summary) -> None:
     splits = [split for split in ("cv", "test", "train") if comparison["models"][0][split]]
-    models = sorted(comparison["models"], key=lambda model: model[splits[0]]["mse"])
-    best, close = comparison["best"], comparison["within_one_se"]
+    places, best = ranking(comparison), comparison["best"]
+    models = [place.fit for place in places]
     _heading(screen, f"{counted(len(models), 'model')} for {models[0]['target']}", models[0])
-    rivals = [model["model"] for model in models if model["model"] in set(close) - {best}]
+    rivals = [place.name for place in places if place.close and not place.best]
     screen.line()
     screen.paragraph(
         f"Best: {best}. Within one standard error of it: {', '.join(rivals) or 'none'}.", "bold"
@@ -55,7 +48,7 @@ def show_comparison(screen: Screen, comparison: Summary) -> None:
         columns = [_metric(name, [model[split] for model in models]) for name in metrics]
         head = [_SPLITS[split], *map(_METRICS.__getitem__, metrics)]
         if split == splits[0]:
-            head, columns = [*head, ""], [*columns, [_settings(model) for model in models]]
+            head, columns = [*head, ""], [*columns, [settings(model) for model in models]]
         styles = ["bold green" if model["model"] == best else "" for model in models]
         rows = zip([model["model"] for model in models], *columns, strict=True)
         screen.line()
@@ -66,21 +59,26 @@ def show_comparison(screen: Screen, comparison: Summary) -> None:
         )
     for model in comparison["models"]:
         _by_alpha(screen, model, f" for {model['model']}")
-    _side_by_side(screen, [model for model in comparison["models"] if model["importance"]])
+    linear = [each for each in comparison["models"] if each["importance"]]
+    _side_by_side(screen, [each for each in linear if each["model"] != "mean"])
 
 
 def show_verification(screen: Screen, result: Summary) -> None:
-    ours, theirs = result["riata"], result["scikit-learn"]
-    title = _TITLES.get(result["model"], result["model"].capitalize())
-    screen.line(Span(f"{title} for {result['target']}, solved twice", "bold"))
-    screen.paragraph(", ".join(filter(None, [counted(result["rows"], "row"), _settings(result)])))
-    names = _strongest(ours["coefficients"], result["importance"])
+    ours, theirs, fit = result["riata"], result["scikit-learn"], result["fit"]
+    _heading(screen, f"{TITLES[fit['model']]} for {fit['target']}, solved twice", fit)
+    screen.paragraph(_how_fitted(fit))
+    either = {
+        name: value or theirs["coefficients"][name] for name, value in ours["coefficients"].items()
+    }
+    names = _strongest(either, fit["importance"])
     pairs = [(_BIAS, ours["intercept"], theirs["intercept"])]
     pairs += [(name, ours["coefficients"][name], theirs["coefficients"][name]) for name in names]
     pairs += [("MSE", ours["mse"], theirs["mse"])]
     pairs += [("Objective", ours["objective"], theirs["objective"])]
+    left, right = (on_the_point([figure(pair[side], 10) for pair in pairs]) for side in (1, 2))
     rows: list[list[Cell]] = [
-        [name, figure(a, 10), figure(b, 10), Span(figure(a - b, 2), "dim")] for name, a, b in pairs
+        [name, *texts, Span(figure(a - b, 2), "dim")]
+        for (name, a, b), *texts in zip(pairs, left, right, strict=True)
     ]
     if hidden := len(ours["coefficients"]) - len(names):
         rows.insert(-2, [Span(f"and {hidden:,} more", "dim"), "", "", ""])
@@ -114,32 +112,21 @@ def _heading(screen: Screen, title: str, fit: Summary) -> None:
         screen.paragraph(f"Left out: {', '.join(left_out[:8])}{more}")
 
 
-def _settings(fit: Summary) -> str:
-    names = ["alpha", *["l1_ratio"] * (fit["model"] == "elastic-net")]
-    names = [*names * (fit["model"] != "ols"), "relax", "neighbors", "max_depth"]
-    given = (name for name in names if fit.get(name) is not None and fit[name] is not False)
-    return ", ".join(f"{name} {figure(fit[name])}" for name in given)
-
-
 def _how_fitted(fit: Summary) -> str:
-    parts = [_settings(fit) + " (one-SE rule)" * (fit["rule"] == "1se")]
-    parts += ["adaptive penalty"] * bool(fit["adaptive"])
-    parts += ["Huber loss"] * (fit["loss"] == "huber")
+    parts = [settings(fit) + " (one-SE rule)" * (fit["rule"] == "1se" and bool(settings(fit)))]
     if fit["epochs"] is not None:
-        parts += [f"descent to a loss of {figure(fit['final_loss'], 6)}"]
-        parts[-1] += f" in {counted(fit['epochs'], 'epoch')}"
+        epochs = counted(fit["epochs"], "epoch")
+        parts += [f"descent to a loss of {figure(fit['final_loss'], 6)} in {epochs}"]
     if fit["gap"] is not None:
         parts += [f"duality gap {figure(fit['gap'], 1)}"]
-    return "; ".join(filter(None, parts))
+    return f"Fit: {'; '.join(filter(None, parts))}"
 
 
 def _verdict(fit: Summary) -> str:
-    if fit["cv"]:
-        error, baseline = (fit["nested"] or fit["cv"])["rmse"], fit["baseline"]["rmse"]
-    else:
-        error, baseline = fit["test"]["rmse"], fit["test"]["baseline_rmse"]
-    ours, theirs = figures([error, baseline])
-    return f"Expected error {ours} (RMSE), against {theirs} for predicting the mean."
+    error = estimate(fit)
+    ours, theirs, *ends = figures([error.rmse, error.baseline, *(error.likely or ())])
+    likely = f", likely {' to '.join(ends)}" if ends else ""
+    return f"Expected RMSE {ours}{likely}. Predicting the mean: {theirs}."
 
 
 def _metric(name: str, scores: Sequence[Summary]) -> list[str]:
@@ -167,9 +154,7 @@ def _folds(screen: Screen, folds: list[Summary]) -> None:
     mse = [fold["mse"] for fold in shown]
     rows = [
         [str(number) for number in range(1, len(shown) + 1)],
-        figures(mse, 3)
-        if max(mse) < 1e4
-        else [f"{each:.1e}".replace("e+0", "e").replace("e+", "e") for each in mse],
+        figures(mse, 3 if 0.01 <= min(mse) <= max(mse) < 1e4 else 2, largest=1e4),
         [_r2(fold["r2"], 3) for fold in shown],
     ]
     widest = max(len(text) for row in rows for text in row)
@@ -218,7 +203,11 @@ def _strongest(coefficients: dict[str, float], strength: dict[str, float]) -> li
     if len(coefficients) <= _MOST_WEIGHTS:
         return list(coefficients)
     kept = [name for name, value in coefficients.items() if value]
-    return sorted(kept, key=lambda name: -abs(strength.get(name) or 0.0))[:_MOST_WEIGHTS]
+    return sorted(kept, key=lambda name: -abs(strength.get(name) or 0.0))[:_STRONGEST]
+
+
+def _column(values: Iterable[float | None], digits: int) -> list[str]:
+    return on_the_point([figure(value, digits) for value in values])
 
 
 def _weights_title(fit: Summary) -> str:
@@ -229,17 +218,21 @@ def _weights(screen: Screen, fit: Summary) -> None:
     coefficients, importance = fit["coefficients"], fit["importance"]
     names = _strongest(coefficients, importance)
     largest = max((abs(importance[name]) for name in names), default=0.0) or 1.0
-    rows: list[list[Cell]] = [[_BIAS, figure(fit["intercept"], 6), ""]]
-    for name in names:
+    bias, *texts = _column([fit["intercept"], *map(coefficients.get, names)], 6)
+    rows: list[list[Cell]] = [[_BIAS, bias, ""]]
+    for name, text in zip(names, texts, strict=True):
         value, length = coefficients[name], round(_BAR * abs(importance[name]) / largest)
         bar = Span("■" * length, "cyan" if value > 0 else "magenta")
-        rows.append([name, Span(figure(value, 6), "" if value else "dim"), bar])
+        rows.append([name, Span(text, "" if value else "dim"), bar])
     screen.line()
     screen.grid(["", _weights_title(fit), "Effect of one SD"], rows, "<><")
+    zeros = sum(value == 0 for value in coefficients.values())
     if len(names) < len(coefficients):
-        kept = sum(value != 0 for value in coefficients.values())
-        counts = f"{kept:,} of {len(coefficients):,} weights are not zero"
-        screen.line(Span(f"  {counts}; the strongest are shown, and --json lists all.", "dim"))
+        weaker = len(coefficients) - zeros - len(names)
+        rest = [counted(weaker, "weaker weight")] * bool(weaker) + [counted(zeros, "zero")] * bool(
+            zeros
+        )
+        screen.line(Span(f"  And {' and '.join(rest)}, which --json lists.", "dim"))
 
 
 def _inference(screen: Screen, fit: Summary) -> None:
@@ -248,16 +241,11 @@ def _inference(screen: Screen, fit: Summary) -> None:
     bias, terms = terms[: len(terms) - len(coefficients)], terms[-len(coefficients) :]
     by_name = {term["name"]: term for term in terms}
     shown = [by_name[name] for name in _strongest(coefficients, fit["importance"])]
-    rows = (
-        [
-            term["name"],
-            figure(term["estimate"], 6),
-            figure(term["se"]),
-            figure(term["t"], 3),
-            _p(term["p"]),
-        ]
-        for term in [*(term | {"name": _BIAS} for term in bias), *shown]
-    )
+    listed = [*(term | {"name": _BIAS} for term in bias), *shown]
+    digits = {"estimate": 6, "se": 4, "t": 3}
+    columns = [_column((term[key] for term in listed), digits[key]) for key in digits]
+    names, chances = [term["name"] for term in listed], [_p(term["p"]) for term in listed]
+    rows = zip(names, *columns, chances, strict=True)
     screen.line()
     screen.grid(["", _weights_title(fit), "Std. error", "t", "p"], rows)
     _more(screen, len(terms) - len(shown), "weight")
@@ -278,8 +266,8 @@ def _side_by_side(screen: Screen, models: list[Summary]) -> None:
         strength = {name: abs(value) for name, value in model["importance"].items()} | strength
     order = max((model["coefficients"] for model in models), key=len)
     names = _strongest(dict.fromkeys(order, 1.0), strength)
-    rows = [[_BIAS, *(figure(model["intercept"], 5) for model in models)]]
-    rows += [[name, *(figure(m["coefficients"].get(name), 5) for m in models)] for name in names]
+    columns = [_column([m["intercept"], *map(m["coefficients"].get, names)], 5) for m in models]
+    rows = zip([_BIAS, *names], *columns, strict=True)
     screen.line()
     screen.grid([_weights_title(models[0]), *(model["model"] for model in models)], rows)
     _more(screen, len(order) - len(names), "weight")

@@ -55,7 +55,9 @@ def _reason_to_skip(cells: list[str], layout: Layout) -> str:
     full = (row.cell(column) for row in layout.body if len(row.cells) == layout.width)
     opens_like_one = is_remark(label) and leftmost and sum(map(is_remark, full)) <= 1
     is_row = len(cells) == layout.width and sum(map(is_value, others)) > 1
-    if (opens_like_one and not is_row) or (sparse and (remark or (wordy and leftmost and not is_level))):
+    if (opens_like_one and not is_row) or (
+        sparse and (remark or (wordy and leftmost and not is_level))
+    ):
         return f"Skipped the footnote {shown(label)}"
     return ""
 

@@ -89,6 +89,14 @@ class PartitionChunk(Chunk):
         return [f"partition {self.number} row {row + 1}" for row in rows]
 
 
+@dataclass(frozen=True)
+class NamedFrame:
+    """A frame, and what messages and summaries call it."""
+
+    name: str
+    frame: pl.DataFrame
+
+
 def open_parquet(file: File, request: Request) -> Source:
     try:
         schema = _scan(file).collect_schema()
@@ -110,6 +118,7 @@ def open_parquet(file: File, request: Request) -> Source:
 
 def open_frame(data: Any) -> Source:
     """A polars, pandas or Dask frame, columns in a dict, rows in a list, or a 2-D array."""
+    origin, data = (data.name, data.frame) if isinstance(data, NamedFrame) else (_FRAME, data)
     if hasattr(data, "to_delayed") and hasattr(data, "columns"):
         written, _ = _pandas_columns(data._meta)
         names = column_names(written)
@@ -131,8 +140,8 @@ def open_frame(data: Any) -> Source:
             raise InputError("The columns differ in length. Give each one value for every row.")
         frame = pl.DataFrame({str(at): _series(column) for at, column in enumerate(columns)})
     names = column_names(header or [""] * frame.width)
-    chunks: list[Chunk] = [FrameChunk(_FRAME, names, frame)] if frame.height else []
-    return Source(_FRAME, header, names, chunks, 0)
+    chunks: list[Chunk] = [FrameChunk(origin, names, frame)] if frame.height else []
+    return Source(origin, header, names, chunks, 0)
 
 
 def _columns(data: Any) -> tuple[list[str] | None, list[Any]]:

@@ -100,9 +100,9 @@ class Options:
     test_size: float | None = _validation(None, kinds.FRACTION, "F", "hold out this share of rows")
     test: Any = _validation(None, kinds.TABLE, "FILE", "score the model on this table")
 
-    solver: str = _descent("exact", choice("exact", "gd"), "NAME", "exact, or gradient descent")
+    solver: str = _descent("exact", choice("exact", "gd"), "NAME", "gd is gradient descent")
     learning_rate: float | None = _descent(None, _RATE, "R", "the step (default: from the data)")
-    epochs: int | None = _descent(None, whole(1), "N", "the most steps (default: to convergence)")
+    epochs: int | None = _descent(None, whole(1), "N", "the most steps (default: until converged)")
     schedule: str | None = _descent(None, choice("constant", "adaptive"), "NAME", "for the rate")
 
     threads: int | None = _scale(None, whole(1), "N", "the most threads (default: every core)")

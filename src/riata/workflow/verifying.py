@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from riata.errors import InputError
+from riata.selection.scaling import INDICATOR_SD
 from riata.tables.recipe import Recipe
 from riata.workflow.fitting import fit_study, save_outputs, studying
+from riata.workflow.learners import check_tunable
 from riata.workflow.options import LINEAR_MODELS, Options
 from riata.workflow.reference import Answer, PlainProblem
 from riata.workflow.study import Study
@@ -21,14 +23,13 @@ from riata.workflow.watcher import Watcher
 
 _TOLERANCE = 1e-9  # of the objective at zero weights
 _SAME_WEIGHTS = 1e-5  # of the target's spread, in the effect of one SD of a column
-_INDICATOR_SD = 0.5
 _COPIES = 6  # of the dense design matrix, which NumPy and scikit-learn make between them
-_REPEATED = ("model", "target", "rows", "alpha", "l1_ratio", "importance", "notes")
 
 
 def verify_with(data: Any, options: Options, watcher: Watcher | None = None) -> Summary:
     """The object that `riata verify --json` prints."""
     _check_expressible(options)
+    check_tunable(options.model, options)
     with studying(data, options, options.model, watcher) as study:
         rows, width = study.count, len(study.recipe().names)
         what = f"scikit-learn's fit to {rows:,} rows and {width:,} columns"
@@ -60,7 +61,8 @@ def verify_with(data: Any, options: Options, watcher: Watcher | None = None) -> 
             "verdict": verdict,
             "riata": side(ours),
             "scikit-learn": side(theirs),
-            **{key: fit[key] for key in _REPEATED},
+            "fit": fit,
+            "notes": fit["notes"],
             "warnings": list(model.shortfalls),
         }
     )
@@ -114,7 +116,7 @@ def _restated(study: Study, recipe: Recipe, fit: Summary) -> PlainProblem:
 
     scales, target_spread = np.ones(X.shape[1]), 1.0
     if options.scale == "standard":
-        scales = np.where(recipe.indicator, _INDICATOR_SD, problem.spreads[:-1])
+        scales = np.where(recipe.indicator, INDICATOR_SD, problem.spreads[:-1])
         target_spread = problem.spreads[-1] or 1.0
     elif options.scale == "max":
         scales = np.abs(X).max(axis=0)
