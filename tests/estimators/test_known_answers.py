@@ -71,7 +71,9 @@ def test_the_two_rules():
     assert choose(np.array([9, 5.4, 5.2, 5, 5.3]), np.full(5, 0.5)) == (3, 1)
 
 
-@pytest.mark.parametrize("model", [LassoCV(), ElasticNetCV(l1_ratio=[0, 1]), RidgeCV(), RidgeCV(cv=3)])
+@pytest.mark.parametrize(
+    "model", [LassoCV(), ElasticNetCV(l1_ratio=[0, 1]), RidgeCV(), RidgeCV(cv=3)]
+)
 def test_constant_targets(model):
     model.fit(B3, np.full(12, 7))
     assert (list(model.coef_), model.intercept_) == ([0, 0], 7)

@@ -54,7 +54,9 @@ def using(solver):
     choose = working_set._WorkingSet._best_inner
 
     def inner(self, penalty):
-        kind = {"dual": working_set.DualNewton, "coordinate": working_set.CoordinateDescent}.get(solver)
+        kind = {"dual": working_set.DualNewton, "coordinate": working_set.CoordinateDescent}.get(
+            solver
+        )
         unfit = kind in (None, *self.given_up) or (solver == "dual" and not penalty.l2.all())
         return choose(self, penalty) if unfit else kind
 
@@ -121,6 +123,14 @@ def test_the_gap_bounds_the_excess_of_an_unfinished_fit(seed):
     values = objectives(objective, rough)
     excess = values - objectives(objective, exact)
     assert (excess <= (rough.gaps + 1e-11) * objective.null + 1e-12 * values).all()
+
+
+def test_many_dependent_columns_entering_at_once():
+    rng = np.random.default_rng(0)
+    X, y = np.tile(rng.normal(size=(400, 70)), 2), rng.normal(size=400)
+    X += 1e-6 * rng.normal(size=X.shape)
+    options = {"penalty_factor": np.zeros(140), "bounds": (-1, 1)}
+    Objective(X, y, **options).check(riata.path(X, y, alphas=[1], **options))
 
 
 @pytest.mark.parametrize(

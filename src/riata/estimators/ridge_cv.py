@@ -74,7 +74,9 @@ class RidgeCV(SearchedModel):
                 means, errors = self._leaving_one_out(samples, learner)
             else:
                 means, errors = self._on_folds(samples, learner, self._folds(X, Y, groups))
-            minimum, one_se = np.array([choose(*pair) for pair in zip(means, errors, strict=True)]).T
+            minimum, one_se = np.array(
+                [choose(*pair) for pair in zip(means, errors, strict=True)]
+            ).T
             chosen = minimum if rule == "min" else one_se
             if len(samples) == 1:
                 self.path_ = learner.fit(samples[0])
@@ -110,7 +112,9 @@ class RidgeCV(SearchedModel):
             if len(samples) > 1 and not self.alpha_per_target:
                 squares = squares.mean(axis=1, keepdims=True)
             first = np.tensordot(weights[rows], squares, 1)
-            return np.array([first, np.tensordot(weights[rows], np.square(squares, out=squares), 1)])
+            return np.array(
+                [first, np.tensordot(weights[rows], np.square(squares, out=squares), 1)]
+            )
 
         parts = leave_one_out(samples, learner.form, learner.fit_intercept, learner.alphas, add_up)
         means, squares = np.sum(parts, axis=0) / whole.weight

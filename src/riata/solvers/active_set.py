@@ -144,7 +144,7 @@ def _extend_factor(s: State, end: int, alpha: float, defer_dependent: bool) -> N
             scale = 1 / pivot
             if defer_dependent and row[0] < DEPENDENT * s.gram[j, j]:
                 s.status[j] = DEFERRED
-                pivot = scale = 0.0
+                pivot, scale = s.norm[j], 0.0
             for t in range(len(row)):
                 row[t] *= scale
             row[0] = pivot
@@ -184,6 +184,17 @@ def _refactor(s: State, alpha: float) -> None:
     size = s.counts[SIZE]
     s.counts[SIZE] = s.counts[STALE_STEPS] = 0
     _extend_factor(s, size, alpha, np.bool_(False))
+
+
+@subroutine
+def _outdated(s: State, alpha: float, ratio: float) -> bool:
+    """Whether some L2 term in the factor is off by more than this ratio."""
+    outdated = False
+    for i in range(s.counts[SIZE]):
+        j = s.order[i]
+        now = alpha * s.l2[j] + JITTER * s.gram[j, j]
+        outdated |= (s.added[i] > ratio * now) | (now > ratio * s.added[i])
+    return outdated
 
 
 @subroutine
@@ -279,17 +290,20 @@ def _overshoot_cost(s: State, alpha: float, step: float, crossing: int) -> float
 
 
 @subroutine
-def _step(s: State, alpha: float) -> bool:
+def _step(s: State, alpha: float, noise: float) -> bool:
     """Go along `direction` to the minimum or a breakpoint. True if it reached the minimum."""
     size = s.counts[SIZE]
-    descent = factored = curvature = 0.0
+    descent = factored = curvature = length = 0.0
     for i in range(size):
         d = s.direction[i]
         descent += d * s.slope_error[i]
+        length += abs(d) * s.norm[s.order[i]]
         factored += d * s.image[i]
         curvature += d * d * (alpha * s.l2[s.order[i]] - s.added[i])
     flat = curvature < -0.9 * factored  # what is left of the curvature is mostly rounding
-    step = descent / (0.1 * factored if flat else factored + curvature)
+    # Rounding can also tilt a flat direction. Long steps would follow that tilt without end.
+    stretch = 10.0 if descent > 16 * noise * length else 1.0
+    step = descent / (factored / stretch if flat else factored + curvature)
 
     limit, blocking, crossing = step, -1, 0
     for i in range(size):
@@ -309,7 +323,7 @@ def _step(s: State, alpha: float) -> bool:
             step, crossing, s.pending[0] = limit, 1, blocking
     for i in range(size):
         j = s.order[i]
-        s.w[j] += step * s.direction[i]
+        s.w[j] = min(max(s.w[j] + step * s.direction[i], s.lower[j]), s.upper[j])
         s.g[j] -= step * (s.image[i] - s.added[i] * s.direction[i])
     for i in s.pending[:crossing]:
         _move(s, s.order[i], s.solved[i])
@@ -343,7 +357,7 @@ def _newton(s: State, alpha: float, slack: float, noise: float, most_steps: int)
             s.direction[i] = s.solved[i] + carried * s.direction[i]
             s.image[i] = s.slope_error[i] + carried * s.image[i]
         previous = energy
-        run = run + 1 if _step(s, alpha) else 0
+        run = run + 1 if _step(s, alpha, noise) else 0
         steps += s.counts[SIZE] == size
 
 
@@ -430,6 +444,9 @@ def follow_path(
                     break
             stalls = 0 if moved else stalls + 1
             rounds[t] += 1
+            # Conjugate gradients make up for a stale factor only while no step is cut short.
+            if _outdated(s, alpha, 8.0 if rounds[t] < 8 else 1.01):
+                _refactor(s, alpha)
             # While columns are still entering, a rough solve is enough to find the next ones.
             _newton(s, alpha, 0.5 * slack, 0.5 * noise, 2 if moved else 40)
             fresh = _follow_near_columns(s, alpha)

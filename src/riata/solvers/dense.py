@@ -106,7 +106,13 @@ class DenseMatrix:
 
 class DenseDesign:
     def __init__(
-        self, matrix: DenseMatrix, rows: Ints, roots: Floats, centre: Floats, norms: Floats, centred: bool
+        self,
+        matrix: DenseMatrix,
+        rows: Ints,
+        roots: Floats,
+        centre: Floats,
+        norms: Floats,
+        centred: bool,
     ) -> None:
         self.centred = centred
         self.matrix, self.rows, self.roots, self.norms = matrix, rows, roots, norms

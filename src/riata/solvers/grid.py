@@ -45,7 +45,8 @@ def _ridge_range(problem: Problem, penalty: Penalty) -> tuple[float, float]:
     curvatures = problem.norms[held] ** 2 / penalty.l2[held] / problem.weight
     # With more columns than rows, their curvature is gathered into as many directions as rows.
     top = max(curvatures.max(), curvatures.sum() / problem.rows)
-    return 1e3 * top, 1e-6 * max(curvatures.min(), 1e-20 * top)
+    weakest = np.sort(curvatures)[-problem.rows :][0]
+    return 1e3 * top, 1e-6 * max(weakest, 1e-20 * top)
 
 
 def alpha_grid(

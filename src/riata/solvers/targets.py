@@ -62,7 +62,9 @@ def fit_targets(
     known = _ridges(samples, form, fit_intercept, alphas, accuracy) if len(samples) > 1 else {}
 
     def fit(t: int) -> Path:
-        return known.get(t) or fit_path(samples[t], form, fit_intercept, alphas[t : t + 1], accuracy)
+        return known.get(t) or fit_path(
+            samples[t], form, fit_intercept, alphas[t : t + 1], accuracy
+        )
 
     return parallel_map(fit, range(len(samples)))
 
