@@ -73,7 +73,9 @@ class BlockPass:
         order = blocks.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")
         starts = np.cumsum(sizes[present]) - sizes[present]
         if self.clamps is not None:
-            low, high = np.array([self.clamps[block] for block in present]).transpose(1, 0, 2)
+            low, high = np.array([self.clamps[block] for block in present.tolist()]).transpose(
+                1, 0, 2
+            )
             own = present.searchsorted(blocks)
             X = _added(
                 X, self.recipe.trend_columns, trend_moves(self.recipe, X, low[own], high[own])

@@ -103,7 +103,7 @@ class Cluster(Workers):
     ) -> Result:
         with _explained():
             level = list(self._submit(function, items))
-            finished = distributed.as_completed(level)
+            finished = distributed.as_completed(level, loop=self._client.loop)
             while len(level) > 1:
                 level = [
                     self._client.submit(

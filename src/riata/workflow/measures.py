@@ -10,6 +10,10 @@ from riata.arrays import Floats, Ints
 WORST_ROWS = 20
 
 
+def _sums(blocks: Ints, values: Floats, count: int) -> Floats:
+    return np.bincount(blocks, values, count).astype(np.float64, copy=False)
+
+
 class Spread(NamedTuple):
     """The target in each block of rows."""
 
@@ -20,13 +24,13 @@ class Spread(NamedTuple):
 
     @classmethod
     def of(cls, y: Floats, weights: Floats, blocks: Ints, count: int) -> "Spread":
-        weight = np.bincount(blocks, weights, count)
+        weight = _sums(blocks, weights, count)
         # Measured from one of its own values, a constant block is exactly constant.
         origin = np.zeros(count)
         origin[blocks] = y
         above = y - origin[blocks]
-        rise = np.bincount(blocks, weights * above, count) / np.where(weight > 0, weight, 1.0)
-        scatter = np.bincount(blocks, weights * (above - rise[blocks]) ** 2, count)
+        rise = _sums(blocks, weights * above, count) / np.where(weight > 0, weight, 1.0)
+        scatter = _sums(blocks, weights * (above - rise[blocks]) ** 2, count)
         return cls(np.bincount(blocks, minlength=count), weight, origin + rise, scatter)
 
     def merge(self, other: "Spread") -> "Spread":
@@ -56,9 +60,7 @@ class Losses(NamedTuple):
     def of(cls, residuals: Floats, weights: Floats, blocks: Ints, count: int) -> "Losses":
         sizes = np.abs(residuals)
         weighted = weights * sizes
-        return cls(
-            np.bincount(blocks, weighted * sizes, count), np.bincount(blocks, weighted, count)
-        )
+        return cls(_sums(blocks, weighted * sizes, count), _sums(blocks, weighted, count))
 
     def merge(self, other: "Losses") -> "Losses":
         return Losses(self.squares + other.squares, self.sizes + other.sizes)
@@ -103,7 +105,11 @@ class Lag(NamedTuple):
 
     @classmethod
     def of(cls, r: Floats) -> "Lag":
-        return cls(len(r), r[0], r[-1], r.sum(), r @ r, r[1:] @ r[:-1]) if len(r) else cls()
+        return (
+            cls(len(r), r[0], r[-1], r.sum(), float(r @ r), float(r[1:] @ r[:-1]))
+            if len(r)
+            else cls()
+        )
 
     def merge(self, later: "Lag") -> "Lag":
         if not (self.rows and later.rows):
@@ -135,10 +141,10 @@ class Marked(NamedTuple):
     y: Floats
 
     def take(self, rows: Ints) -> "Marked":
-        return Marked(*(field[rows] for field in self))
+        return Marked._make(field[rows] for field in self)
 
     def merge(self, later: "Marked") -> "Marked":
-        return Marked(*map(np.append, self, later))
+        return Marked._make(map(np.append, self, later))
 
 
 class Worst(NamedTuple):

@@ -50,7 +50,7 @@ def pool(study: Study, recipe: Recipe) -> Pooled:
         ranged = np.flatnonzero(~recipe.indicator | np.isin(np.arange(width), ranged))
     run = BlockPass(study.rows.sieve, folds, recipe, ranged)
     blocks = study.rows.reduce("Summing", run, Blocks.merge)
-    clamps = {}
+    clamps: dict[int, tuple[Floats, Floats]] = {}
     for split in map(folds.split, range(folds.count if len(trends) else 0)):
         if _strays(blocks, split, trends):
             low, high = _ranges(blocks, split.train)
@@ -72,7 +72,7 @@ def _strays(blocks: Blocks, split: Split, trends: Ints) -> bool:
     if not len(trends):
         return False
     low, high = _ranges(blocks, split.train)
-    cells = np.ix_(list(split.test), trends)
+    cells = np.ix_(np.array(list(split.test)), trends)
     return bool(((blocks.low[cells] < low[trends]) | (blocks.high[cells] > high[trends])).any())
 
 

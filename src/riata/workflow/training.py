@@ -144,7 +144,7 @@ class RowTraining(Training):
     def _sample(self, trained: frozenset[int], blocks: frozenset[int]) -> RowSample:
         weights = self.rows.weights
         if blocks != self.everything:
-            weights = self._within(blocks) * (1.0 if weights is None else weights)
+            weights = np.where(self._within(blocks), 1.0 if weights is None else weights, 0.0)
         return RowSample(self._matrix_of(trained), self.rows.y, weights)
 
     def _matrix_of(self, trained: frozenset[int]) -> Matrix:
