@@ -204,6 +204,15 @@ def test_the_page_stays_small(rows, columns):
     assert ("random sample" in html) == (rows > columns)
 
 
+def test_a_streamed_fit_has_the_same_page(houses, shown):
+    model = riata.fit(houses, model="lasso", rule="1se", memory_limit="50KB")
+    assert model.summary()["source"]["streamed"]
+    streamed = Page(page(model))
+    assert streamed.text["verdict"] == shown.text["verdict"]
+    assert streamed.rows["misses"] == shown.rows["misses"]
+    assert streamed.plots == shown.plots
+
+
 def test_the_report_never_replaces_the_data(lasso, houses):
     before = houses.read_bytes()
     with pytest.raises(riata.InputError, match="input"):

@@ -169,6 +169,7 @@ def test_outliers_by_line(warned):
     (warning,) = warned(table)
     assert "line 12, line 302." in warning
     assert advice(warning) == {"loss": "huber"}
+    assert "--loss huber in place of --relax" in warned(table, relax=True)[0]
     assert "has limited the pull" in warned(table, model="ols", loss="huber")[0]
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from riata.report.drivers import Driver, drivers, partners, selection_frequencies
+from riata.report.drivers import FEWEST_RESAMPLES, Driver, drivers, partners, selection_frequencies
 from riata.report.screen import figure
 from riata.report.subjects import NothingToDraw, Summary, predictions
 
@@ -22,8 +22,7 @@ MOST_DRIVERS = 15
 MOST_WEIGHTS = 500
 _MOST_TERMS = 3
 _WORST = 10
-_REFIT_SECONDS = 0.9
-_FEWEST_RESAMPLES = 10
+_REFIT_SECONDS = 0.8
 
 
 class DriverRow(NamedTuple):
@@ -55,7 +54,7 @@ def driver_table(model: Model, most: int, *, resample: bool) -> DriverTable | No
         with suppress(NothingToDraw):
             close = partners(model, [each.name for each in leading])
             shares, resamples = selection_frequencies(model, seconds=_REFIT_SECONDS)
-    too_slow = 0 < resamples < _FEWEST_RESAMPLES
+    too_slow = 0 < resamples < FEWEST_RESAMPLES
     if too_slow:
         shares, resamples = {}, 0
     rows = [

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from riata.workflow.model import Model
 
 RESAMPLES = 50
+FEWEST_RESAMPLES = 10
 PARTNERS_ABOVE = 0.7
+_CELLS_IN_CACHE = 2**17
 
 
 class Driver(NamedTuple):
@@ -92,8 +94,8 @@ def selection_frequencies(
 ) -> Frequencies:
     """How often each column is kept when the model is refitted to bootstrap samples of its rows.
 
-    The penalty stays as chosen. No more refits begin once they would keep every thread busy for
-    over `seconds`.
+    The penalty stays as chosen. No more refits begin once they would end after `seconds`, or
+    after twice that while there are too few to mean much.
     """
     evidence = evidence_of(model)
     refit, weights = evidence.refit, evidence.rows.weights
@@ -112,14 +114,13 @@ def selection_frequencies(
         coefs = refit(weights * np.bincount(drawn, minlength=len(weights)))
         return np.bincount(owners[coefs != 0], minlength=len(columns)) > 0
 
-    # The first refit may compile a kernel, so it is not timed. Processor time, unlike the clock,
-    # gives a busy machine the same report as an idle one.
-    kept = [selected(0)]
-    start, step = time.process_time(), thread_count()
+    kept = [selected(0)]  # not timed, since it may have to compile a kernel
+    start, step = time.perf_counter(), thread_count()
     while len(kept) < resamples:
         kept += parallel_map(selected, range(len(kept), min(len(kept) + step, resamples)))
-        each = (time.process_time() - start) / (len(kept) - 1)
-        if each * (len(kept) + step) / step > seconds:
+        pace = (time.perf_counter() - start) / (len(kept) - 1)
+        allowed = seconds if len(kept) >= FEWEST_RESAMPLES else 2 * seconds
+        if pace * max(len(kept) + step, FEWEST_RESAMPLES) > allowed:
             break
     return Frequencies(dict(zip(columns, np.mean(kept, axis=0).tolist(), strict=True)), len(kept))
 
@@ -130,18 +131,25 @@ def partners(model: Model, names: Sequence[str]) -> dict[str, list[tuple[str, fl
     numbers = [each.source for each in evidence.recipe.layout.quantities if each.varies]
     position = {name: j for j, name in enumerate(numbers)}
     asked = [name for name in names if name in position]
-    block = as_block(as_floats(evidence.rows.frame, numbers))[evidence.rows.weights > 0]
-    if not (asked and len(block)):
+    counted = evidence.rows.weights > 0
+    rows = int(counted.sum())
+    if not (asked and rows):
         return {}
-    scaled = standardized(block)
+
+    def scaled(columns: list[str]) -> Floats:
+        block = as_block(as_floats(evidence.rows.frame, columns))
+        return standardized(block if counted.all() else block[counted])
+
+    own, step = scaled(asked).T, _CELLS_IN_CACHE // rows + 1
     with serial_blas:
-        correlations = scaled[:, [position[name] for name in asked]].T @ scaled
+        starts = range(0, len(numbers), step)
+        correlations = np.hstack([own @ scaled(numbers[at : at + step]) for at in starts])
     found = {}
     for name, row in zip(asked, correlations, strict=True):
         close = np.flatnonzero(np.abs(row) >= PARTNERS_ABOVE)
         found[name] = [
             (numbers[j], float(row[j]))
             for j in close[np.argsort(-np.abs(row[close]))]
-            if j != position[name] and beyond_chance(row[j] ** 2, 1, len(block), len(numbers) / 100)
+            if j != position[name] and beyond_chance(row[j] ** 2, 1, rows, len(numbers) / 100)
         ]
     return found

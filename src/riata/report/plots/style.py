@@ -60,7 +60,7 @@ def whole_ticks(axis: Axis) -> None:
 
 def log_ticks(axis: Axis) -> None:
     axis.set_major_locator(LogLocator(numticks=7))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: figure(value, 3)))
+    axis.set_major_formatter(FuncFormatter(lambda x, _: figure(x, 3).replace("1,000,000", "1e6")))
     axis.set_minor_locator(NullLocator())
 
 

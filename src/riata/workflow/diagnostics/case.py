@@ -35,11 +35,15 @@ def beyond_chance(explained: float, terms: int, rows: int, tries: float) -> bool
 
 def standardized(block: Floats) -> Floats:
     """Centred columns of length 1. A missing value, or a constant column, gives zeros."""
-    present = ~np.isnan(block)
-    shifted = np.where(present, block - np.fmin.reduce(block, axis=0), 0.0)
-    shifted /= np.maximum(shifted.max(axis=0), 1e-300)  # so that no square overflows
-    centred = (shifted - shifted.sum(axis=0) / np.maximum(present.sum(axis=0), 1)) * present
-    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
+    # In place on one copy: fresh memory is most of the cost.
+    absent = np.isnan(block)
+    result = block - np.fmin.reduce(block, axis=0)
+    result[absent] = 0.0
+    result /= np.maximum(result.max(axis=0), 1e-300)  # so that no square overflows
+    result -= result.sum(axis=0) / np.maximum(len(block) - np.count_nonzero(absent, axis=0), 1)
+    result[absent] = 0.0
+    result /= np.maximum(np.sqrt(np.einsum("ij,ij->j", result, result)), 1e-300)
+    return result
 
 
 def typed(**settings: Any) -> str:
@@ -98,6 +102,11 @@ class Case:
         """(rows, names), with NaN where missing."""
         block = as_block(as_floats(self.evidence.rows.frame, self.names))
         return block if len(self.counted) == len(block) else block[self.counted]
+
+    def columns(self, examined: Ints) -> Floats:
+        """Of `values`, without a copy when that is all of them."""
+        whole = np.array_equal(examined, np.arange(len(self.names)))
+        return self.values if whole else self.values[:, examined]
 
     @cached_property
     def y(self) -> Floats:

@@ -63,7 +63,7 @@ def _correlations(case: Case, examined: Ints) -> Floats:
     """Over all the rows, where their moments were taken."""
     moments = case.evidence.moments
     if moments is None:
-        scaled = standardized(case.values[:, examined])
+        scaled = standardized(case.columns(examined))
         return scaled.T @ scaled
     columns = case.design_columns[examined]
     scatter = moments.scatter[np.ix_(columns, columns)]
@@ -190,11 +190,14 @@ def _groups(case: Case, examined: Ints, correlations: Floats) -> Iterator[str]:
     if groups:
         count = len(groups)
         spare = [name for group in groups for name in group[1:]]
-        advice = "--model ridge spreads the weight over a whole group"
         if len(spare) <= _LONGEST_LIST:
             advice = f"to keep one of each, {case.without(spare)}"
+        elif case.summary["l1_ratio"]:
+            advice = "--model ridge spreads the weight over a whole group"
+        else:
+            advice = "--model lasso keeps few of each"
         yield (
             f"The model's leading columns include {count:,} {plural(count, 'group', 'groups')} "
             f"correlated above {least:g}{plural(count, ':', ', such as')} {listed(groups[0], 4)}. "
-            f"Which of a group gets the weight is partly chance; {advice}."
+            f"The data can hardly tell their weights apart; {advice}."
         )

@@ -16,6 +16,7 @@ from riata.workflow.diagnostics.case import (
 
 _NAMED = 3
 _FEWEST_ROWS = 15
+_ROWS_IN_CACHE = 512
 _SD_PER_MEDIAN = 1.4826  # of a Gaussian's absolute deviations
 _HIGH_LEVERAGE = 0.3  # the share of its own fitted value that a row decides
 
@@ -55,6 +56,10 @@ def outliers(case: Case) -> Iterator[str]:
         advice += "; --loss huber has limited the pull on the model"
     else:
         advice += f", or refit with {'' if case.linear else 'a linear model and '}--loss huber"
+        options = case.options
+        rivals = {"--relax": options.relax, "--adaptive": options.adaptive}
+        rivals["--solver gd"] = options.solver == "gd"
+        advice += "".join(f" in place of {name}" for name, used in rivals.items() if used)
         skewed = np.mean(worst.y[far] > worst.predicted[far]) > 0.8 and count > _NAMED
         if skewed and case.y.min() > 0 and not case.options.log_target:
             advice += " or --log-target"
@@ -71,15 +76,16 @@ def leverage(case: Case) -> Iterator[str]:
     if not case.linear or rows < _FEWEST_ROWS:
         return
     examined = case.strongest(min(MOST_COLUMNS // 3, rows // 5))
-    block = case.values[:, examined]
     # The few rows of a rare flag, or of a column that is nearly all zeros, are meant to decide it.
-    ordered = np.sort(block[:: rows // 200 + 1], axis=0)
-    varied = (np.diff(ordered, axis=0) > 0).sum(axis=0) >= 4
-    if not varied.any():
+    ordered = np.sort(case.values[:: rows // 200 + 1, examined], axis=0)
+    examined = examined[(np.diff(ordered, axis=0) > 0).sum(axis=0) >= 4]
+    if not len(examined):
         return
-    examined, scaled = examined[varied], standardized(block[:, varied])
-    solved = scaled @ np.linalg.pinv(scaled.T @ scaled, 1e-10, hermitian=True)
-    own = np.minimum(np.einsum("ij,ij->i", scaled, solved) * rows / (rows - 1), 1 - 1e-12)
+    scaled = standardized(case.columns(examined))
+    inverse = np.linalg.pinv(scaled.T @ scaled, 1e-10, hermitian=True)
+    pieces = np.array_split(scaled, rows // _ROWS_IN_CACHE + 1)
+    own = np.concatenate([np.einsum("ij,ij->i", each, each @ inverse) for each in pieces])
+    own = np.minimum(own * rows / (rows - 1), 1 - 1e-12)
     # Among all the rows, a sampled one stands out by the same distance but has more company.
     distance = own / (1 - own) * rows / case.summary["rows"]
     suspects = np.flatnonzero(distance / (1 + distance) > _HIGH_LEVERAGE)
@@ -89,7 +95,7 @@ def leverage(case: Case) -> Iterator[str]:
         return
     found.sort(key=lambda i: -own[i])
     named = found[:_NAMED]
-    causes = [examined[np.argmax(scaled[i] * solved[i] * np.abs(scaled[i]))] for i in named]
+    causes = [examined[np.argmax(row * (row @ inverse) * np.abs(row))] for row in scaled[named]]
     places = ", ".join(
         f"{place} ({shown(case.names[j])} is {rounded(case.values[i, j], 7):,.12g})"
         for place, i, j in zip(
