@@ -7,6 +7,7 @@ names no line in its errors, so any doubt sends that range to the csv module ins
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -55,7 +56,8 @@ class TextChunk(Chunk):
         )
 
     def locate(self, rows: Sequence[int]) -> list[str]:
-        lines = [line for line, _ in self._records(self.file.read(self.start, self.stop))]
+        records = self._records(self.file.read(self.start, self.stop))
+        lines = [line for line, _ in islice(records, max(rows, default=0) + 1)]
         first = self._first_line()
         return [f"line {first + lines[min(row, len(lines) - 1)]}" for row in rows]
 
@@ -165,7 +167,9 @@ class TextChunk(Chunk):
             return column
 
     def _first_line(self) -> int:
-        return 1 + sum(block.count(b"\n") for block in self.file.blocks(self.start))
+        return 1 + sum(
+            _count_separators(each, b"\n", False) for each in self.file.blocks(self.start)
+        )
 
 
 def decoded_lines(data: bytes, origin: str) -> list[str]:
