@@ -116,6 +116,15 @@ class Recipe:
         """The same design columns, with everything learned again from these rows alone."""
         return replace(self, learned=learn_from_rows(self.layout, self.missing, frame, weights))
 
+    def without_categories(self) -> tuple[Recipe, Ints]:
+        """The part that `refit` can change on the surveyed rows, and where its columns lie."""
+        kept = np.ones(len(self.names), bool)
+        for span in self.layout.category_columns:
+            kept[span] = False
+        layout = Layout(self.layout.quantities, self.layout.products)
+        part = replace(self, layout=layout, learned=self.learned._replace(shares=()))
+        return part, np.flatnonzero(kept)
+
     def matrix(self, frame: pl.DataFrame, *, clamp: bool = True) -> Floats | csc_array:
         """The design matrix. With `clamp`, date trends stay within their training range."""
         layout = self.layout

@@ -15,6 +15,7 @@ from riata.workflow.study import Study
 from riata.workflow.training import RowTraining, Training, gather
 
 _FROM_ROWS = ("knn", "tree")
+_FEW_COLUMNS = 150
 
 
 def check_streamable(model: str, options: Options, why: str, remedy: str) -> None:
@@ -58,8 +59,10 @@ class Routes:
             self._check_filling(recipe)
             return self._moments(narrow)
         linear = model not in _FROM_ROWS and options.loss == "squared"
-        shape = (study.count, len(recipe.names), study.folds.count, recipe.sparse)
-        if linear and recipe.fill_pairs is not None and moments_pay(*shape):
+        rows, width = study.count, len(recipe.names)
+        # With more columns than rows, ridge and least squares decompose the rows' smaller matrix.
+        pay = moments_pay(rows, width, study.folds.count, recipe.sparse)
+        if linear and recipe.fill_pairs is not None and pay and width <= max(rows, _FEW_COLUMNS):
             return self._moments(narrow)
         return self._rows(narrow)
 

@@ -14,6 +14,7 @@ from riata.selection.folds import Folds, Split
 from riata.solvers.matrix import Matrix, as_matrix
 from riata.solvers.samples import RowSample, Sample
 from riata.tables.recipe import Recipe
+from riata.tables.survey import only
 from riata.workflow.batches import Batch, Sieve, Slot
 from riata.workflow.predictor import Predictor, apply
 from riata.workflow.scoring import Predictions
@@ -117,6 +118,7 @@ class RowTraining(Training):
         self._matrix: Callable[[frozenset[int]], Matrix] = lru_cache(1 + _CACHE_BYTES // size)(
             self._prepare
         )
+        self._learning = recipe.without_categories()
         self._whole_matrix = as_matrix(recipe.matrix(rows.frame))
 
     def train_sample(self, blocks: frozenset[int]) -> RowSample:
@@ -154,8 +156,14 @@ class RowTraining(Training):
     def _prepare(self, trained: frozenset[int]) -> Matrix:
         frame, _, weights, _ = self.rows
         rows = np.flatnonzero(self._within(trained))
-        recipe = self.recipe.refit(frame[rows], None if weights is None else weights[rows])
-        return as_matrix(recipe.matrix(frame))
+        recipe, columns = (self.recipe, None) if self.recipe.sparse else self._learning
+        frame = only(frame, recipe.inputs)
+        own = recipe.refit(frame[rows], None if weights is None else weights[rows]).matrix(frame)
+        if columns is None or len(columns) == len(self.recipe.names):
+            return as_matrix(own)
+        X = np.array(self._whole_matrix.values)
+        X[:, columns] = own
+        return as_matrix(X)
 
 
 def _look_up(values: Floats, batch: Batch, blocks: Ints) -> Floats:
