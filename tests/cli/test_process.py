@@ -57,3 +57,20 @@ def test_standard_input_and_an_ascii_terminal(riata):
     run = subprocess.run([*RIATA, "fit", "-"], input=table, env=environment, **PIPES)
     assert run.returncode == 0, run.stderr
     assert all(word in run.stdout.decode("ascii") for word in ("R2", "###", r"gr\xf6\xdfe"))
+
+
+def test_ctrl_c_at_a_question(riata):
+    keyboard, terminal = pytest.importorskip("pty").openpty()
+    with subprocess.Popen([*RIATA, "fit"], stdin=terminal, **PIPES) as process:
+        os.write(keyboard, b"small.csv\n")
+        asked = b""
+        while not asked.endswith(b"Target [y]: ") and process.poll() is None:
+            asked += process.stderr.read(1)
+        time.sleep(0.1)  # until it is waiting for the answer
+        process.send_signal(signal.SIGINT)
+        try:
+            assert process.wait(30) == 130
+        finally:
+            process.kill()
+            os.close(keyboard)
+            os.close(terminal)

@@ -49,6 +49,7 @@ def test_version(riata):
         ("fit small.csv --output -", "use --json"),
         ("predict small.csv small.csv", "is not a riata model"),
         ("export m.json --to onnx", "--to takes sql"),
+        ("generate --features 3 --output t.xlsx", "cannot write .xlsx"),
         ("generate", "Give either --coefficients"),
         ("generate --features 3 --ones 4", "--ones must be"),
     ],

@@ -1,5 +1,6 @@
 import io
 import sys
+import time
 import warnings
 
 import numba
@@ -34,8 +35,10 @@ def test_a_bar_is_drawn_only_on_a_terminal_and_always_taken_down(monkeypatch, st
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(watching, "_PATIENCE", 0)
     monkeypatch.setattr(sys, "stderr", stream())
-    with pytest.raises(KeyboardInterrupt), watching.watching() as terminal:
+    with pytest.raises(KeyboardInterrupt), watching.watching() as terminal, terminal.working(""):
         terminal.progress("Searching [/b]", 1, 4)
+        while shown and "Searching" not in sys.stderr.getvalue():
+            time.sleep(0.01)
         raise KeyboardInterrupt
     written = sys.stderr.getvalue()
     cursor_is_back = "\x1b[?25h" in written

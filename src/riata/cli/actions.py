@@ -3,18 +3,24 @@
 import json
 import os
 import shlex
+import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 from riata.cli.commands import Command, Exporting, Generating, Predicting
 from riata.cli.request import Request, gather
 from riata.cli.watching import noting_compilation, watching
+from riata.errors import InputError
 from riata.outputs import open_output
 from riata.report import terminal as layouts
 from riata.report.screen import Screen, printable
 from riata.workflow.options import Options
+
+_NOT_CSV = {".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip"}
 
 
 def perform(command: Command, typed: list[str], flags: dict[str, Any]) -> int:
@@ -25,7 +31,15 @@ def perform(command: Command, typed: list[str], flags: dict[str, Any]) -> int:
             # These libraries size their pools once, as they load.
             for name in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
                 os.environ[name] = str(min(threads, os.cpu_count() or 1))
+        _let_ctrl_c_end_a_wait()
         return _ACTIONS[command.name](request) or 0
+
+
+def _let_ctrl_c_end_a_wait() -> None:
+    """As it loads, polars has interrupted reads restarted, so a prompt or a pipe would wait on."""
+    import_module("polars")
+    if hasattr(signal, "siginterrupt"):
+        signal.siginterrupt(signal.SIGINT, True)
 
 
 def _demo(request: Request) -> None:
@@ -58,7 +72,7 @@ def _fit(request: Request) -> None:
 def _fit_and_show(request: Request, data: Any, options: Options) -> None:
     from riata.workflow.fitting import fit_with
 
-    with noting_compilation(request.terminal):
+    with _solving(request):
         summary = fit_with(data, options, request.terminal).summary()
     _show(request, options, summary, layouts.show_fit)
 
@@ -69,7 +83,7 @@ def _compare(request: Request) -> None:
         request.terminal.note("compare tries every model, so the model option has no effect")
     from riata.workflow.comparing import compare_with
 
-    with noting_compilation(request.terminal):
+    with _solving(request):
         summary = compare_with(data, options, request.terminal).summary()
     _show(request, options, summary, layouts.show_comparison)
 
@@ -78,7 +92,7 @@ def _verify(request: Request) -> int:
     data, options = _job(request)
     from riata.workflow.verifying import verify_with
 
-    with noting_compilation(request.terminal):
+    with _solving(request):
         result = verify_with(data, options, request.terminal)
     _show(request, options, result, layouts.show_verification)
     return 0 if result["agrees"] else 1
@@ -90,14 +104,15 @@ def _predict(request: Request) -> None:
     from riata.workflow.model import load
     from riata.workflow.predicting import predict_file
 
-    predict_file(
-        load(path),
-        data,
-        **vars(settings),
-        options=request.options(),
-        protected=[path, *request.config],
-        watcher=request.terminal,
-    )
+    with _writing_rows(request, settings.output):
+        predict_file(
+            load(path),
+            data,
+            **vars(settings),
+            options=request.options(),
+            protected=[path, *request.config],
+            watcher=request.terminal,
+        )
 
 
 def _generate(request: Request) -> None:
@@ -106,7 +121,8 @@ def _generate(request: Request) -> None:
     settings = vars(request.take(Generating))
     output = settings.pop("output")
     data = Synthetic(**settings)
-    data.write(output)
+    with _writing_rows(request, output, ".parquet"):
+        data.write(output)
     # The answer is the result, unless standard output is taken by the rows.
     screen = Screen(sys.stderr if output is None else sys.stdout)
     weights = dict(zip(data.columns[:-1], data.weights.tolist(), strict=True))
@@ -135,6 +151,22 @@ _ACTIONS: dict[str, Callable[[Request], int | None]] = {
     "generate": _generate,
     "export": _export,
 }
+
+
+@contextmanager
+def _solving(request: Request) -> Iterator[None]:
+    with request.terminal.working("Reading"), noting_compilation(request.terminal):
+        yield
+
+
+def _writing_rows(request: Request, output: str | None, *also: str) -> AbstractContextManager:
+    """A bar, unless the rows themselves go to the terminal."""
+    if output and (suffix := os.path.splitext(output)[1].lower()) in _NOT_CSV.difference(also):
+        raise InputError(
+            f"riata {request.command.name} cannot write {suffix} files. End --output in .csv."
+        )
+    on_screen = output is None and sys.stdout.isatty()
+    return nullcontext() if on_screen else request.terminal.working("Writing")
 
 
 def _job(request: Request) -> tuple[Any, Options]:
@@ -173,7 +205,6 @@ def _show(
     terminal = request.terminal
     for text in summary["notes"]:
         terminal.note(text)
-    terminal.clear()
     if options.json:
         print(json.dumps(summary, indent=2, allow_nan=False), flush=True)
     else:

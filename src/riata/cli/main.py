@@ -23,8 +23,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Without `arguments`, own the whole process."""
     if arguments is not None:
         return _run(list(arguments))
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:  # closed, as by 2>&-
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115 (it lasts as the process does)
+        elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     # The libraries make a million objects that live as long as the process. Looking for cycles
     # among them, while importing and again on leaving, costs as much as a small fit.

@@ -5,7 +5,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from riata.report.screen import Screen, Span, printable
@@ -14,7 +14,8 @@ from riata.workflow.watcher import Watcher
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_PATIENCE = 0.5  # seconds of work before a bar is worth showing
+_PATIENCE = 1.0  # seconds of work before a bar is worth showing
+_BETWEEN_STAGES = ("Working", 0, None)
 _COMPILING = "First run: compiling the solvers for this machine. Later runs start at once."
 
 
@@ -25,7 +26,9 @@ class Terminal(Watcher):
         self._lock = threading.RLock()
         self._said: set[str] = set()
         self._bar: Progress | None = None
-        self._first_progress: float | None = None
+        self._stage: tuple[str, int, int | None] | None = None  # label, done, total; None if idle
+        self._timer: threading.Timer | None = None
+        self._started = 0.0
 
     def note(self, text: str) -> None:
         self._say("note: ", "dim", text)
@@ -33,40 +36,70 @@ class Terminal(Watcher):
     def warn(self, text: str) -> None:
         self._say("warning: ", "bold yellow", text)
 
-    def progress(self, label: str, done: int, total: int) -> None:
+    @contextmanager
+    def working(self, label: str) -> Iterator[None]:
+        """A bar appears if this lasts, even while a step is too long to report its progress."""
         if not sys.stderr.isatty():
+            yield
             return
-        with self._lock:
-            self._first_progress = self._first_progress or time.monotonic()
-            if self._bar is None:
-                if done >= total or time.monotonic() - self._first_progress < _PATIENCE:
-                    return
-                self._bar = _start_bar()
-            (task,) = self._bar.task_ids
-            self._bar.update(task, description=printable(label), completed=done, total=total)
+        self._stage, self._started = (label, 0, None), time.monotonic()
+        try:
+            self._show_soon()
+            yield
+        finally:
+            with self._lock:
+                self._stage = None
+                self._take_down()
 
-    def clear(self) -> None:
-        """Take the bar down, before anything else is written."""
+    def progress(self, label: str, done: int, total: int) -> None:
         with self._lock:
-            if self._bar is not None:
-                self._bar.stop()
-                self._bar = None
+            if self._stage is not None:
+                self._stage = (printable(label), done, total) if done < total else _BETWEEN_STAGES
+                self._draw()
+
+    def _show_soon(self) -> None:
+        self._timer = threading.Timer(_PATIENCE, self._put_up)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def _put_up(self) -> None:
+        with self._lock:
+            if self._stage is not None and self._bar is None:
+                self._bar = _new_bar()
+                self._bar.add_task("")
+                self._bar.tasks[0].start_time = self._started
+                self._draw()
+                self._bar.start()
+
+    def _draw(self) -> None:
+        if self._bar is not None and self._stage is not None:
+            task = self._bar.tasks[0]  # set directly: `update` cannot make a total unknown again
+            task.description, task.completed, task.total = self._stage
+
+    def _take_down(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        if self._bar is not None:
+            self._bar.stop()
+            self._bar = None
 
     def _say(self, label: str, style: str, text: str) -> None:
         with self._lock:
             if text not in self._said:
                 self._said.add(text)
-                self.clear()
+                self._take_down()
                 screen = Screen(sys.stderr)
                 screen.remark(Span(label, style), text)
                 screen.show()
+                if self._stage is not None:
+                    self._show_soon()
 
 
-def _start_bar() -> "Progress":
+def _new_bar() -> "Progress":
     from rich import progress
     from rich.console import Console
 
-    bar = progress.Progress(
+    return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
@@ -76,18 +109,13 @@ def _start_bar() -> "Progress":
         redirect_stdout=False,
         redirect_stderr=False,
     )
-    bar.add_task("")
-    bar.start()
-    return bar
 
 
 @contextmanager
 def watching() -> Iterator[Terminal]:
-    """A watcher that also hears Python's warnings, and that leaves the terminal tidy."""
+    """A watcher that also hears Python's warnings."""
     terminal = Terminal()
-    with ExitStack() as stack:
-        stack.callback(terminal.clear)
-        stack.enter_context(warnings.catch_warnings())
+    with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
         yield terminal
 

@@ -83,7 +83,9 @@ def find_layout(rows: Sequence[Row], request: Request, origin: str, unit: str) -
     """Split the first rows into titles, header and data. `unit` is 'line' or 'row'."""
     filled = [row for row in rows if any(row.cells)]
     if not filled:
-        raise InputError(f"{origin} is empty.")
+        if request.reading.skip_rows:
+            raise InputError(f"{origin} is empty past the rows skipped. Lower --skip-rows.")
+        raise InputError(f"{origin} is empty. Check that it was saved, and is the right file.")
     shape = _Shape(filled, request.reading.na)
     header = _find_header(filled, shape, request)
     notes = []

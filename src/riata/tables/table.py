@@ -96,6 +96,7 @@ def open_table(
     *,
     memory_limit: int | None = None,
     expected: Sequence[str] | None = None,
+    stream: bool = False,
 ) -> Table:
     """Open a path, '-', a glob, a list of those, a data frame or an array.
 
@@ -123,7 +124,7 @@ def open_table(
     if not any(each.chunks for each in sources):
         raise InputError(f"{name} has no rows of data.")
     size = sum(each.size for each in sources)
-    streamed = first.remote or (memory_limit is not None and size > memory_limit)
+    streamed = stream or first.remote or (memory_limit is not None and size > memory_limit)
     for each in sources:
         if each.whole and not streamed:
             each.chunks = [each.whole]
