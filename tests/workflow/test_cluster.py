@@ -70,6 +70,14 @@ def test_a_dask_frame(client, scheduler, expected, where):
     assert remote == (where != "threads")
 
 
+def test_one_file_that_would_fit_in_memory_is_still_shared_out(scheduler, expected, tmp_path):
+    TABLE.write_parquet(tmp_path / "t.parquet", row_group_size=100)
+    model = riata.fit(tmp_path / "t.parquet", scheduler=scheduler, memory_limit="400KB", **OPTIONS)
+    (note,) = (note for note in model.summary()["notes"] if "on the cluster" in note)
+    assert int(note.split()[2]) > 1
+    assert_same_model(model, expected)
+
+
 def test_a_frame_in_memory_can_be_sent(scheduler, expected):
     assert_same_model(riata.fit(TABLE, scheduler=scheduler, **OPTIONS), expected)
 

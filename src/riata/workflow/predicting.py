@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -120,10 +120,9 @@ def predict_file(
     if output is not None:
         check_output(output, inputs)
     with workers_for(data, options, watcher) as workers:
-        table = workers.open(data, options, contents.columns)
-        kept = list(dict.fromkeys(map(table.find, keep)))
         # Kept cells are copied from the chunks as they are stored, which only streamed parts have.
-        table = replace(table, streamed=True) if kept else table
+        table = workers.open(data, options, contents.columns, stream=bool(keep))
+        kept = list(dict.fromkeys(map(table.find, keep)))
         job = _Job(contents.predictor, width, True, True, kept, not output and sys.stdout.isatty())
         own = _OWN_NAMES[: 1 if width is None else 3]
         names = [f"{name}_kept" if name in own else name for name in kept]

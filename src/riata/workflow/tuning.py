@@ -1,7 +1,7 @@
 """Choose a model's settings, and fit it at those: to all the training rows, and in each fold."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from riata.selection.linear import Penalized
 from riata.selection.search import Choice, Curve, Learner, search
 from riata.selection.splits import Splits
 from riata.solvers.samples import Sample
+from riata.solvers.threads import parallel_map
 from riata.workflow.certifying import complete_linear
 from riata.workflow.evidence import ErrorCurve, Tuning
 from riata.workflow.learners import learners_for, model_at
@@ -34,9 +35,9 @@ def tune(name: str, training: Training) -> Outcome:
     if name in LINEAR_MODELS:
         complete_linear(outcome, choice)
 
-    folds, descends = range(study.folds.count), outcome.descent is not None
-    fit = partial(_fit_in_fold, training, descends)
-    outcome.held_out = [fit(fold, choice.curve, choice.index) for fold in folds]
+    fit = cache(partial(_fit_in_fold, training, outcome.descent is not None))
+    folds = range(study.folds.count)
+    outcome.held_out = parallel_map(lambda fold: fit(fold, choice.curve, choice.index), folds)
     if study.count < NESTED_ROWS and sum(each.errors.shape[1] for each in choice.curves) > 1:
         progress = partial(study.rows.workers.watcher.progress, f"Nested search for {name}")
         own = nested_choices(training, [curve.learner for curve in choice.curves], progress)

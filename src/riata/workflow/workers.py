@@ -4,7 +4,6 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from riata.solvers.threads import limit_threads, parallel_map, thread_count
@@ -29,11 +28,18 @@ class Workers:
         self.watcher = watcher
         self.memory_limit = memory_limit
 
-    def open(self, data: Any, options: Options, expected: Sequence[str] | None = None) -> Table:
-        """The table, streamed if it is too large to hold or if a cluster is to read it."""
+    def open(
+        self,
+        data: Any,
+        options: Options,
+        expected: Sequence[str] | None = None,
+        *,
+        stream: bool = False,
+    ) -> Table:
+        """The table, streamed if asked, if it is too large to hold, or if a cluster reads it."""
         reading = Reading(**{name: getattr(options, name) for name in Reading.__annotations__})
-        table = open_table(data, reading, memory_limit=self.memory_limit, expected=expected)
-        return replace(table, streamed=True) if self.remote else table
+        limit, stream = self.memory_limit, stream or self.remote
+        return open_table(data, reading, memory_limit=limit, expected=expected, stream=stream)
 
     def each(
         self,
