@@ -74,3 +74,13 @@ def test_ctrl_c_at_a_question(riata):
             process.kill()
             os.close(keyboard)
             os.close(terminal)
+
+
+def test_threads_reaches_the_libraries_before_they_load(riata):
+    script = (
+        "from riata.cli.main import main; main(['fit', 'small.csv', '--threads', '1']);"
+        "import polars; from threadpoolctl import threadpool_info as pools;"
+        "print(polars.thread_pool_size(), {p['num_threads'] for p in pools()})"
+    )
+    run = subprocess.run([sys.executable, "-c", script], text=True, **PIPES)
+    assert run.stdout.endswith("1 {1}\n"), run

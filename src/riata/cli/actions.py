@@ -3,17 +3,15 @@
 import json
 import os
 import shlex
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import Any
 
-from riata.cli.commands import Command, Exporting, Generating, Predicting
-from riata.cli.request import Request, gather
-from riata.cli.watching import noting_compilation, watching
+from riata.cli.commands import Exporting, Generating, Predicting
+from riata.cli.request import Request
+from riata.cli.watching import noting_compilation
 from riata.errors import InputError
 from riata.outputs import open_output
 from riata.report import terminal as layouts
@@ -23,23 +21,9 @@ from riata.workflow.options import Options
 _NOT_CSV = {".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip"}
 
 
-def perform(command: Command, typed: list[str], flags: dict[str, Any]) -> int:
+def perform(request: Request) -> int:
     """Carry out a command, and return its exit status."""
-    with watching() as terminal:
-        request = gather(command, typed, flags, terminal)
-        if (threads := request.values.get("threads")) and "numpy" not in sys.modules:
-            # These libraries size their pools once, as they load.
-            for name in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
-                os.environ[name] = str(min(threads, os.cpu_count() or 1))
-        _let_ctrl_c_end_a_wait()
-        return _ACTIONS[command.name](request) or 0
-
-
-def _let_ctrl_c_end_a_wait() -> None:
-    """As it loads, polars has interrupted reads restarted, so a prompt or a pipe would wait on."""
-    import_module("polars")
-    if hasattr(signal, "siginterrupt"):
-        signal.siginterrupt(signal.SIGINT, True)
+    return _ACTIONS[request.command.name](request) or 0
 
 
 def _demo(request: Request) -> None:

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 from riata.cli.flags import find_command, overview, parse_flags
@@ -83,14 +84,31 @@ def _dispatch(words: list[str]) -> int:
     except SystemExit:  # which is how argparse ends after --help
         return 0
 
-    from riata.cli.actions import perform
+    from riata.cli.request import gather
+    from riata.cli.watching import watching
 
-    return perform(command, words, flags)
+    with watching() as terminal:
+        request = gather(command, words, flags, terminal)
+        _load_libraries(request.values.get("threads"))
+        from riata.cli.actions import perform
+
+        return perform(request)
+
+
+def _load_libraries(threads: int | None) -> None:
+    if threads and "numpy" not in sys.modules:
+        # These libraries size their pools once, as they load.
+        for name in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
+            os.environ[name] = str(min(threads, os.cpu_count() or 1))
+    import_module("polars")
+    if hasattr(signal, "siginterrupt"):
+        # polars has interrupted reads restarted, so Ctrl-C would not end a wait for input.
+        signal.siginterrupt(signal.SIGINT, True)
 
 
 def _discard_output() -> None:
     """What could not be written is still buffered, and would fail again as Python exits."""
-    if sys.stdout is sys.__stdout__:
+    if sys.stdout and sys.stdout is sys.__stdout__:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

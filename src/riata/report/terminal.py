@@ -75,7 +75,7 @@ def show_verification(screen: Screen, result: Summary) -> None:
     pairs += [(name, ours["coefficients"][name], theirs["coefficients"][name]) for name in names]
     pairs += [("MSE", ours["mse"], theirs["mse"])]
     pairs += [("Objective", ours["objective"], theirs["objective"])]
-    left, right = (on_the_point([figure(pair[side], 10) for pair in pairs]) for side in (1, 2))
+    left, right = _column((a for _, a, _ in pairs), 10), _column((b for _, _, b in pairs), 10)
     rows: list[list[Cell]] = [
         [name, *texts, Span(figure(a - b, 2), "dim")]
         for (name, a, b), *texts in zip(pairs, left, right, strict=True)

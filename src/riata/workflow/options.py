@@ -181,7 +181,7 @@ _MODELS_WITH = {
     "neighbors": ("knn",),
     "max_depth": ("tree",),
 }
-_IMPLIED = {
+_IMPLIED: dict[str, dict[str, Any]] = {
     "lasso": {"l1_ratio": (1.0,), "l2": 0.0},
     "ridge": {"l1_ratio": (0.0,), "l1": 0.0},
     "ols": {"alpha": 0.0},
