@@ -77,7 +77,7 @@ def reference_error(frame, train, test, how="mean", scale="standard", log=False)
     alpha = ALPHA / 400 if log else ALPHA
     l1, l2 = alpha * RATIO, alpha * (1 - RATIO)
     l2 /= mean_and_sd(fitted, weights[train])[1] if scale == "standard" else 1
-    model = ElasticNet(l1 + l2, l1_ratio=l1 / (l1 + l2), tol=1e-12, max_iter=10**5)
+    model = ElasticNet(l1 + l2, l1_ratio=l1 / (l1 + l2), tol=1e-12, max_iter=10**5, precompute=True)
     predicted = model.fit(Z[train], fitted, weights[train]).predict(Z[test])
     if log:
         predicted = np.exp(predicted.clip(fitted.min(), fitted.max()))

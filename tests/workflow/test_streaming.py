@@ -50,6 +50,12 @@ def test_however_the_rows_are_split(tmp_path, cuts, suffix):
     assert np.array_equal(model.predict(files, **SMALL), model.predict(TABLE))
 
 
+def test_a_lasso_whose_weights_are_not_unique_still_streams_to_the_same_ones(files):
+    options = {"model": "lasso", "features": "area,city,rooms", "categorical": "rooms"}
+    options |= {"missing": "drop", "folds": 4}  # four cities, so their weights can shift together
+    assert_same_model(riata.fit(files, **options | SMALL), riata.fit(files, **options))
+
+
 def test_a_small_table_is_nested_when_streamed_too(tmp_path):
     files = write_parts(TABLE[:200], tmp_path, [50])
     streamed = riata.fit(files, memory_limit="8KB", model="ridge", **PLAIN)

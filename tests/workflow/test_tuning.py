@@ -117,6 +117,20 @@ def test_ridge_takes_the_textbook_form_on_standardised_features():
     assert fit["objective"] == pytest.approx(fit["train"]["rss"] + 30 * scaled @ scaled)
 
 
+@pytest.mark.parametrize("scale", ["standard", "max"])
+def test_a_category_with_over_a_thousand_levels_is_fitted_sparsely(scale):
+    rng = np.random.default_rng(0)
+    codes, x = np.arange(2400) % 1200, rng.normal(size=2400)
+    y = x + rng.normal(size=1200)[codes]
+    table = pl.DataFrame({"x": x, "zip": [f"{code:04}" for code in codes], "y": y})
+    model = riata.fit(table, model="ridge", alpha=2, categorical="zip", scale=scale, folds=2)
+    own, levels = (x.std(), 0.5) if scale == "standard" else (np.abs(x).max(), 1.0)
+    scales = np.append(own, np.full(1200, levels))
+    expected = Ridge(2).fit(np.column_stack([x, np.eye(1200)[codes]]) / scales, y).coef_ / scales
+    assert model.evidence.recipe.sparse
+    assert slopes(model) == pytest.approx(expected, abs=1e-6)
+
+
 def test_the_two_strengths_signs_and_no_intercept():
     model = riata.fit(TABLE, l1=0.1, l2=0.3, positive=True, intercept=False, scale="none")
     theirs = ElasticNet(0.4, l1_ratio=0.25, positive=True, fit_intercept=False, tol=1e-14)

@@ -90,9 +90,8 @@ class TreeLearner(Learner):
     """Every depth from one growth."""
 
     def __init__(self, rows: int, depth: int | None = None) -> None:
-        self._depths: Any = (
-            np.arange(1, min(rows, _DEEPEST + 1)) if depth is None else np.array([depth])
-        )
+        depths = range(1, min(rows, _DEEPEST + 1)) if depth is None else [depth]
+        self._depths = np.array(depths)
         self.candidates = {"max_depth": self._depths}
 
     def fit(self, train: Sample) -> Tree:
