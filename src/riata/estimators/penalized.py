@@ -47,14 +47,13 @@ class PenalizedModel(LinearModel):
         )
 
     def _adopt(self, paths: list[Path], index: int = 0) -> None:
-        """Take one model from each target's path. As in scikit-learn, one target has flat shapes."""
+        """Take a model from each target's path. As in scikit-learn, a lone one is flat."""
         coefs = np.array([path.coef(index) for path in paths])
         gaps = np.array([path.gaps[index] * path.null_objective for path in paths])
         rounds = [max(int(path.rounds[index]), 1) for path in paths]
         self.intercept_ = self._per_target(np.array([path.intercepts[index] for path in paths]))
-        self.coef_, self.dual_gap_, self.n_iter_ = (
-            (coefs, gaps, rounds) if len(paths) > 1 else (coefs[0], gaps[0], rounds[0])
-        )
+        own: Any = slice(None) if len(paths) > 1 else 0
+        self.coef_, self.dual_gap_, self.n_iter_ = coefs[own], gaps[own], rounds[own]
 
     @property
     def sparse_coef_(self) -> Any:

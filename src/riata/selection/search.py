@@ -63,8 +63,9 @@ class Curve:
 
     @cached_property
     def standard_error(self) -> Floats:
-        spread = self.weights @ (self.errors - self.mean) ** 2
-        return np.sqrt(spread / max(np.count_nonzero(self.weights) - 1, 1))
+        size = np.where(self.mean != 0, np.abs(self.mean), 1.0)  # squares of errors could overflow
+        spread = self.weights @ ((self.errors - self.mean) / size) ** 2
+        return size * np.sqrt(spread / max(int(np.count_nonzero(self.weights)) - 1, 1))
 
     def followed_by(self, further: "Curve") -> "Curve":
         return Curve(

@@ -9,7 +9,7 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.errors import InputError
 from riata.solvers.matrix import Matrix
-from riata.solvers.moments import merge
+from riata.solvers.moments import merge, merge_some
 from riata.solvers.samples import MomentSample, RowSample, Sample, moments_pay
 from riata.solvers.sparse import SparseMatrix
 
@@ -51,8 +51,8 @@ def array_splits(
     n, p = matrix.shape
 
     def rows_sample(*parts: Ints) -> RowSample:
-        counts = np.bincount(np.concatenate(parts), minlength=n)
-        return RowSample(matrix, y, counts * (1.0 if weights is None else weights))
+        counts = np.bincount(np.concatenate(parts), minlength=n).astype(np.float64)
+        return RowSample(matrix, y, counts if weights is None else counts * weights)
 
     whole = cache(partial(RowSample, matrix, y, weights))
     partition = folds if isinstance(folds, Partition) else _as_partition(n, folds)
@@ -67,12 +67,15 @@ def array_splits(
     if count > _MOST_BLOCKS or not moments_pay(n, p, count, sparse):
         return Splits(whole(), count, lambda k: (train_rows(k), rows_sample(blocks[k])))
     moments = matrix.moments(y[:, None], weights, blocks)
+    total = merge(moments)
 
     def split(k: int) -> tuple[Sample, Sample]:
-        train = MomentSample(merge([moments[block] for block in trains[k]]), partial(train_rows, k))
+        train = MomentSample(merge_some(moments, trains[k], total), partial(train_rows, k))
+        if p > max(100, len(blocks[k])):  # then the rows are smaller than their moments
+            return train, rows_sample(blocks[k])
         return train, MomentSample(moments[k], partial(rows_sample, blocks[k]))
 
-    return Splits(MomentSample(merge(moments), whole), count, split)
+    return Splits(MomentSample(total, whole), count, split)
 
 
 def _both(sample: Callable[[Ints], Sample], pair: tuple[Ints, Ints]) -> tuple[Sample, Sample]:

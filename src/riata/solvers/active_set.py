@@ -21,13 +21,13 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.solvers.blas import LOWER, PLAIN, RIGHT, TRANSPOSED, syrk, trsm, trsv
 from riata.solvers.jit import lean_kernel, subroutine
+from riata.solvers.lanes import LANES
+from riata.solvers.triangular import solve_lanes, solve_lower, solve_upper
 
 ROUNDING = 4 * np.finfo(np.float64).eps
 JITTER = 1e-13  # of G's diagonal, so that a singular block still has a factor
 DEPENDENT = 1e-9  # a squared pivot below this share of G's diagonal
-PANEL = 48  # columns factored at a time
 NEAR = 0.85  # of its threshold: a column this close to entering is followed between refreshes
 
 OUTSIDE, ACTIVE, DEFERRED = 0, 1, 2
@@ -39,6 +39,7 @@ class State(NamedTuple):
 
     gram: Floats
     factor: Floats  # upper triangle, by position in `order`
+    panel: Floats  # lanes, for the columns that are being factored
     # By column:
     c: Floats
     norm: Floats
@@ -115,28 +116,24 @@ def _piece(s: State, j: int, alpha: float) -> tuple[float, float]:
 
 
 @subroutine
-def _extend_factor(s: State, end: int, alpha: float, defer_dependent: bool) -> None:
+def _extend_factor(s: State, end: int, alpha: float, defer_dependent: bool | np.bool_) -> None:
     """Bring order[size:end] into the factor. A deferred column gets a row that affects no other."""
-    R, stride = s.factor, s.factor.shape[1]
-    for first in range(s.counts[SIZE], end, PANEL):
-        count = min(PANEL, end - first)
-        last = first + count
+    R, panel = s.factor, s.panel
+    for first in range(s.counts[SIZE], end, LANES):
+        last = min(first + LANES, end)
+        for lane in range(LANES):
+            row = s.gram[s.order[min(first + lane, last - 1)]]
+            for i in range(last):
+                panel[i, lane] = row[np.uintp(s.order[i])]
+        solve_lanes(R, first, last, panel)
+        for i in range(last):
+            above = R[i, first:last]
+            for lane in range(len(above)):
+                above[lane] = panel[i, lane]
         for new in range(first, last):
             j = s.order[new]
-            row = s.gram[j]
-            for i in range(new + 1):
-                R[i, new] = row[s.order[i]]
-            s.added[new] = alpha * s.l2[j] + JITTER * row[j]
+            s.added[new] = alpha * s.l2[j] + JITTER * s.gram[j, j]
             R[new, new] += s.added[new]
-        if first:
-            above = R[0, first:]
-            if count > 2:
-                shape = (RIGHT, LOWER, TRANSPOSED, PLAIN, count, first)
-                trsm((*shape, 1.0, R, stride, above, stride))
-            else:
-                for new in range(count):
-                    trsv((LOWER, PLAIN, PLAIN, first, R, stride, above[new:], stride))
-            syrk((LOWER, PLAIN, count, first, -1.0, above, stride, 1.0, R[first, first:], stride))
         for new in range(first, last):
             j = s.order[new]
             row = R[new, new:last]
@@ -217,7 +214,7 @@ def _violation(s: State, j: int, alpha: float, slack: float, noise: float) -> fl
 
 
 @subroutine
-def _enter(s: State, alpha: float, slack: float, noise: float, kind: int) -> bool:
+def _enter(s: State, alpha: float, slack: float, noise: float, kind: np.intp) -> bool:
     """Take coordinate steps on the violators with this status, worst first. Did any move?
 
     A column that depends on the active ones may only seem to violate while they are unsettled.
@@ -336,7 +333,6 @@ def _step(s: State, alpha: float, noise: float) -> bool:
 @subroutine
 def _newton(s: State, alpha: float, slack: float, noise: float, most_steps: int) -> None:
     """Descend over the active columns. Only their part of g is kept up to date."""
-    R, stride = s.factor, s.factor.shape[1]
     steps, run, previous = 0, 0, 1.0
     while steps < most_steps and not _settled(s, alpha, slack, noise):
         size = s.counts[SIZE]
@@ -347,11 +343,11 @@ def _newton(s: State, alpha: float, slack: float, noise: float, most_steps: int)
             run = 0
         for i in range(size):
             s.solved[i] = s.slope_error[i]
-        trsv((LOWER, PLAIN, PLAIN, size, R, stride, s.solved, 1))
+        solve_lower(s.factor, size, s.solved)
         energy = 0.0
         for i in range(size):
             energy += s.solved[i] * s.solved[i]
-        trsv((LOWER, TRANSPOSED, PLAIN, size, R, stride, s.solved, 1))
+        solve_upper(s.factor, size, s.solved)
         carried = energy / previous if run else 0.0
         for i in range(size):
             s.direction[i] = s.solved[i] + carried * s.direction[i]
@@ -416,7 +412,7 @@ def follow_path(
     noises: Floats,
     rounds: Ints,
 ) -> None:
-    """Solve at each alpha in turn. Rounding may have moved gradients[t, j] by noises[t] * norm_j."""
+    """Solve at each alpha in turn. Rounding may move gradients[t, j] by noises[t] * norm_j."""
     m = s.counts[COLUMNS]
     for t in range(len(alphas)):
         alpha, slack = alphas[t], slacks[t]

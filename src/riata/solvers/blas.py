@@ -7,8 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
-# BLAS reads arrays by columns, so it sees our upper triangles as lower ones.
-LOWER, RIGHT, PLAIN, TRANSPOSED = map(ord, "LRNT")
+# BLAS reads arrays by columns, so it sees our lower triangles as upper ones.
+UPPER, PLAIN = map(ord, "UN")
 
 
 def _routine(name: str, flags: int) -> Any:
@@ -38,6 +38,4 @@ def _routine(name: str, flags: int) -> Any:
     return intrinsic(call)
 
 
-trsv = _routine("dtrsv", flags=3)
-trsm = _routine("dtrsm", flags=4)
 syrk = _routine("dsyrk", flags=2)

@@ -1,6 +1,7 @@
 """A dense matrix, in either order or precision, in memory or mapped. It is never copied whole."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from riata.solvers.jit import lean_kernel
 from riata.solvers.moments import Moments, grouped_moments, require_finite_sums
 from riata.solvers.problem import RowProblem
 from riata.solvers.threads import parallel_map, spans
+from riata.solvers.tiles import from_lanes, thin_product, to_lanes
 
 
 @lean_kernel
@@ -28,13 +30,16 @@ def _column_sums(
                 a, b, c = a + weights[i] * d, b + weights[i] * d * d, c + y[i] * d
             plain[j], squares[j], crossed[j] = a, b, c
     else:
-        for i in range(len(X)):
-            row, weight, target = X[i, first:last], weights[i], y[i]
+        for i in range(0, len(X), 2):
+            # A last row without a partner is paired with itself, at no weight.
+            k, paired = min(i + 1, len(X) - 1), i + 1 < len(X)
+            one, other = X[i, first:last], X[k, first:last]
+            u, v, s, t = weights[i], weights[k] * paired, y[i], y[k] * paired
             for j in range(last - first):
-                d = row[j] - centre[j]
-                plain[j] += weight * d
-                squares[j] += weight * d * d
-                crossed[j] += target * d
+                d, e = one[j] - centre[j], other[j] - centre[j]
+                plain[j] += u * d + v * e
+                squares[j] += u * d * d + v * e * e
+                crossed[j] += s * d + t * e
 
 
 @lean_kernel
@@ -134,32 +139,27 @@ class DenseDesign:
         parallel_map(fill, spans(len(indices), 20 * out.size))
 
     def products(self, residuals: Floats) -> Floats:
-        return self._products(residuals, 1e-13)[0]
+        return from_lanes(self._products(residuals, 1e-13), len(residuals))
 
     def estimates(self, residuals: Floats) -> tuple[Floats, Floats]:
-        return self._products(residuals, 1e-3)
+        accurate = self._radii <= 1e-6 * self.norms
+        return self._products(residuals, 1e-6), self._radii * accurate
 
-    def _products(self, residuals: Floats, accuracy: float) -> tuple[Floats, Floats]:
-        """Multiply X as it is, since the residuals sum to zero; centre only where that cancels."""
-        X, (n, p) = self.matrix.values, self.matrix.shape
+    @cached_property
+    def _radii(self) -> Floats:
         raw_norms = self.norms + np.abs(self.mean) * np.linalg.norm(self.roots)
-        radii = np.where(self.norms > 0, np.finfo(X.dtype).eps * (4 + n**0.5) * raw_norms, 0.0)
-        spread = np.zeros((len(residuals), n))
+        return (self.norms > 0) * 2.3e-16 * (4 + len(self.rows) ** 0.5) * raw_norms
+
+    def _products(self, residuals: Floats, accuracy: float) -> Floats:
+        """Multiply X as it is, since the residuals sum to zero; centre only where that cancels."""
+        spread = np.zeros((len(residuals), self.matrix.shape[0]))
         spread[:, self.rows] = residuals * self.roots
-        size = np.abs(spread).max() or 1.0  # keeps float32 within its range
-        spread = (spread / size).astype(X.dtype)
-        out = np.empty((len(residuals), p))
-
-        def multiply(span: slice) -> None:
-            np.multiply(spread @ X[:, span], size, out=out[:, span], dtype=np.float64)
-
-        parallel_map(multiply, spans(p, n * p * (2 + len(residuals))))
-        inexact = np.flatnonzero(radii > accuracy * self.norms)
+        out = thin_product(spread, self.matrix.values)
+        inexact = np.flatnonzero(self._radii > accuracy * self.norms)
         for span, columns in column_blocks(self, inexact):
-            out[:, inexact[span]] = residuals @ columns.T
-        radii[inexact] = 0.0
+            out[:, inexact[span]] = to_lanes(residuals @ columns.T)
         out[:, self.norms == 0] = 0.0
-        return out, radii
+        return out
 
     def selection(self) -> "DenseColumns":
         return DenseColumns(self)
@@ -185,11 +185,13 @@ class DenseColumns:
     def combine(self, coefs: Floats) -> Floats:
         return _product(coefs, self.values)
 
-    def products(self, residuals: Floats, first: int = 0) -> Floats:
-        return _product(residuals, self.values[first:].T)
+    def products(self, residuals: Floats) -> Floats:
+        return _product(residuals, self.values.T)
 
 
 def _product(left: Floats, right: Floats) -> Floats:
+    if 1 < len(left) <= 16:
+        return from_lanes(thin_product(left, frozen(right)), len(left))
     parts = spans(right.shape[1], len(left) * right.size / 2)
     if len(parts) == 1:
         return left @ right

@@ -20,8 +20,8 @@ class Columns(Protocol):
     def combine(self, coefs: Floats) -> Floats:
         """A w for each row w of `coefs`."""
 
-    def products(self, residuals: Floats, first: int = 0) -> Floats:
-        """A'r for each row r, over the columns from `first` on."""
+    def products(self, residuals: Floats) -> Floats:
+        """A'r for each row r."""
 
 
 class Design(Protocol):
@@ -38,7 +38,7 @@ class Design(Protocol):
         """A'r for each row r of `residuals`, which are centred as A is."""
 
     def estimates(self, residuals: Floats) -> tuple[Floats, Floats]:
-        """Quicker `products`, and for each column a bound on their error per unit of |r|."""
+        """`products` in groups of lanes, and for each column a bound on their error over |r|."""
 
     def selection(self) -> Columns: ...
 

@@ -26,7 +26,7 @@ from riata.solvers.threads import checkpoint
 
 
 class DualNewton:
-    block = 10
+    block = 16
 
     def __init__(
         self, problem: RowProblem, columns: Columns, accuracy: Accuracy, residual: Floats
@@ -67,7 +67,7 @@ class DualNewton:
         for rounds in range(1, min(self.accuracy.max_iter, 100) + 1):  # noqa: B007
             checkpoint()
             mismatch = self.problem.target - r - self.columns.combine(w[None])[0]
-            free, size = self._free(w), np.linalg.norm(mismatch)
+            free, size = self._free(w), float(np.linalg.norm(mismatch))
             if size <= 1e-12 * self.problem.target_norm:
                 break
             if factor is None or (free != self.free).any():

@@ -67,20 +67,20 @@ class _Reweighting:
         return self.threshold
 
     def minimise(self, penalty: Penalty, alpha: float, accuracy: Accuracy) -> Path:
-        sample, d, total = self.sample, self.threshold, self.sample.weight
-        null = self.weights @ huber_loss(self.deviations, d)
+        d, total = self.threshold, self.sample.weight
+        null = float(self.weights @ huber_loss(self.deviations, d))
         trust, objective = 1.0, np.inf
-        for rounds in range(1, accuracy.max_iter + 1):  # noqa: B007
+        for rounds in range(1, accuracy.max_iter + 1):
             checkpoint()
             path, r, u = self._round(penalty, alpha, trust)
             cost = total * alpha * penalty.value(path.coef(0))
             losses = huber_loss(r, d)
-            reached = self.weights @ losses + cost
+            reached = float(self.weights @ losses) + cost
             if trust < 1 and not reached <= objective * (1 + 1e-13):
                 trust = min(1.0, 30 * trust)
                 continue
-            s = d / max(d, np.abs(u).max())
-            gap = self.weights @ (losses + s * u * (s * u / 2 - r)) + (1 - s) * cost
+            s = d / max(d, float(np.abs(u).max()))
+            gap = float(self.weights @ (losses + s * u * (s * u / 2 - r))) + (1 - s) * cost
             gap += path.gaps[0] * path.null_objective * self.round_weight
             best, share = path, max(gap, 0.0) / null if null else 0.0
             trust = _BOLDEST if rounds == 1 else max(_BOLDEST, trust / 10)

@@ -4,6 +4,7 @@ A sparse column's rows are scattered, which defeats vectorising along it. Holdin
 residuals for each row, side by side, makes every access one cache line and one vector operation.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -11,12 +12,13 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from riata.arrays import Floats
 
 LANES = 8
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
 class _LanesType(types.Type):
@@ -30,38 +32,40 @@ _lanes = _LanesType()
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, VECTOR)
 
 
 def lane_array(*shape: int) -> Floats:
     """Zeros of shape (*shape, LANES), with each group of lanes on one cache line."""
-    size = int(np.prod(shape)) * LANES
+    size = math.prod(shape) * LANES
     space = np.zeros(size + LANES)
-    first = -space.ctypes.data // 8 % LANES
+    first = -space.__array_interface__["data"][0] // 8 % LANES
     return space[first : first + size].reshape(*shape, LANES)
 
 
-def _vector(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
+def as_vector(builder: Any, value: Any) -> Any:
+    if value.type == VECTOR:
         return value
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
+    if value.type == ir.FloatType():
+        value = builder.fpext(value, ir.DoubleType())
+    first = builder.insert_element(VECTOR(ir.Undefined), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    array = context.make_array(signature.args[0])(context, builder, values[0])
     row = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [row])
+    return builder.gep(builder.bitcast(array.data, VECTOR.as_pointer()), [row])
 
 
 @intrinsic
 def splat(_context: Any, value: Any) -> Any:
-    return _lanes(types.float64), lambda context, builder, _, values: _vector(builder, values[0])
+    return _lanes(types.float64), lambda context, builder, _, values: as_vector(builder, values[0])
 
 
 @intrinsic
 def load(_context: Any, array: Any, row: Any) -> Any:
-    """Row `row` of a C-ordered (rows, LANES) array."""
+    """Group `row` of a contiguous array, counted in groups of lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=8)
@@ -80,18 +84,32 @@ def store(_context: Any, array: Any, row: Any, value: Any) -> Any:
 @intrinsic
 def any_nonzero(_context: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        flags = builder.fcmp_unordered("!=", values[0], _VECTOR(None))
+        flags = builder.fcmp_unordered("!=", values[0], VECTOR(None))
         mask = builder.bitcast(flags, ir.IntType(LANES))
         return builder.icmp_unsigned("!=", mask, mask.type(0))
 
     return types.boolean(value), generate
 
 
+@intrinsic
+def total(_context: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        double = ir.DoubleType()
+        name, kind = (
+            f"llvm.vector.reduce.fadd.v{LANES}f64",
+            ir.FunctionType(double, [double, VECTOR]),
+        )
+        reduce = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(reduce, [double(-0.0), values[0]], fastmath=["reassoc"])
+
+    return types.float64(value), generate
+
+
 def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
     """An operation on two operands, either of which may be a single float."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, _vector(builder, values[0]), _vector(builder, values[1]))
+        return emit(builder, as_vector(builder, values[0]), as_vector(builder, values[1]))
 
     def operation(_context: Any, left: Any, right: Any) -> Any:
         return _lanes(left, right), generate

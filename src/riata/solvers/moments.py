@@ -1,17 +1,19 @@
 """Weighted means and centred cross-products of [X, Y]: all a linear model needs of its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from riata.arrays import Floats, Ints, frozen
 from riata.errors import InputError
-from riata.solvers.blas import LOWER, PLAIN, TRANSPOSED, syrk
+from riata.solvers.blas import PLAIN, UPPER, syrk
 from riata.solvers.jit import lean_kernel
+from riata.solvers.lanes import LANES, lane_array
 from riata.solvers.threads import checkpoint, parallel_map, spans
+from riata.solvers.tiles import add_products
 
-_BLOCK_ROWS = 384  # centred at a time, in cache
+_WIDEST_TILED = 640  # beyond it, copying into panels pays, and BLAS is quicker
 _BATCH_CELLS = 1 << 17  # taken from one group of rows before the next has its turn
 
 
@@ -53,44 +55,83 @@ def merge(parts: Sequence[Moments]) -> Moments:
     return Moments(sum(part.rows for part in parts), weights.sum(), parts[0].mean + shift, scatter)
 
 
+def without(whole: Moments, part: Moments) -> Moments | None:
+    """The moments of the other rows; None if the part holds so much that a difference would cancel."""
+    weight = whole.weight - part.weight
+    if weight < whole.weight / 4:
+        return None
+    offset = whole.mean - part.mean
+    between = offset * np.sqrt(whole.weight * part.weight / weight)
+    spreads = whole.scatter.diagonal()
+    cancels = spreads - part.scatter.diagonal() - between**2 < spreads / 4
+    # The means' own rounding must be small beside the spread, too.
+    if (cancels | ((spreads > 0) & (spreads < 1e-6 * whole.weight * whole.mean**2))).any():
+        return None
+    scatter = np.empty_like(whole.scatter)
+    _subtract(whole.scatter, part.scatter, between, scatter)
+    return Moments(
+        whole.rows - part.rows, weight, whole.mean + offset * part.weight / weight, scatter
+    )
+
+
+@lean_kernel
+def _subtract(whole: Floats, part: Floats, between: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        for j in range(len(out)):
+            out[i, j] = whole[i, j] - part[i, j] - between[i] * between[j]
+
+
+def merge_some(parts: Sequence[Moments], chosen: Collection[int], whole: Moments) -> Moments:
+    """The chosen parts together, given all of them together. Of wide ones, few are read."""
+    absent = [part for position, part in enumerate(parts) if position not in chosen]
+    quick = 0 < len(absent) < len(chosen) - 2 and len(whole.mean) > 100
+    return (quick and without(whole, merge(absent))) or merge([parts[i] for i in sorted(chosen)])
+
+
 @lean_kernel
 def _add_rows(
-    X: np.ndarray, Y: Floats, rows: Ints, roots: Floats, shift: Floats, space: Floats, sums: Floats
+    X: np.ndarray, Y: Floats, rows: Ints, roots: Floats, shift: Floats, Z: Floats, sums: Floats
 ) -> None:
-    """sums += Z'Z, for Z = roots * [X - shift, Y - shift, 1] on these rows; upper triangle only."""
-    p, width = X.shape[1], len(sums)
-    by_column = X.strides[0] < X.strides[1]
-    for first in range(0, len(rows), _BLOCK_ROWS):
-        block, root = rows[first : first + _BLOCK_ROWS], roots[first:]
+    """sums += Z'Z, for Z = roots * [X - shift, Y - shift, 1] on these rows; lower triangle only."""
+    p, width, stride = X.shape[1], len(shift) + 1, Z.shape[1]
+    for first in range(0, len(rows), len(Z)):
+        block, root = rows[first : first + len(Z)], roots[first:]
         count = len(block)
-        if by_column:
+        if X.strides[0] < X.strides[1]:
             for j in range(p):
-                out, centre = space[j * count :], shift[j]
+                centre = shift[j]
                 for i in range(count):
-                    out[i] = (X[np.uintp(block[i]), j] - centre) * root[i]
+                    Z[i, j] = (X[np.uintp(block[i]), j] - centre) * root[i]
         else:
             for i in range(count):
-                out, row, scale = space[i * width :], X[block[i]], root[i]
+                out, row, scale = Z[i], X[block[i]], root[i]
                 for j in range(p):
                     out[j] = (row[j] - shift[j]) * scale
-        down, across = (1, count) if by_column else (width, 1)
         for i in range(count):
             for j in range(p, width - 1):
-                space[i * down + j * across] = (Y[block[i], j - p] - shift[j]) * root[i]
-            space[i * down + (width - 1) * across] = root[i]
-        layout = TRANSPOSED if by_column else PLAIN
-        syrk((LOWER, layout, width, count, 1.0, space, max(down, across), 1.0, sums, width))
+                Z[i, np.uintp(j)] = (Y[block[i], np.uintp(j - p)] - shift[np.uintp(j)]) * root[i]
+            Z[i, width - 1] = root[i]
+        if width > _WIDEST_TILED:
+            syrk((UPPER, PLAIN, width, count, 1.0, Z, stride, 1.0, sums, len(sums)))
+        else:
+            for j in range(0, width, LANES):
+                add_products(Z[:count, j : len(sums)], Z[:, j:], sums[j:, j:])
 
 
 @lean_kernel
 def _centre(sums: Floats, drift: Floats, scatter: Floats) -> None:
     """Move the sums of products from the shift to the mean, and fill both triangles."""
-    width, tile = len(drift), 32
-    for top in range(0, width, tile):
-        for left in range(top, width, tile):
-            for i in range(top, min(top + tile, width)):
-                for j in range(max(left, i), min(left + tile, width)):
-                    scatter[i, j] = scatter[j, i] = sums[i, j] - sums[i, width] * drift[j]
+    width = len(drift)
+    totals = sums[width]
+    for top in range(0, width, 32):
+        band = range(np.uintp(top), np.uintp(min(top + 32, width)))
+        for i in band:
+            for j in range(i + np.uintp(1)):
+                scatter[i, j] = sums[i, j] - totals[j] * drift[i]
+        for j in range(band.stop):
+            for i in band:
+                if i > j:
+                    scatter[j, i] = scatter[i, j]
 
 
 class _Sums:
@@ -110,18 +151,20 @@ class _Sums:
             # Written so that a constant column's shift is exactly its value.
             shift = values[0] + (values - values[0]).sum(axis=0) / len(values)
         self.shift = np.zeros(X.shape[1] + Y.shape[1]) if shift is None else shift
-        self.sums = np.zeros((len(self.shift) + 1,) * 2)
+        groups = len(self.shift) // LANES + 1
+        self.sums = lane_array(groups * LANES, groups).reshape(groups * LANES, -1)
 
     def add(self, batch: slice, space: Floats) -> None:
         _add_rows(self.X, self.Y, self.rows[batch], self.roots[batch], self.shift, space, self.sums)
 
     def moments(self) -> Moments:
-        squares, weight = self.sums.diagonal(), float(self.sums[-1, -1])
+        width = len(self.shift)
+        squares, weight = self.sums.diagonal()[:width], float(self.sums[width, width])
         require_finite_sums(squares)
         if not self.count:
             return Moments.empty(len(self.shift))
-        drift = self.sums[:-1, -1] / weight
-        if self.shift_is_guess and (weight * drift**2 > 0.9 * squares[:-1]).any():
+        drift = self.sums[width, :width] / weight
+        if self.shift_is_guess and (weight * drift**2 > 0.9 * squares).any():
             return _take([_Sums(self.X, self.Y, self.weights, self.rows, self.shift + drift)])[0]
         scatter = np.empty((len(drift),) * 2)
         _centre(self.sums, drift, scatter)
@@ -131,8 +174,10 @@ class _Sums:
 def _take(groups: list[_Sums]) -> list[Moments]:
     """Groups take turns, so that interleaved ones share each stretch of X while it is in cache."""
     width, longest = len(groups[0].sums), max(len(group.rows) for group in groups)
-    space = np.empty(min(longest, _BLOCK_ROWS) * width)
-    step = _BLOCK_ROWS * max(1, _BATCH_CELLS // (_BLOCK_ROWS * width))
+    # Rows are centred a block at a time, in cache. An odd number of lines to a row spreads them.
+    height = 384 if width > _WIDEST_TILED else 128
+    space = lane_array(height, width // LANES | 1).reshape(height, -1)
+    step = height * max(1, _BATCH_CELLS // (height * width))
     for first in range(0, longest, step):
         checkpoint()
         for group in groups:

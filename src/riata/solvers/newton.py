@@ -1,6 +1,7 @@
 """Active-set Newton on a Gram matrix: its memory, and its way down to the alphas asked for."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from riata.arrays import Bools, Floats, Ints
 from riata.solvers.active_set import COLUMNS, SIZE, State, follow_path
 from riata.solvers.design import Columns
 from riata.solvers.gap import duality_gaps
+from riata.solvers.lanes import LANES, lane_array
 from riata.solvers.penalty import Penalty
 from riata.solvers.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
 from riata.solvers.threads import checkpoint
@@ -22,7 +24,7 @@ def with_waypoints(problem: Problem, penalty: Penalty, alphas: Floats) -> tuple[
     shrunk = penalty.l1 > 0
     top = (np.abs(problem.correlations[shrunk]) / penalty.l1[shrunk]).max(initial=0.0)
     ends = np.maximum(np.minimum(np.concatenate([[top], alphas]), top), 1e-7 * top)
-    long = np.flatnonzero(ends[1:] < _STRIDE * ends[:-1])
+    long = np.flatnonzero(ends[1:] < _STRIDE * ends[:-1]).tolist()
     pieces, wanted, done = [], [], 0
     for t in long:
         count = int(np.log(ends[t + 1] / ends[t]) / np.log(_STRIDE))
@@ -43,10 +45,12 @@ class Newton:
 
     def _allocate(self, gram: Floats) -> None:
         size = len(gram)
-        self._floats, self._ints = np.zeros((15, size)), np.zeros((4, size + 3), dtype=np.intp)
-        # An odd stride keeps the factor's rows from competing for the same cache lines.
-        factor = np.empty((size, size + 1 - size % 2))
-        self.state = State._make([gram, factor, *self._floats, *self._ints, np.zeros(2)])
+        # An odd number of cache lines to a row keeps the rows from competing for the same ones.
+        lines = size // LANES + 1 | 1
+        self._floats, factor = (lane_array(n, lines).reshape(n, lines * LANES) for n in (15, size))
+        self._ints = np.zeros((4, size + 3), dtype=np.intp)
+        parts = [gram, factor, lane_array(size), *self._floats, *self._ints, np.zeros(2)]
+        self.state = State._make(parts)
 
     def reserve(self, size: int) -> Floats:
         """The Gram matrix, with room for `size` columns."""
@@ -88,7 +92,7 @@ class Newton:
         for first, last in pairwise([*range(0, count, max(1, 10**7 // (m * m + 1))), count]):
             checkpoint()
             run = slice(first, last)
-            parts = (output[run] for output in outputs)
+            parts: Any = (output[run] for output in outputs)
             follow_path(s, self.target_norm, alphas[run], slacks[run], limit, *parts)
         squares = self.target_norm**2 - coefs @ s.c[:m] - np.vecdot(coefs, gradients)
         penalty = Penalty(s.l1, s.l2, s.lower, s.upper)
@@ -99,13 +103,20 @@ class Newton:
 class RowNewton:
     """`Newton` on a growing selection of a matrix's columns."""
 
-    block = 12
-
     def __init__(
         self, problem: RowProblem, columns: Columns, accuracy: Accuracy, start: Floats
     ) -> None:
         self.problem, self.columns, self.start, self.size = problem, columns, start, 0
         self.newton = Newton(np.empty((0, 0)), problem.target_norm, accuracy)
+
+    @property
+    def block(self) -> int:
+        """Long runs read X less often, but solve more alphas again after a failed check."""
+        return (
+            LANES
+            if 20 * self.size**2 > self.problem.rows * len(self.problem.norms) > 1e6
+            else 2 * LANES
+        )
 
     def admit(self, support: Ints, penalty: Penalty) -> None:
         first, size = self.size, len(support)

@@ -103,7 +103,7 @@ def penalty_form(
     factors = per_column(penalty_factor, "penalty_factor", 1.0)
     if penalty_factor is not None and not np.all((factors >= 0) & (factors < np.inf)):
         raise InputError("penalty_factor must be finite and not negative.")
-    if bounds is not None and (not np.iterable(bounds) or len(bounds) != 2):
+    if bounds is not None and not (hasattr(bounds, "__len__") and len(bounds) == 2):
         raise InputError("bounds must be a pair (lower, upper); use None for no bound.")
     lower, upper = (None, None) if bounds is None else bounds
     lower = per_column(lower, "The lower bound", -np.inf)

@@ -91,5 +91,7 @@ def joined(paths: Sequence[Path]) -> Path:
         values[:, np.searchsorted(support, path.support)] = path.values
         levels = path.levels + path.values @ (centre - path.centre)[path.support]
         aligned.append(replace(path, values=values, levels=levels))
-    fields = {name: np.concatenate([getattr(each, name) for each in aligned]) for name in _BY_ALPHA}
+    fields: dict[str, Any] = {
+        name: np.concatenate([getattr(each, name) for each in aligned]) for name in _BY_ALPHA
+    }
     return replace(paths[0], support=support, **fields)

@@ -1,6 +1,7 @@
 """A sparse matrix. Centring is a correction to its products, so it is never made dense."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.solvers.design import centred_target
 from riata.solvers.jit import lean_kernel
-from riata.solvers.lanes import LANES, lane_array, load, splat, store
+from riata.solvers.lanes import lane_array, load, splat, store
 from riata.solvers.moments import Moments, require_finite_sums
 from riata.solvers.problem import RowProblem
 from riata.solvers.threads import parallel_map, spans
+from riata.solvers.tiles import from_lanes, to_lanes
 
 
 class Compressed(NamedTuple):
@@ -83,7 +85,7 @@ def _copy_columns(Z: Compressed, indices: Ints, out: Compressed, first: int) -> 
 
 
 @lean_kernel
-def lane_products(Z: Compressed, first: int, residuals: Floats, out: Floats) -> None:
+def _lane_products(Z: Compressed, first: int, residuals: Floats, out: Floats) -> None:
     """out[t] = z_(first + t)' residuals"""
     for t in range(len(out)):
         total = splat(0.0)
@@ -92,18 +94,19 @@ def lane_products(Z: Compressed, first: int, residuals: Floats, out: Floats) -> 
         store(out, t, total)
 
 
-def _products(Z: Compressed, residuals: Floats, first: int = 0) -> Floats:
-    out = np.empty((len(residuals), len(Z.drift) - first))
-    for top in range(0, len(residuals), LANES):
-        batch = residuals[top : top + LANES]
-        lanes, sums = lane_array(batch.shape[1]), np.empty((out.shape[1], LANES))
-        lanes[:, : len(batch)] = batch.T
+def _products(Z: Compressed, residuals: Floats) -> Floats:
+    """In groups of lanes."""
+    lanes = to_lanes(residuals)
+    out = lane_array(len(lanes), len(Z.drift))
+    shares = spans(Z.starts[-1], 20 * len(lanes) * Z.starts[-1])
+    # Each thread gets as many entries, since frequent words come first.
+    ends = [*Z.starts.searchsorted([span.start for span in shares]), len(Z.drift)]
 
-        def multiply(span: slice, lanes: Floats = lanes, sums: Floats = sums) -> None:
-            lane_products(Z, first + span.start, lanes, sums[span])
+    def multiply(span: tuple[int, int]) -> None:
+        for group, sums in zip(lanes, out, strict=True):
+            _lane_products(Z, span[0], group, sums[span[0] : span[1]])
 
-        parallel_map(multiply, spans(len(sums), 20 * (Z.starts[-1] - Z.starts[first])))
-        out[top : top + LANES] = sums.T[: len(batch)]
+    parallel_map(multiply, pairwise(ends))
     return out
 
 
@@ -182,10 +185,10 @@ class SparseDesign:
         return Z.to_scipy(len(self.roots)).T.toarray() - np.outer(Z.drift, self.roots)
 
     def products(self, residuals: Floats) -> Floats:
-        return _products(self.stored, residuals)
+        return from_lanes(_products(self.stored, residuals), len(residuals))
 
     def estimates(self, residuals: Floats) -> tuple[Floats, Floats]:
-        return self.products(residuals), np.zeros(self.shape[1])
+        return _products(self.stored, residuals), np.zeros(self.shape[1])
 
     def selection(self) -> "SparseColumns":
         return SparseColumns(self)
@@ -214,5 +217,5 @@ class SparseColumns:
         Z = self.stored
         return (Z.to_scipy(len(self.roots)) @ coefs.T).T - np.outer(coefs @ Z.drift, self.roots)
 
-    def products(self, residuals: Floats, first: int = 0) -> Floats:
-        return _products(self.stored, residuals, first)
+    def products(self, residuals: Floats) -> Floats:
+        return from_lanes(_products(self.stored, residuals), len(residuals))
