@@ -4,9 +4,10 @@ from itertools import product
 
 import numpy as np
 import pytest
-from table_reading import read, write
+from table_reading import gathered, read, write
 
 from riata.errors import InputError
+from riata.tables.table import open_table
 
 PROLOGUES = {
     "title": "Survey\n",
@@ -34,6 +35,12 @@ def test_the_table_is_found_below(tmp_path, prologue, separator):
 def test_a_footnote_may_hold_separators_and_numbers(tmp_path, separator, footnote):
     text = "a,b\nred,1\nblue,2\nred,4\n".replace(",", separator) + footnote
     assert read(write(tmp_path, text)) == {"a": ["red", "blue", "red"], "b": [1, 2, 4]}
+
+
+def test_a_totals_row_among_new_rows_is_kept_and_noted(tmp_path):
+    table = open_table(write(tmp_path, "shop,x\nA,1\nB,2\nTotal,3\n"), expected=["shop", "x"])
+    assert gathered(table.read(["x"])) == {"x": [1, 2, 3]}
+    assert table.notes == ["The last row, 'Total', is predicted like any other"]
 
 
 def test_starred_labels_are_not_footnotes(tmp_path):

@@ -25,6 +25,9 @@ def find_footer(last_rows: Iterator[list[str]], layout: Layout, request: Request
     count, notes, summed = 0, [], []
     for cells in last_rows:
         if len(cells) >= layout.width and request.keep_every_row:
+            label = next(filter(None, cells), "")
+            if _TOTAL.fullmatch(label) and _reason_to_skip(cells, layout):
+                notes.append(f"The last row, {shown(label)}, is predicted like any other")
             break
         if any(cells):
             note = _reason_to_skip(cells, layout)
