@@ -56,7 +56,7 @@ def merge(parts: Sequence[Moments]) -> Moments:
 
 
 def without(whole: Moments, part: Moments) -> Moments | None:
-    """The moments of the other rows; None if the part holds so much that a difference would cancel."""
+    """The moments of the other rows, or None where the difference would cancel."""
     weight = whole.weight - part.weight
     if weight < whole.weight / 4:
         return None

@@ -23,7 +23,7 @@ STREAMS = 6  # rows that `add_row_products` follows at once
 
 
 def _emit_tile(builder: Any, arrays: list[Any], first: Any, width: int, across: Any) -> None:
-    """C[first + t] += sum_i A[i, first + t] * B[i] for each t < width, with the sums in registers."""
+    """C[first + t] += sum_i A[i, first + t] * B[i] for each t < width, summed in registers."""
     (A, B, C), index = arrays, first.type
 
     def row(array: Any, i: Any, kind: Any) -> Any:

@@ -57,7 +57,7 @@ def solve_upper(R: Floats, size: int, x: Floats) -> None:
 
 @subroutine
 def solve_lanes(R: Floats, size: int, end: int, lanes: Floats) -> None:
-    """Overwrite lanes[:size] with the Z that solves R'Z = lanes, and take Z'Z from those to `end`."""
+    """Overwrite lanes[:size] with Z, where R'Z = lanes, and take Z'Z from lanes[size:end]."""
     # With its sign turned, what is still to be solved can be added to.
     for i in range(end):
         store(lanes, i, 0.0 - load(lanes, i))

@@ -1,0 +1,27 @@
+import ast
+from pathlib import Path
+
+import pytest
+
+import riata
+
+MAY_IMPORT = {
+    "solvers": set(),
+    "tables": set(),
+    "selection": {"solvers"},
+    "estimators": {"solvers", "selection"},
+    "workflow": {"solvers", "selection", "tables"},
+    "report": {"solvers", "selection", "tables", "workflow"},
+    "cli": {"solvers", "tables", "workflow", "report"},
+}
+
+
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_imports_point_one_way(package):
+    for file in (Path(riata.__file__).parent / package).rglob("*.py"):
+        tree = ast.parse(file.read_text("utf-8"))
+        # A model's methods fetch their renderers when they are called.
+        nodes = tree.body if file.stem in ("model", "comparing") else ast.walk(tree)
+        modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+        used = {name.split(".")[1] for name in modules if name.startswith("riata.")}
+        assert used & set(MAY_IMPORT) <= MAY_IMPORT[package] | {package}, file
