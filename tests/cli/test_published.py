@@ -64,14 +64,19 @@ def test_prostate_test_error(riata, public_data):
     assert fit["test"]["mse"] == pytest.approx(0.521, abs=5e-4)
 
 
-@pytest.mark.parametrize(("name", "degree"), [("Norris", 1), ("Longley", 1), ("Wampler1", 5)])
-def test_certified_coefficients(riata, public_data, name, degree):
+NIST = {"Norris": "", "Longley": "", "Pontius": "--degree 2", "Filip": "--degree 10"}
+NIST |= {f"NoInt{number}": "--no-intercept" for number in (1, 2)}
+NIST |= {f"Wampler{number}": "--degree 5" for number in range(1, 6)}
+
+
+@pytest.mark.parametrize("name", NIST)
+def test_certified_coefficients(riata, public_data, name):
     path = public_data / "nist" / f"{name}.dat"
     lines = (line.split() for line in path.read_text().splitlines()[30:50])
     certified = [float(words[1]) for words in lines if words and words[0].startswith("B")]
-    line = f"fit --json --model ols --skip-rows 60 --no-header --target 1 --degree {degree}"
-    fit = riata(line, path).json
-    assert [fit["intercept"], *fit["coefficients"].values()] == pytest.approx(certified, rel=1e-12)
+    fit = riata(f"fit --json --model ols --target y --folds 0 {NIST[name]}", path).json
+    found = [fit["intercept"], *fit["coefficients"].values()][-len(certified) :]
+    assert found == pytest.approx(certified, rel=1e-7 if name == "Filip" else 1e-12, abs=0)
 
 
 def test_the_generator_gives_the_published_table(riata, public_data):

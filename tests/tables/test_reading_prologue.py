@@ -43,6 +43,21 @@ def test_a_totals_row_among_new_rows_is_kept_and_noted(tmp_path):
     assert table.notes == ["The last row, 'Total', is predicted like any other"]
 
 
+@pytest.mark.parametrize(
+    ("ending", "rows"),
+    [
+        ("Mean,2\nSD,1\n", 3),
+        ("\nMin,1\nMax,3\nStd Dev,1\n\nSource: a survey\n", 3),
+        ("Min,1\nAverage,2\nMax,3\n", 3),
+        ("Max,7\n", 4),
+        ("Max,7\nTotal,13\n", 4),
+        ("SD,7\nSE,8\n\n", 5),
+    ],
+)
+def test_a_block_of_statistics_is_told_from_names(tmp_path, ending, rows):
+    assert len(read(write(tmp_path, f"who,x\nA,1\nB,2\nC,3\n{ending}"))["x"]) == rows
+
+
 def test_starred_labels_are_not_footnotes(tmp_path):
     assert len(read(write(tmp_path, "stars,y\n" + "*,1\n**,2\n***,3\n" * 2))["y"]) == 6
     assert read(write(tmp_path, "land,x,y\nA,1,2\nB,3,4\n* C,5,6\n"))["y"] == [2, 4, 6]

@@ -60,6 +60,11 @@ def test_a_duplicate_column_may_share_its_weight_differently(table):
     assert verify(twice, model="lasso", alpha=0.01)["agrees"]
 
 
+def test_both_take_the_shortest_of_many_least_squares_solutions(table):
+    dependent = table.select((10 * pl.col("b")).alias("tenfold"), "b", "c", "y")
+    assert verify(dependent, model="ols")["distance"] < 1e-8
+
+
 def test_the_reference_finds_a_known_answer_and_each_side_can_be_off():
     X = np.array([[1.0, 1], [1, -1], [-1, 1], [-1, -1]])
     problem = PlainProblem(X, 10 + X @ [3, 1], np.ones(4), intercept=True, l1=0.5)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _PATIENCE = 1.0  # seconds of work before a bar is worth showing
 _BETWEEN_STAGES = ("Working", 0, None)
-_COMPILING = "First run: compiling the solvers for this machine. Later runs start at once."
+_COMPILING = "First run with this solver: compiling it for this machine. Later runs reuse it."
 
 
 class Terminal(Watcher):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import tee
 from typing import NamedTuple
 
 from riata.tables.layout import ABSENT, Layout, is_comment, is_prose, is_remark, is_value
@@ -9,6 +10,12 @@ from riata.tables.source import Request, shown
 
 _TOTAL = re.compile(
     r"(?:(?:grand |sub)?totals?|totale|sum|summe|gesamt|average|mean)(?: ?\(.*\))?:?", re.IGNORECASE
+)
+# Alone, these might be a person or a state; beside a total or set apart, they are not.
+_STATISTIC = re.compile(
+    r"min(?:imum)?|max(?:imum)?|median|count|n|var(?:iance)?|avg\.?|s\.?[de]\.?"
+    r"|(?:std?\.?|standard) ?(?:dev\.?|deviation|err(?:or)?)?",
+    re.IGNORECASE,
 )
 _HINT_OF_TOTAL = re.compile(r"tota|\bsum|gesamt|\ball\b|overall|world", re.IGNORECASE)
 _ROW_COUNT = re.compile(r"\(\d+ rows?\b.*\)")  # from a database's shell
@@ -23,6 +30,8 @@ class Footer(NamedTuple):
 def find_footer(last_rows: Iterator[list[str]], layout: Layout, request: Request) -> Footer:
     """Judge the rows at the end, which are given last first."""
     count, notes, summed = 0, [], []
+    last_rows, ahead = tee(last_rows)
+    statistics = 0 if request.keep_every_row else _count_statistics(ahead)
     for cells in last_rows:
         if len(cells) >= layout.width and request.keep_every_row:
             label = next(filter(None, cells), "")
@@ -30,7 +39,7 @@ def find_footer(last_rows: Iterator[list[str]], layout: Layout, request: Request
                 notes.append(f"The last row, {shown(label)}, is predicted like any other")
             break
         if any(cells):
-            note = _reason_to_skip(cells, layout)
+            note = _reason_to_skip(cells, layout, among_statistics=count < statistics)
             if not note:
                 if _stands_apart(cells, next(last_rows, cells), layout):
                     summed = [at for at, cell in enumerate(cells[: layout.width]) if is_value(cell)]
@@ -40,13 +49,29 @@ def find_footer(last_rows: Iterator[list[str]], layout: Layout, request: Request
     return Footer(count, notes[::-1][:3], summed)
 
 
-def _reason_to_skip(cells: list[str], layout: Layout) -> str:
+def _count_statistics(last_rows: Iterator[list[str]]) -> int:
+    """How many of the last rows form a block that has a total, or an empty row above it."""
+    count, filled = 0, False
+    for seen, cells in enumerate(last_rows, 1):
+        label = next(filter(None, cells), "")
+        if _TOTAL.fullmatch(label) or (filled and not label):
+            count = seen
+        elif _STATISTIC.fullmatch(label):
+            count = seen if count and filled else count
+        elif any(map(is_value, cells)):
+            break
+        filled = filled or bool(_STATISTIC.fullmatch(label))
+    return count
+
+
+def _reason_to_skip(cells: list[str], layout: Layout, *, among_statistics: bool = False) -> str:
     label, *others = filter(None, cells)
     column = cells.index(label)
     above = [row.cell(column) for row in layout.body]
     is_level = above.count(label) > 1
     only_values = all(is_value(cell) or cell in ABSENT for cell in others)
-    if _TOTAL.fullmatch(label) and only_values and not is_level:
+    sums_up = _TOTAL.fullmatch(label) or (among_statistics and _STATISTIC.fullmatch(label))
+    if sums_up and only_values and not is_level:
         return f"Skipped the {shown(label)} row below the table"
     # A lone short label in a column of labels is a row whose other cells are missing.
     lone = not others and layout.width - len(layout.maybe_empty) > 1

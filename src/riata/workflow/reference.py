@@ -72,7 +72,7 @@ class PlainProblem:
         return float(noise * np.sqrt(self.mse(answer)) + (noise + shift) ** 2)
 
     def solve(self, watcher: Watcher) -> Answer:
-        mean, table = self._centred
+        table = self._centred[1]
         width = self.X.shape[1]
         penalized = np.broadcast_to(self.penalized & (self.l1 + self.l2 > 0), width)
         spreads = np.where(self.spreads[:-1] > 0, self.spreads[:-1], 1.0)
@@ -89,6 +89,21 @@ class PlainProblem:
             remainder = rest @ np.append(-scaled[penalized], 1.0)
             scaled[~penalized] = _least_squares(free, remainder, self.positive)
         coefs = scaled / scales
+        answer = self._with_intercept(coefs)
+        if penalized.any() or self.positive:
+            return answer
+        # Of the least-squares solutions, the usual choice is the shortest in the original units.
+        rank = np.linalg.matrix_rank(free)
+        if 0 < rank < width:
+            spanned = np.linalg.svd(free, full_matrices=False).Vh[:rank] * scales
+            basis = np.linalg.qr(spanned.T).Q
+            shortest = self._with_intercept(basis @ (basis.T @ coefs))
+            if self.objective(shortest) <= self.objective(answer) + self.rounding(answer):
+                return shortest
+        return answer
+
+    def _with_intercept(self, coefs: Floats) -> Answer:
+        mean = self._centred[0]
         return Answer(float(mean[-1] - mean[:-1] @ coefs), coefs)
 
     def _shrunk(self, Z: Floats, z: Floats, watcher: Watcher) -> Floats:
