@@ -108,8 +108,8 @@ def _load_libraries(threads: int | None) -> None:
 
 def _discard_output() -> None:
     """What could not be written is still buffered, and would fail again as Python exits."""
-    if sys.stdout and sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if (stream := sys.__stdout__) and sys.stdout is stream:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class _Stop:
