@@ -79,7 +79,11 @@ def cluster(files: list[Path], rows: int, effort: Effort) -> Iterator[Line]:
                     theirs = dask_ml_seconds(files)
     yield faster(f"{rows // 2:,} rows, two workers (one)", seconds[2], seconds[1], 1.7)
     work = "The same search (one dask-ml fit)"
-    yield faster(work, seconds[2], theirs, None) if theirs else Line(work, duration(seconds[2]), "absent")
+    yield (
+        faster(work, seconds[2], theirs, None)
+        if theirs
+        else Line(work, duration(seconds[2]), "absent")
+    )
 
 
 def dask_ml_seconds(files: list[str]) -> float | None:

@@ -57,12 +57,14 @@ def using(solver):
         kind = {"dual": working_set.DualNewton, "coordinate": working_set.CoordinateDescent}.get(
             solver
         )
-        unfit = kind in (None, *self.given_up) or (solver == "dual" and not penalty.l2.all())
+        failed = self.failed_rounds or (self.dual_failed and solver == "dual")
+        unfit = kind is None or failed or (solver == "dual" and not penalty.l2.all())
         return choose(self, penalty) if unfit else kind
 
     with (
         mock.patch.object(samples, "moments_pay", lambda *_, **__: solver == "gram"),
         mock.patch.object(working_set._WorkingSet, "_best_inner", inner),
+        mock.patch.object(working_set._WorkingSet, "_affordable_rounds", lambda _: 300),
     ):
         yield sparse.csc_array if solver in ("sparse rows", "coordinate") else np.asarray
 

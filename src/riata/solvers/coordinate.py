@@ -4,6 +4,9 @@ The residuals are kept uncentred, as r = y - Zw, with t = roots' r beside them. 
 the centred problem is then z_j' r - drift_j t, and a step touches only column j's own rows.
 After every few sweeps, Anderson extrapolation mixes the iterates so as to cancel their
 differences; a lane keeps the mixture only if its objective is lower.
+
+Correlated full columns, such as a table's numbers beside its categories, would need thousands of
+sweeps. So when progress is slow, each sweep first settles the fullest columns on their Gram matrix.
 """
 
 from typing import NamedTuple
@@ -17,10 +20,11 @@ from riata.solvers.jit import lean_kernel, subroutine
 from riata.solvers.lanes import LANES, any_nonzero, lane_array, larger, load, smaller, splat, store
 from riata.solvers.penalty import Penalty
 from riata.solvers.problem import Accuracy, RowProblem, Solutions
-from riata.solvers.sparse import Compressed, SparseColumns
+from riata.solvers.sparse import Compressed, SparseColumns, SparseDesign
 from riata.solvers.threads import checkpoint
 
 _SWEEPS = 5  # between extrapolations
+_SLOW = 7  # rounds of them
 
 
 class _Task(NamedTuple):
@@ -30,12 +34,48 @@ class _Task(NamedTuple):
     target: Floats
     weight: float
     alphas: Floats  # (1, LANES)
+    order: Ints  # of a sweep; it starts with the columns that are settled together
+    gram: Floats  # of those
+    settled: Floats  # (2, those, LANES): their coefficients and gradients
 
 
 @subroutine
 def _subtract(Z: Compressed, j: int, step: Floats, residuals: Floats) -> None:
     for e in range(np.uintp(Z.starts[j]), np.uintp(Z.starts[j + 1])):
         store(residuals, Z.rows[e], load(residuals, Z.rows[e]) - Z.values[e] * step)
+
+
+@subroutine
+def _gradient(Z: Compressed, j: int, residuals: Floats, total: Floats) -> Floats:
+    gradient = -Z.drift[j] * total
+    for e in range(np.uintp(Z.starts[j]), np.uintp(Z.starts[j + 1])):
+        gradient = gradient + Z.values[e] * load(residuals, Z.rows[e])
+    return gradient
+
+
+@subroutine
+def _best_value(task: _Task, j: int, old: Floats, gradient: Floats) -> Floats:
+    penalty, alpha, diagonal = task.penalty, load(task.alphas, 0), task.norms[j] * task.norms[j]
+    pull, threshold = diagonal * old + gradient, alpha * penalty.l1[j]
+    shrunk = pull - larger(smaller(pull, threshold), 0.0 - threshold)
+    new = shrunk / (diagonal + alpha * penalty.l2[j] + 1e-300)
+    return smaller(larger(new, penalty.lower[j]), penalty.upper[j])
+
+
+@subroutine
+def _settle(task: _Task, w: Floats, residuals: Floats, total: Floats) -> None:
+    """Sweep the Gram matrix for about as long as one sweep of the data takes."""
+    values, gradients, size = task.settled[0], task.settled[1], len(task.gram)
+    for t in range(size):
+        store(values, t, load(w, task.order[t]))
+        store(gradients, t, _gradient(task.Z, task.order[t], residuals, total))
+    for _ in range(min(1 + task.Z.starts[-1] // (size * size + 1), 2000) if size else 0):
+        for t in range(size):
+            old, row = load(values, t), task.gram[t]
+            new = _best_value(task, task.order[t], old, load(gradients, t))
+            store(values, t, new)
+            for other in range(size):
+                store(gradients, other, load(gradients, other) - row[other] * (new - old))
 
 
 @lean_kernel
@@ -69,17 +109,18 @@ def _sweeps(task: _Task, w: Floats, residuals: Floats, steps: Floats, out: Float
     change = cost = squares = splat(0.0)
     for sweep in range(len(steps)):
         change = cost = splat(0.0)
-        for j in range(len(w)):
+        _settle(task, w, residuals, total)
+        for t in range(len(w)):
+            j = task.order[t]
             old, diagonal = load(w, j), task.norms[j] * task.norms[j]
-            new = old
-            if diagonal > 0:
-                pull = diagonal * old - Z.drift[j] * total
-                for e in range(np.uintp(Z.starts[j]), np.uintp(Z.starts[j + 1])):
-                    pull = pull + Z.values[e] * load(residuals, Z.rows[e])
-                threshold = alpha * penalty.l1[j]
-                shrunk = pull - larger(smaller(pull, threshold), 0.0 - threshold)
-                new = shrunk / (diagonal + alpha * penalty.l2[j])
-                new = smaller(larger(new, penalty.lower[j]), penalty.upper[j])
+            if t < len(task.gram):
+                new = load(task.settled, t)
+            else:
+                new = (
+                    _best_value(task, j, old, _gradient(Z, j, residuals, total))
+                    if diagonal
+                    else old
+                )
             step, size = new - old, larger(new, 0.0 - new)
             store(steps[sweep], j, step)
             cost = cost + size * (penalty.l1[j] + 0.5 * penalty.l2[j] * size)
@@ -122,27 +163,46 @@ class CoordinateDescent:
     block = LANES
 
     def __init__(
-        self, problem: RowProblem, columns: SparseColumns, accuracy: Accuracy, _start: Floats
+        self, problem: RowProblem, columns: SparseColumns, accuracy: Accuracy, start: Floats
     ) -> None:
         self.problem, self.columns, self.accuracy = problem, columns, accuracy
-        self._last = (np.zeros(0), np.zeros((0, 0)))
+        self._last, self._slow = (np.zeros(1), start[None]), False
+        self._fullest, self._gram = np.arange(0), np.zeros((0, 0))
 
     def admit(self, support: Ints, penalty: Penalty) -> None:
         self.norms, self.penalty = self.problem.norms[support], penalty
+
+    def limit(self, rounds: int) -> None:
+        self.accuracy = self.accuracy._replace(max_iter=rounds)
+
+    def _task(self, alphas: Floats) -> _Task:
+        problem, Z, order = self.problem, self.columns.stored, np.arange(len(self.norms))
+        if self._slow:
+            entries = np.diff(Z.starts) * (self.norms > 0)
+            fullest = np.argsort(-entries, kind="stable")[: int((Z.starts[-1] / 30) ** 0.5)]
+            fullest = np.sort(fullest[entries[fullest] > problem.rows / 64])
+            if not np.array_equal(fullest, self._fullest):
+                chosen = SparseDesign(Z, self.columns.roots, problem.design.centred).selection()
+                chosen.extend(fullest)
+                self._fullest, self._gram = fullest, chosen.gram(0)
+            order = np.concatenate([fullest, np.delete(order, fullest)])
+        block = (order, self._gram, lane_array(2, len(self._gram)))
+        return _Task(
+            Z, self.penalty, self.norms, problem.target, float(problem.weight), alphas[None], *block
+        )
 
     def _guess(self, alphas: Floats) -> Floats:
         """The last answers where they were at these alphas; beyond them, their line."""
         known, values = self._last
         w, m = lane_array(len(self.norms)), values.shape[1]
         w[:] = self.penalty.start()[:, None]
-        if len(known):
-            back = max(len(known) - 4, 0)
-            slope = (values[-1] - values[back]) / ((known[-1] - known[back]) or 1.0)
-            onward = values[-1] + np.outer(alphas - known[-1], slope)
-            onward *= onward * values[-1] > 0
-            for lane in np.flatnonzero(alphas >= known[-1]):
-                onward[lane] = values[np.abs(known - alphas[lane]).argmin()]
-            w[:m] = np.clip(onward, self.penalty.lower[:m], self.penalty.upper[:m]).T
+        back = max(len(known) - 4, 0)
+        slope = (values[-1] - values[back]) / ((known[-1] - known[back]) or 1.0)
+        onward = values[-1] + np.outer(alphas - known[-1], slope)
+        onward *= onward * values[-1] > 0
+        for lane in np.flatnonzero(alphas >= known[-1]):
+            onward[lane] = values[np.abs(known - alphas[lane]).argmin()]
+        w[:m] = np.clip(onward, self.penalty.lower[:m], self.penalty.upper[:m]).T
         return w
 
     def _certify(self, task: _Task, w: Floats, residuals: Floats) -> tuple[Floats, Floats]:
@@ -159,14 +219,7 @@ class CoordinateDescent:
     def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
         problem, count, m = self.problem, len(alphas), len(self.norms)
         lanes = np.minimum(np.arange(LANES), count - 1)
-        task = _Task(
-            self.columns.stored,
-            self.penalty,
-            self.norms,
-            problem.target,
-            float(problem.weight),
-            alphas[lanes][None],
-        )
+        task = self._task(alphas[lanes])
         w, mixed, steps = self._guess(alphas[lanes]), lane_array(m), lane_array(_SWEEPS, m)
         residuals, mixed_residuals = lane_array(2, problem.rows + 1)
         status, products = lane_array(3), lane_array(_SWEEPS, _SWEEPS)
@@ -176,6 +229,9 @@ class CoordinateDescent:
         trigger = allowed.copy()  # the change at which it is worth computing the gap
         for rounds in range(1, self.accuracy.max_iter + 1):
             checkpoint()
+            if rounds == _SLOW and not self._slow:
+                self._slow = True
+                task = self._task(alphas[lanes])
             _sweeps(task, w, residuals, steps, status)
             if (change <= trigger).all() or rounds == self.accuracy.max_iter:
                 gaps, centred = self._certify(task, w, residuals)

@@ -1,5 +1,7 @@
 """One penalised problem in, a certified path out: the choice of solver."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from riata.arrays import Floats, Ints
@@ -9,7 +11,7 @@ from riata.solvers.newton import newton_path
 from riata.solvers.penalty import Penalty, PenaltyForm
 from riata.solvers.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
 from riata.solvers.ridge import ridge_by_columns, ridge_by_rows
-from riata.solvers.samples import Sample
+from riata.solvers.samples import RowSample, Sample
 from riata.solvers.solution import Path, joined
 from riata.solvers.sparse import SparseDesign
 from riata.solvers.threads import serial_blas
@@ -88,4 +90,13 @@ def least_squares_path(sample: Sample, fit_intercept: bool) -> Path:
     noises = 16 * ROUNDING * (problem.target_norm + np.abs(coefs) @ problem.norms)
     penalty = PenaltyForm().on(problem)
     gaps = duality_gaps(penalty, problem.norms, zero, coefs, gradient[None], squares, noises)
-    return as_path(problem, zero, every, Solutions(coefs, gaps, np.ones(1, np.intp)))
+    path = as_path(problem, zero, every, Solutions(coefs, gaps, np.ones(1, np.intp)))
+    if path.gaps[0] <= Accuracy().tol or not sample.has_rows:
+        return path
+    # Nearly dependent columns make that bound useless. The excess itself is what a second fit
+    # can still explain of the residuals.
+    rows = sample.rows()
+    residuals = rows.residuals(path, np.arange(len(rows.y)))[:, 0]
+    again = RowSample(rows.matrix, residuals, rows.weights).least_squares(fit_intercept)
+    explained = (rows.matrix.values @ again.coefs[0] + again.intercepts[0]) / problem.target_norm
+    return replace(path, gaps=np.minimum(path.gaps, rows.row_weights() @ explained**2))

@@ -9,6 +9,7 @@ We take the better of s = 1 and the largest s that keeps each |s g_j| within its
 wherever no bound stops w_j. An unpenalised column needs g_j = 0, which float64 cannot deliver.
 So g_j is first moved towards its optimal value by at most its own rounding error e_j, and the
 gap is charged sum_j e_j |w_j| for it. That charge is also the accuracy of the sums themselves.
+At s = 1, a column that this makes optimal can be charged 2 e_j^2 over its L2 term instead.
 """
 
 import numpy as np
@@ -41,7 +42,7 @@ def _fill_gaps(
 ) -> None:
     for t in range(len(alphas)):
         alpha, w, g = alphas[t], coefs[t], gradients[t]
-        shrink, charge = 1.0, 0.0
+        shrink, charge, refund = 1.0, 0.0, 0.0
         for j in range(len(w)):
             l1 = alpha * penalty.l1[j]
             if w[j] == 0 and abs(g[j]) <= l1:
@@ -50,6 +51,8 @@ def _fill_gaps(
             charge += error * abs(w[j])
             ideal = np.copysign(l1, w[j]) + alpha * penalty.l2[j] * w[j] if w[j] != 0 else 0.0
             g[j] = ideal if abs(g[j] - ideal) <= error else g[j] - np.copysign(error, g[j] - ideal)
+            if g[j] == ideal and alpha * penalty.l2[j] > 0:
+                refund += max(error * abs(w[j]) - 2 * error * error / (alpha * penalty.l2[j]), 0.0)
             if abs(g[j]) > l1 and abs(penalty.upper[j] if g[j] > 0 else penalty.lower[j]) == np.inf:
                 shrink = min(shrink, l1 / abs(g[j]) * (1 - 4e-16))
         whole, shrunk = 0.0, 0.5 * (1 - shrink) ** 2 * max(squares[t], 0.0)
@@ -58,7 +61,7 @@ def _fill_gaps(
             if w[j] != 0 or abs(g[j]) > l1:
                 whole += _excess(w[j], g[j], l1, l2, penalty.lower[j], penalty.upper[j])
                 shrunk += _excess(w[j], shrink * g[j], l1, l2, penalty.lower[j], penalty.upper[j])
-        gaps[t] = max(min(whole, shrunk), 0.0) + charge
+        gaps[t] = min(max(whole, 0.0) + max(charge - refund, 0.0), max(shrunk, 0.0) + charge)
 
 
 def duality_gaps(

@@ -34,6 +34,8 @@ def moments_pay(n: int, p: int, splits: int = 0, sparse: bool = False) -> bool:
 class RowSample:
     """The rows of `matrix` and `y` that have a weight above zero. None weighs all rows alike."""
 
+    has_rows = True
+
     def __init__(self, matrix: Matrix, y: Floats, weights: Floats | None = None) -> None:
         self.matrix, self.y, self.weights = matrix, y, weights
         self.n_features = matrix.shape[1]
@@ -104,7 +106,7 @@ class MomentSample:
         targets: int = 1,
     ) -> None:
         self._moments, self._rows, self._target = moments, rows, target
-        self.n_features = len(moments.mean) - targets
+        self.n_features, self.has_rows = len(moments.mean) - targets, rows is not None
         self.count, self.weight = moments.rows, float(moments.weight)
 
     def rows(self) -> RowSample:

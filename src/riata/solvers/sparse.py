@@ -209,7 +209,13 @@ class SparseColumns:
 
     def gram(self, first: int) -> Floats:
         Z, n = self.stored, len(self.roots)
-        gram = (Z.to_scipy(n, first).T @ Z.to_scipy(n).tocsr()).toarray(order="C")
+        new = Z.to_scipy(n, first)
+        # A sparse product is slow on full columns, which are quicker as vectors.
+        full = np.diff(new.indptr) > n // 4
+        gram = np.empty((len(full), len(Z.drift)))
+        gram[~full] = (Z.to_scipy(n).T @ new[:, ~full].tocsr()).T.toarray()
+        for batch in np.array_split(np.flatnonzero(full), full.sum() // 32 + 1):
+            gram[batch] = self.products(new[:, batch].T.toarray())
         gram -= np.outer(Z.drift[first:] * (self.roots @ self.roots), Z.drift)
         return gram
 

@@ -48,7 +48,7 @@ class _WorkingSet:
         self.support = np.arange(0)
         self.screen = Screen(problem, penalty, top)
         self.inner: Inner | None = None
-        self.given_up: set[type] = set()
+        self.dual_failed, self.failed_rounds = False, 0
         self.coef, self.residual = np.zeros(0), problem.target
         free = (penalty.l1 == 0) & (penalty.lower < 0) & (penalty.upper > 0) & (problem.norms > 0)
         self.add(np.flatnonzero(free | (penalty.lower > 0) | (penalty.upper < 0)))
@@ -64,21 +64,30 @@ class _WorkingSet:
             room *= 4
         self.add(self.screen.most_urgent(alpha, room))
 
+    def _affordable_rounds(self) -> int:
+        """How many rounds of coordinate descent cost what Newton would, with its first factor."""
+        assert isinstance(self.columns, SparseColumns)
+        size, entries = len(self.support), self.columns.stored.starts[-1]
+        if size > _LARGEST_GRAM:
+            return self.accuracy.max_iter
+        rounds = (10 * size**2 + size**3 / 100) / (6 * entries + 1e5)
+        return min(max(int(rounds), 16), self.accuracy.max_iter)
+
     def _best_inner(self, penalty: Penalty) -> type:
         n, active = self.problem.rows, np.count_nonzero(self.coef) or len(self.support)
-        sparse = isinstance(self.columns, SparseColumns)
-        if sparse and n > 512 and CoordinateDescent not in self.given_up:
+        sparse, huge = isinstance(self.columns, SparseColumns), len(self.support) > _LARGEST_GRAM
+        # Coordinate descent gets another try once it can afford far more rounds than failed.
+        if sparse and n > 512 and (huge or self._affordable_rounds() > 8 * self.failed_rounds):
             return CoordinateDescent
         crowded = active > max(250, n, n**1.5 / 28) or isinstance(self.inner, DualNewton)
-        if crowded and penalty.l2.all() and DualNewton not in self.given_up:
+        if crowded and penalty.l2.all() and not self.dual_failed:
             return DualNewton
         return RowNewton
 
     def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
         penalty = self.penalty.take(self.support)
         allowed = self.accuracy.tol * self.problem.target_norm**2 / 2
-        if not alphas.all():
-            self.given_up.add(DualNewton)
+        self.dual_failed |= not alphas.all() or self.problem.rows > _LARGEST_GRAM
         while True:
             kind = self._best_inner(penalty)
             if type(self.inner) is not kind:
@@ -86,11 +95,16 @@ class _WorkingSet:
                 self.inner = kind(self.problem, self.columns, self.accuracy, start)
             assert self.inner is not None
             self.inner.admit(self.support, penalty)
+            if isinstance(self.inner, CoordinateDescent):
+                self.inner.limit(self._affordable_rounds())
             solutions, residuals = self.inner.solve(alphas, wanted)
             exact = (solutions.gaps[wanted] <= allowed).all()
             if exact or kind is RowNewton or len(self.support) > _LARGEST_GRAM:
                 break
-            self.given_up.add(kind)
+            if kind is DualNewton:
+                self.dual_failed = True
+            else:
+                self.failed_rounds = self._affordable_rounds()
         self.coef, self.residual = solutions.values[-1], residuals[-1]
         magnitude = self.problem.target_norm + self.problem.norms[self.support] @ np.abs(self.coef)
         self.screen.noise = ROUNDING * magnitude

@@ -9,11 +9,10 @@ from riata.arrays import Floats
 from riata.selection.linear import Penalized
 from riata.selection.search import Choice, Curve
 from riata.solvers.huber import huber_loss, huber_threshold
-from riata.solvers.problem import Accuracy
-from riata.solvers.samples import RowSample, Sample
+from riata.solvers.samples import Sample
 from riata.solvers.solution import Path, joined
 from riata.workflow.outcome import Outcome, Sweep
-from riata.workflow.predictor import Linear, apply
+from riata.workflow.predictor import Linear
 
 # Up to here, least squares is solved from the rows, which gives digits that moments cannot.
 _CELLS_WORTH_REFINING = 2**22
@@ -21,10 +20,6 @@ _CELLS_WORTH_REFINING = 2**22
 _UNTRUSTED = (
     "Some columns are dependent, or nearly so, and a streamed least-squares fit cannot tell which. "
     "If they are only nearly dependent, the weights are inexact: drop one, or use --model ridge."
-)
-_UNCERTIFIED = (
-    "The columns are so nearly dependent that float64 certifies least squares only to a duality "
-    "gap of {:.2g}. Drop some, or use --model ridge."
 )
 
 
@@ -83,20 +78,8 @@ def _least_squares(outcome: Outcome) -> None:
         sample = sample.rows()
     outcome.least_squares = fit = sample.least_squares(study.options.intercept)
     outcome.core = Linear(float(fit.intercepts[0]), fit.coefs[0])
-    # The solve is direct, and the folds' gaps are loose bounds where columns are nearly dependent.
-    outcome.warnings[:] = [_UNTRUSTED] * (not fit.trusted)
-    if (outcome.gap or 0.0) > Accuracy().tol and not study.rows.table.streamed:
-        outcome.gap = _unexplained(sample.rows(), outcome.core, study.options.intercept)
-    if (outcome.gap or 0.0) > Accuracy().tol and fit.trusted:
-        outcome.warnings.append(_UNCERTIFIED.format(outcome.gap))
-
-
-def _unexplained(rows: RowSample, core: Linear, intercept: bool) -> float:
-    """The gap of least squares, without the Gram matrix: what a fit to its residuals explains."""
-    X, residuals = rows.matrix.values, rows.y - apply(core, rows.matrix.values)
-    again = RowSample(rows.matrix, residuals, rows.weights).least_squares(intercept)
-    explained = apply(Linear(again.intercepts[0], again.coefs[0]), X)
-    return float(rows.row_weights() @ explained**2 / rows.problem(intercept).target_norm ** 2)
+    if not fit.trusted:
+        outcome.warnings[:] = [_UNTRUSTED]
 
 
 def _refit(learner: Penalized, sample: Sample) -> Floats:
