@@ -100,16 +100,15 @@ def _by_rows(problems: Sequence[RowProblem], l2: Floats, alphas: Floats) -> Floa
     K + alpha I with the intercept and the columns kept apart projected out."""
     spectrum, design = RowSpectrum.of(problems[0], l2), problems[0].design
     eigenvalues, vectors = spectrum.decomposition
-    apart, costs = spectrum.columns_apart, l2[spectrum.apart]
-    if design.centred:
-        apart, costs = np.vstack([apart, design.roots]), np.append(costs, 0.0)
     targets = np.array([each.target for each in problems]).T
     dampings = alphas[:, None] / (eigenvalues + alphas[:, None])
     whole = vectors**2 @ dampings.T
-    rotated, apart = vectors.T @ targets, apart @ vectors
+    rotated, apart = vectors.T @ targets, spectrum.columns_apart @ vectors
     damped = rotated[:, :, None] * dampings.T[:, None]
     residuals = (vectors @ damped.reshape(len(vectors), -1)).reshape(damped.shape)
-    room = whole.copy()
+    # The intercept is an eigenvector of K, which no target or other column has a part along.
+    level = design.roots / np.linalg.norm(design.roots) * design.centred
+    room, costs = whole - np.outer(level**2, dampings @ (level @ vectors) ** 2), l2[spectrum.apart]
     for t, alpha in enumerate(alphas if len(apart) else ()):
         image = dampings[t] * apart
         image = inverse_root(image @ apart.T + np.diag(alpha * costs)).T @ image

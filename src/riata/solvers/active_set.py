@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.solvers.jit import lean_kernel, subroutine
+from riata.solvers.jit import inlined, lean_kernel, subroutine
 from riata.solvers.lanes import LANES
 from riata.solvers.triangular import solve_lanes, solve_lower, solve_upper
 
@@ -176,14 +176,14 @@ def _prune(s: State) -> None:
                 bottom[t] = cosine * y - sine * x
 
 
-@subroutine
+@inlined
 def _refactor(s: State, alpha: float) -> None:
     size = s.counts[SIZE]
     s.counts[SIZE] = s.counts[STALE_STEPS] = 0
     _extend_factor(s, size, alpha, np.bool_(False))
 
 
-@subroutine
+@inlined
 def _outdated(s: State, alpha: float, ratio: float) -> bool:
     """Whether some L2 term in the factor is off by more than this ratio."""
     outdated = False
@@ -203,7 +203,7 @@ def _best_value(s: State, j: int, alpha: float) -> float:
     return min(max(shrunk / (diagonal + alpha * s.l2[j]), s.lower[j]), s.upper[j])
 
 
-@subroutine
+@inlined
 def _violation(s: State, j: int, alpha: float, slack: float, noise: float) -> float:
     """By how much an inactive column breaks its optimality condition, in the target's units."""
     if s.norm[j] == 0:
@@ -230,7 +230,7 @@ def _enter(s: State, alpha: float, slack: float, noise: float, kind: np.intp) ->
     start = end = s.counts[SIZE]
     moved = False
     for _ in range(1 if kind == DEFERRED else waiting):
-        chosen, worst, kept = -1, 0.0, 0
+        chosen, worst, kept = np.intp(-1), 0.0, 0
         for j in s.pending[:waiting]:
             violation = _violation(s, j, alpha, slack, noise) if s.status[j] == kind else 0.0
             if violation > 0:
@@ -271,7 +271,7 @@ def _settled(s: State, alpha: float, slack: float, noise: float) -> bool:
     return settled
 
 
-@subroutine
+@inlined
 def _overshoot_cost(s: State, alpha: float, step: float, crossing: int) -> float:
     """The rise in the objective when, after `step`, those that crossed return to the breakpoint."""
     cost = 0.0
@@ -302,7 +302,7 @@ def _step(s: State, alpha: float, noise: float) -> bool:
     stretch = 10.0 if descent > 16 * noise * length else 1.0
     step = descent / (factored / stretch if flat else factored + curvature)
 
-    limit, blocking, crossing = step, -1, 0
+    limit, blocking, crossing = step, -1, np.intp(0)
     for i in range(size):
         j, d = s.order[i], s.direction[i]
         low, high = _piece(s, j, alpha)
@@ -330,7 +330,7 @@ def _step(s: State, alpha: float, noise: float) -> bool:
     return not (crossing or flat)
 
 
-@subroutine
+@inlined
 def _newton(s: State, alpha: float, slack: float, noise: float, most_steps: int) -> None:
     """Descend over the active columns. Only their part of g is kept up to date."""
     steps, run, previous = 0, 0, 1.0
@@ -357,7 +357,7 @@ def _newton(s: State, alpha: float, slack: float, noise: float, most_steps: int)
         steps += s.counts[SIZE] == size
 
 
-@subroutine
+@inlined
 def _extrapolate(s: State, alpha: float) -> None:
     """Continue the line through the last two solutions, along which g is linear too."""
     last, before = s.last_alphas[0], s.last_alphas[1]
@@ -385,7 +385,7 @@ def _extrapolate(s: State, alpha: float) -> None:
     _prune(s)
 
 
-@subroutine
+@inlined
 def _follow_near_columns(s: State, alpha: float) -> bool:
     """Update g where it may matter soon, or everywhere if that costs no more. True if so."""
     near = 0

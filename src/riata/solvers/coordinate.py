@@ -16,7 +16,7 @@ import numpy as np
 from riata.arrays import Bools, Floats, Ints
 from riata.solvers.active_set import ROUNDING
 from riata.solvers.gap import duality_gaps
-from riata.solvers.jit import lean_kernel, subroutine
+from riata.solvers.jit import inlined, lean_kernel, subroutine
 from riata.solvers.lanes import LANES, any_nonzero, lane_array, larger, load, smaller, splat, store
 from riata.solvers.penalty import Penalty
 from riata.solvers.problem import Accuracy, RowProblem, Solutions
@@ -45,7 +45,7 @@ def _subtract(Z: Compressed, j: int, step: Floats, residuals: Floats) -> None:
         store(residuals, Z.rows[e], load(residuals, Z.rows[e]) - Z.values[e] * step)
 
 
-@subroutine
+@inlined
 def _gradient(Z: Compressed, j: int, residuals: Floats, total: Floats) -> Floats:
     gradient = -Z.drift[j] * total
     for e in range(np.uintp(Z.starts[j]), np.uintp(Z.starts[j + 1])):
@@ -53,7 +53,7 @@ def _gradient(Z: Compressed, j: int, residuals: Floats, total: Floats) -> Floats
     return gradient
 
 
-@subroutine
+@inlined
 def _best_value(task: _Task, j: int, old: Floats, gradient: Floats) -> Floats:
     penalty, alpha, diagonal = task.penalty, load(task.alphas, 0), task.norms[j] * task.norms[j]
     pull, threshold = diagonal * old + gradient, alpha * penalty.l1[j]
@@ -64,18 +64,24 @@ def _best_value(task: _Task, j: int, old: Floats, gradient: Floats) -> Floats:
 
 @subroutine
 def _settle(task: _Task, w: Floats, residuals: Floats, total: Floats) -> None:
-    """Sweep the Gram matrix for about as long as one sweep of the data takes."""
+    """Sweep the Gram matrix until the steps are small, or for as long as a sweep of Z takes."""
     values, gradients, size = task.settled[0], task.settled[1], len(task.gram)
     for t in range(size):
         store(values, t, load(w, task.order[t]))
         store(gradients, t, _gradient(task.Z, task.order[t], residuals, total))
-    for _ in range(min(1 + task.Z.starts[-1] // (size * size + 1), 2000) if size else 0):
+    largest = splat(0.0)
+    for _ in range(1 + task.Z.starts[-1] // (size * size + 100)):
+        moved = splat(0.0)
         for t in range(size):
             old, row = load(values, t), task.gram[t]
             new = _best_value(task, task.order[t], old, load(gradients, t))
             store(values, t, new)
             for other in range(size):
                 store(gradients, other, load(gradients, other) - row[other] * (new - old))
+            moved = moved + row[t] * (new - old) * (new - old)
+        largest = larger(largest, moved)
+        if not any_nonzero(larger(moved - 1e-8 * largest, 0.0)):
+            break
 
 
 @lean_kernel

@@ -41,3 +41,8 @@ def subroutine(function: Function) -> Function:
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     compiler = numba.njit(error_model="numpy", fastmath={"reassoc", "contract"}, **options)
     return cast(Function, compiler(function))
+
+
+def inlined(function: Function) -> Function:
+    """Part of its caller. A subroutine is optimised again in every kernel above it; this is not."""
+    return cast(Function, numba.njit(inline="always")(function))

@@ -74,7 +74,7 @@ class RowSpectrum:
         def add_up(span: slice) -> Floats:
             kernel, own = np.zeros((problem.rows,) * 2), self.ordinary[span]
             for part, columns in column_blocks(design, own):
-                columns /= np.sqrt(l2[own[part], None])
+                columns *= 1 / np.sqrt(l2[own[part], None])
                 kernel += columns.T @ columns
             return kernel
 
@@ -130,18 +130,27 @@ def ridge_by_rows(problem: RowProblem, penalty: Penalty, alphas: Floats) -> Solu
     duals = duals if vectors is None else duals @ vectors.T
     scaled = duals / alphas[:, None]
 
-    def fill(span: slice) -> Floats:
-        fitted, own = np.zeros_like(duals), ordinary[span]
-        for part, columns in column_blocks(problem.design, own):
-            block = coefs[:, own[part]] = scaled @ columns.T / l2[own[part]]
-            fitted += block @ columns
-        return fitted
+    # K gives the fitted values too, unless its rounding could matter.
+    doubts = 4 * ROUNDING * spectrum.kernel.trace() * np.sqrt(np.vecdot(scaled, scaled))
+    unsure = np.flatnonzero(doubts > 1e-8 * problem.target_norm)
+    fitted, doubts[unsure] = scaled @ spectrum.kernel, 0.0
 
-    fitted = np.sum(parallel_map(fill, spectrum.shares), axis=0) + coefs[:, apart] @ B
+    def fill(span: slice) -> Floats:
+        checked, own = np.zeros((len(unsure), problem.rows)), ordinary[span]
+        for part, columns in column_blocks(problem.design, own):
+            block, first, last = scaled @ columns.T, own[part][0], own[part][-1]
+            block *= 1 / l2[own[part]]
+            coefs[:, slice(first, last + 1) if last - first < len(columns) else own[part]] = block
+            checked += block[unsure] @ columns
+        return checked
+
+    fitted[unsure] = np.sum(parallel_map(fill, spectrum.shares), axis=0)
     # The ordinary columns are optimal for `duals` by construction, so all that they add to the
     # gap is the distance from there to the true residual.
-    mismatch = problem.target - fitted - duals
-    noises = ROUNDING * (problem.target_norm + np.abs(coefs) @ problem.norms)
+    mismatch = (
+        np.linalg.norm(problem.target - fitted - coefs[:, apart] @ B - duals, axis=1) + doubts
+    )
+    noises = ROUNDING * (problem.target_norm + (np.abs(coefs) @ problem.norms if k else 0 * alphas))
     on_apart = (coefs[:, apart], duals @ B.T, np.vecdot(duals, duals), noises)
     gaps = duality_gaps(penalty.take(apart), problem.norms[apart], alphas, *on_apart)
-    return Solutions(coefs, gaps + np.vecdot(mismatch, mismatch) / 2, np.ones(len(gaps), np.intp))
+    return Solutions(coefs, gaps + mismatch**2 / 2, np.ones(len(gaps), np.intp))
