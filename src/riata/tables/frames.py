@@ -1,4 +1,4 @@
-"""Tables whose columns already have types: frames, arrays and Parquet files."""
+"""Tables whose columns already have types: frames and arrays."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,13 +8,11 @@ import numpy as np
 import polars as pl
 
 from riata.errors import InputError
-from riata.tables.files import File
 from riata.tables.formats import spelled
-from riata.tables.source import Chunk, Request, Source, column_names, first_line, listed
+from riata.tables.source import Chunk, Source, column_names, first_line, listed
 
-PARQUET_MAGIC = b"PAR1"
 _FRAME = "the data frame"
-_PANDAS_INDEX = "__index_level_"
+PANDAS_INDEX = "__index_level_"
 
 
 @dataclass(frozen=True)
@@ -23,34 +21,10 @@ class FrameChunk(Chunk):
     numbers: pl.Series | None = None  # of the rows in their sheet
 
     def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
-        return _renamed(self.frame, self.names)[list(names)]
+        return renamed(self.frame, self.names)[list(names)]
 
     def locate(self, rows: Sequence[int]) -> list[str]:
         return [f"row {row + 1 if self.numbers is None else self.numbers[row]}" for row in rows]
-
-
-@dataclass(frozen=True)
-class ParquetChunk(Chunk):
-    file: File
-    empty: pl.DataFrame  # the file's own names and dtypes
-    start: int
-    length: int
-
-    def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
-        positions = {name: index for index, name in enumerate(self.names)}
-        stored = self.empty.columns
-        wanted = pl.selectors.by_name([stored[positions[name]] for name in names])
-        try:
-            rows = _scan(self.file).slice(self.start, self.length).select(wanted).collect()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise _corrupt(self.file, error) from None
-        return _renamed(rows, names)
-
-    def locate(self, rows: Sequence[int]) -> list[str]:
-        return [f"row {self.start + row + 1}" for row in rows]
-
-    def preview(self, names: Sequence[str]) -> pl.DataFrame:
-        return _renamed(self.empty, self.names)[list(names)]
 
 
 @dataclass(frozen=True)
@@ -95,25 +69,6 @@ class NamedFrame:
 
     name: str
     frame: pl.DataFrame
-
-
-def open_parquet(file: File, request: Request) -> Source:
-    try:
-        schema = _scan(file).collect_schema()
-        height = _scan(file).select(pl.len()).collect().item()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise _corrupt(file, error) from None
-    header = [name for name in schema if not name.startswith(_PANDAS_INDEX)]
-    empty = pl.DataFrame(schema=schema)[header]
-    names = column_names(header)
-    row_bytes = sum(32 if dtype == pl.String else 8 for dtype in empty.dtypes) or 1
-    step = max(request.part_bytes // row_bytes, 1)
-    chunks: list[Chunk] = [
-        ParquetChunk(file.name, names, file, empty, start, min(step, height - start))
-        for start in range(0, height, step)
-    ]
-    whole = ParquetChunk(file.name, names, file, empty, 0, height) if height else None
-    return Source(file.name, header, names, chunks, height * row_bytes, whole=whole)
 
 
 def open_frame(data: Any) -> Source:
@@ -222,18 +177,8 @@ def _from_objects(column: Any) -> pl.Series:
     return pl.Series([None if each is None else str(each) for each in values], dtype=pl.String)
 
 
-def _renamed(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+def renamed(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     if frame.columns != names:
         frame = frame.clone()
         frame.columns = list(names)
     return frame
-
-
-def _scan(file: File) -> pl.LazyFrame:
-    return pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
-
-
-def _corrupt(file: File, error: BaseException) -> InputError:
-    return InputError(
-        f"Cannot read {file.name} as Parquet: {first_line(error)}. Write it again, or leave it out."
-    )

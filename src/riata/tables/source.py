@@ -73,6 +73,7 @@ class Request:
 
     reading: Reading
     part_bytes: int  # the most that a chunk should take as float64
+    largest_part: int  # the same, where the file is costly to cut
     expected: Sequence[str] = ()  # names that the header is likely to hold
     keep_every_row: bool = False  # predictions line up with the input's records
 

@@ -16,7 +16,8 @@ from riata.tables import files, workbook
 from riata.tables.columns import Columns, Mapper, Part, read_columns
 from riata.tables.delimited import open_delimited
 from riata.tables.formats import ColumnFormat
-from riata.tables.frames import PARQUET_MAGIC, open_frame, open_parquet
+from riata.tables.frames import open_frame
+from riata.tables.parquet import PARQUET_MAGIC, open_parquet
 from riata.tables.source import Reading, Request, Source, fold, is_unnamed, listed, shown
 from riata.tables.totals import drop_total
 
@@ -106,9 +107,12 @@ def open_table(
     part_bytes = PART_BYTES
     if memory_limit is not None:
         part_bytes = max(min(part_bytes, memory_limit // _PARTS_IN_LIMIT), 2**10)
+    largest = max(part_bytes, (memory_limit or 2**31) // 4)
     if reading.date_format:
         ColumnFormat("date", pattern=reading.date_format)
-    request = Request(reading, part_bytes, expected or (), keep_every_row=expected is not None)
+    request = Request(
+        reading, part_bytes, largest, expected or (), keep_every_row=expected is not None
+    )
     given = source if isinstance(source, list | tuple) else [source]
     if given and all(isinstance(each, str | os.PathLike) for each in given):
         paths = files.expand(given)

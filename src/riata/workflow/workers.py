@@ -64,6 +64,8 @@ class Workers:
                     self.watcher.progress(label, done, len(items))
 
         room = max(self.memory_limit // (_COPIES_OF_A_PART * PART_BYTES), _LEAST_THREADS)
+        largest = max((getattr(chunk_of(item), "size", 0) for item in items), default=0)
+        room = min(room, max(self.memory_limit // (2 * largest + 1), 2))
         self.watcher.progress(label, 0, len(items))
         with limit_threads(min(thread_count(), room)):
             parallel_map(run, range(len(items)))
