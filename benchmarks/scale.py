@@ -3,12 +3,13 @@
 The files take about 10 GB in the temporary folder. They are read from the page cache.
 """
 
-import logging
+import os
 import tempfile
 import threading
 import time
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -60,30 +61,34 @@ def streaming(files: list[Path], rows: int, effort: Effort) -> Iterator[Line]:
 
 
 def cluster(files: list[Path], rows: int, effort: Effort) -> Iterator[Line]:
-    from distributed import Client, LocalCluster
+    from distributed import Client
 
-    files, seconds = [str(file) for file in files[: FILES // 2]], {}
+    from riata.workflow.cluster import local_cluster
+
+    names, seconds = [str(file) for file in files[: FILES // 2]], {}
     for workers in (1, 2):
-        with LocalCluster(
-            host="127.0.0.1",
-            n_workers=workers,
-            threads_per_worker=1,
-            dashboard_address="127.0.0.1:0",
-            silence_logs=logging.CRITICAL,
-            env={"POLARS_MAX_THREADS": "1"},
-        ) as local:
-            address = local.scheduler_address
-            seconds[workers] = time_call(lambda a=address: riata.fit(files, scheduler=a), effort)
-            if workers == 2:
-                with Client(address):
-                    theirs = dask_ml_seconds(files)
+        with local_cluster(workers) as local, Client(local) as client:
+            fit = partial(riata.fit, names, scheduler=local.scheduler_address)
+            seconds[workers] = time_call(fit, effort)
+            theirs = dask_ml_seconds(names) if workers == 2 else None
+            # Even at one thread, polars reads on threads of its own, which use any idle core.
+            for core, worker in enumerate(client.nthreads()):
+                client.run(keep_to, core, workers=[worker])
+            seconds[workers, "pinned"] = time_call(fit, effort)
     yield faster(f"{rows // 2:,} rows, two workers (one)", seconds[2], seconds[1], 1.7)
+    yield faster("Each held to its own core", seconds[2, "pinned"], seconds[1, "pinned"], 1.7)
     work = "The same search (one dask-ml fit)"
     yield (
         faster(work, seconds[2], theirs, None)
         if theirs
         else Line(work, duration(seconds[2]), "absent")
     )
+
+
+def keep_to(core: int) -> None:
+    cores = {sorted(os.sched_getaffinity(0))[core]}
+    for thread in psutil.Process().threads():
+        os.sched_setaffinity(thread.id, cores)
 
 
 def dask_ml_seconds(files: list[str]) -> float | None:

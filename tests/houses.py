@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-
 from mixed_tables import mixed_table
 
 

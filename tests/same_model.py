@@ -1,5 +1,4 @@
 import pytest
-
 from houses import fold_errors
 
 _SETTINGS = ("rows", "alpha", "l1_ratio", "relax", "objective", "intercept")

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -99,6 +100,17 @@ def choose(mean: Floats, standard_error: Floats) -> tuple[int, int]:
     return minimum, int(np.argmax(mean <= mean[minimum] + standard_error[minimum]))
 
 
+def best_curve(curves: Sequence[Curve]) -> int:
+    least = np.array([np.nanmin(curve.mean) for curve in curves])
+    return choose(least, np.zeros(len(least)))[0]
+
+
+def fold_threads(whole: Sample) -> AbstractContextManager[None]:
+    """Limits the threads among which folds of this sample are shared."""
+    brief = isinstance(whole, MomentSample) and whole.n_features <= _FEW_FEATURES
+    return limit_threads(1 if brief else None)
+
+
 def checked_rule(rule: str) -> str:
     if rule not in RULES:
         raise InputError(f"rule must be 'min' or '1se', not {rule!r}.")
@@ -129,8 +141,7 @@ def search(
         scored = _score(list(further.values()), splits, progress, keep_fits, pooled)
         for position, curve in zip(further, scored, strict=True):
             curves[position] = curves[position].followed_by(curve)
-    least = np.array([np.nanmin(curve.mean) for curve in curves])
-    best = curves[choose(least, np.zeros(len(least)))[0]]
+    best = curves[best_curve(curves)]
     minimum, one_se = choose(best.mean, best.standard_error)
     fit = best.learner.fit(splits.whole)
     inside = next((f"In a fold: {each.shortfall}" for each in curves if each.shortfall), None)
@@ -169,8 +180,7 @@ def _score(
             progress(next(done), splits.count)
         return results
 
-    brief = isinstance(splits.whole, MomentSample) and splits.whole.n_features <= _FEW_FEATURES
-    with limit_threads(1 if brief else None):
+    with fold_threads(splits.whole):
         by_split = parallel_map(run, range(splits.count))
     if not held_out.any():
         raise InputError("No fold holds out a row with weight. Use other folds.")

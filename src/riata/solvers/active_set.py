@@ -16,7 +16,7 @@ are conjugate gradients with the factor as preconditioner; the difference being 
 need no product with G.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -230,7 +230,8 @@ def _enter(s: State, alpha: float, slack: float, noise: float, kind: np.intp) ->
     start = end = s.counts[SIZE]
     moved = False
     for _ in range(1 if kind == DEFERRED else waiting):
-        chosen, worst, kept = np.intp(-1), 0.0, 0
+        chosen: Any = np.intp(-1)  # a literal would compile its callees a second time
+        worst, kept = 0.0, 0
         for j in s.pending[:waiting]:
             violation = _violation(s, j, alpha, slack, noise) if s.status[j] == kind else 0.0
             if violation > 0:
@@ -302,7 +303,8 @@ def _step(s: State, alpha: float, noise: float) -> bool:
     stretch = 10.0 if descent > 16 * noise * length else 1.0
     step = descent / (factored / stretch if flat else factored + curvature)
 
-    limit, blocking, crossing = step, -1, np.intp(0)
+    limit, blocking = step, -1
+    crossing: Any = np.intp(0)
     for i in range(size):
         j, d = s.order[i], s.direction[i]
         low, high = _piece(s, j, alpha)

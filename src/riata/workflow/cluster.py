@@ -41,7 +41,7 @@ def connect(scheduler: str | None, processes: int) -> Iterator[Any]:
     with ExitStack() as stack:
         address = scheduler
         if scheduler == "local":
-            address = stack.enter_context(_local_cluster(processes)).scheduler_address
+            address = stack.enter_context(local_cluster(processes)).scheduler_address
         try:
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -57,16 +57,28 @@ def connect(scheduler: str | None, processes: int) -> Iterator[Any]:
         yield client
 
 
-def _local_cluster(processes: int) -> Any:
-    return distributed.LocalCluster(
-        host="127.0.0.1",
-        n_workers=processes,
-        threads_per_worker=1,
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,  # a failed task is reported once, by the caller
-        env={"POLARS_MAX_THREADS": os.environ.get("POLARS_MAX_THREADS", "1")},
-    )
+@contextmanager
+def local_cluster(processes: int) -> Iterator[Any]:
+    """Single-threaded workers on loopback."""
+    settings = {
+        # By default workers hand each freed array back to the system, and fault it in again.
+        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+        "distributed.worker.profile.enabled": False,
+        "distributed.admin.system-monitor.gil.enabled": False,
+    }
+    with (
+        dask.config.set(settings),
+        distributed.LocalCluster(
+            host="127.0.0.1",
+            n_workers=processes,
+            threads_per_worker=1,
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,  # a failed task is reported once, by the caller
+            env={"POLARS_MAX_THREADS": os.environ.get("POLARS_MAX_THREADS", "1")},
+        ) as cluster,
+    ):
+        yield cluster
 
 
 class Cluster(Workers):

@@ -12,16 +12,14 @@ import numpy as np
 
 from riata.arrays import Floats
 from riata.selection.folds import Folds, Split
-from riata.selection.search import Curve, Learner, choose
-from riata.solvers.samples import MomentSample
-from riata.solvers.threads import limit_threads, parallel_map
+from riata.selection.search import Curve, Learner, best_curve, choose, fold_threads
+from riata.solvers.threads import parallel_map
 from riata.workflow.training import Training
 
 NESTED_ROWS = 500  # from here on the optimism is about 1%, and not worth the work
 
 _MOST_INNER_BLOCKS = 10
 _MERGED_INNER_FOLDS = 5
-_FEW_FEATURES = 60  # fits so short that threads would only queue for Python
 
 
 def inner_splits(folds: Folds, fold: int) -> list[Split]:
@@ -60,9 +58,7 @@ def nested_choices(
             scores[split] = test.weight, [each.errors(family, test) for each, family in pairs]
         progress(next(done), len(sharing))
 
-    whole = training.whole
-    brief = isinstance(whole, MomentSample) and whole.n_features <= _FEW_FEATURES
-    with limit_threads(1 if brief else None):
+    with fold_threads(training.whole):
         parallel_map(run, sharing)
 
     def best(splits: list[Split]) -> tuple[int, int]:
@@ -72,8 +68,7 @@ def nested_choices(
             Curve(learner, np.array(own), shares, [])
             for learner, *own in zip(learners, *errors, strict=True)
         ]
-        least = np.array([np.nanmin(curve.mean) for curve in curves])
-        winner = choose(least, np.zeros(len(least)))[0]
+        winner = best_curve(curves)
         minimum, one_se = choose(curves[winner].mean, curves[winner].standard_error)
         return winner, minimum if training.study.options.rule == "min" else one_se
 

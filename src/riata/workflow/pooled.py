@@ -15,7 +15,7 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.selection.folds import Split
 from riata.selection.scaling import RangedSample
-from riata.solvers.moments import Moments, merge
+from riata.solvers.moments import Moments, merge, merge_some
 from riata.solvers.samples import MomentSample, RowSample, Sample
 from riata.tables.recipe import Recipe
 from riata.workflow.batches import Batch
@@ -89,7 +89,8 @@ class MomentTraining(Training):
         self._fills = recipe.learned.fill[layout.gaps & layout.varies]
 
     def train_sample(self, blocks: frozenset[int]) -> Sample:
-        moments = self._refilled(self._merged(self._blocks, blocks), blocks)
+        parts = [self._blocks.moments[block] for block in sorted(self.everything)]
+        moments = self._refilled(merge_some(parts, blocks, self._total), blocks)
         low, high = _ranges(self._blocks, blocks)
         # One value and gaps now make a constant column, of which the map leaves some rounding.
         if len(flat := self._filled[low[self._filled] == high[self._filled]]):
@@ -106,7 +107,9 @@ class MomentTraining(Training):
                 return self._rows().test_sample(split)
             assert self._clamped is not None
             source = self._clamped
-        moments = self._refilled(self._merged(source, split.test), split.train)
+        moments = self._refilled(
+            merge([source.moments[b] for b in sorted(split.test)]), split.train
+        )
         return MomentSample(moments, self._fetch(RowTraining.test_sample, split))
 
     def target_range(self, blocks: frozenset[int]) -> tuple[float, float]:
@@ -140,9 +143,9 @@ class MomentTraining(Training):
     def _fetch(self, method: Callable, which: object) -> Callable[[], RowSample] | None:
         return partial(_from_rows, self._rows, method, which) if self._rows else None
 
-    @staticmethod
-    def _merged(source: Blocks, blocks: frozenset[int]) -> Moments:
-        return merge([source.moments[block] for block in sorted(blocks)])
+    @cached_property
+    def _total(self) -> Moments:
+        return merge([self._blocks.moments[block] for block in sorted(self.everything)])
 
     def _shifts(self, trained: frozenset[int]) -> Floats:
         """From the whole table's fill to the mean of these blocks, for each filled column."""
