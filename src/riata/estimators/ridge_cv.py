@@ -13,7 +13,7 @@ from riata.arrays import Floats, Ints
 from riata.errors import InputError
 from riata.estimators.base import warn_of
 from riata.estimators.searched import SearchedModel
-from riata.selection.leave_one_out import leave_one_out
+from riata.selection.leave_one_out import decomposable, leave_one_out
 from riata.selection.linear import Penalized
 from riata.selection.search import Curve, checked_rule, choose, search
 from riata.selection.splits import array_splits
@@ -68,6 +68,13 @@ class RidgeCV(SearchedModel):
         accuracy, matrix = checked_accuracy(self.tol, self.max_iter), as_matrix(X)
         with limit_threads(self.n_jobs):
             samples = target_samples(matrix, Y, weights, intercept, every_column=True)
+            if not 1e-100 < samples[0].weight < 1e100:
+                raise InputError(
+                    f"The weights sum to {samples[0].weight:.0e}, and ridge's alphas are in their "
+                    "units. Divide sample_weight by its mean."
+                )
+            if self.cv is None:
+                samples = decomposable(samples)
             self.alphas_ = alphas = alpha_grid(samples[0], form, intercept, self.alphas)
             learner = Penalized(form, intercept, alphas, accuracy)
             if self.cv is None:

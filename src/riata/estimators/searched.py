@@ -6,10 +6,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
 
-from riata.arrays import Floats
+from riata.arrays import Floats, Ints
 from riata.errors import InputError
 from riata.estimators.base import warn_of
 from riata.estimators.penalized import PenalizedModel
@@ -29,19 +28,35 @@ class SearchedModel(PenalizedModel):
     # With metadata routing, a splitter that needs groups gets them, as in scikit-learn's classes.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
-    def _folds(self, X: Any, y: Floats, groups: Any) -> Partition | list[Any]:
+    def _folds(self, X: Any, y: Floats, groups: Any) -> Partition | list[tuple[Ints, Ints]]:
         if self.cv is None or isinstance(self.cv, Integral):
             return contiguous_partition(len(y), 5 if self.cv is None else int(self.cv))
-        every, splitter = np.arange(len(y)), check_cv(self.cv)
-        pairs = splitter.split(X, y) if groups is None else splitter.split(X, y, groups)
-        # Rows may be given as masks, or counted from the end.
-        folds = [
-            tuple(every[rows] if len(rows) else every[:0] for rows in map(np.asarray, pair))
-            for pair in pairs
-        ]
+        if isinstance(self.cv, str) or not (hasattr(self.cv, "split") or np.iterable(self.cv)):
+            raise InputError(f"cv must be a number of folds, a splitter or pairs, not {self.cv!r}.")
+        every, pairs = np.arange(len(y)), self.cv
+        if hasattr(self.cv, "split"):
+            pairs = self.cv.split(X, y) if groups is None else self.cv.split(X, y, groups)
+        folds = [_row_numbers(pair, every) for pair in pairs]
         if not folds:
             raise InputError("cv gave no splits. If it is a generator, give a list of its items.")
         return folds
+
+
+def _row_numbers(pair: Any, every: Ints) -> tuple[Ints, Ints]:
+    """Rows may be given as masks or slices, or counted from the end."""
+    try:
+        train, test = (
+            every[rows] if isinstance(rows, slice) else every[np.asarray(rows) if len(rows) else []]
+            for rows in pair
+        )
+        if train.ndim == test.ndim == 1:
+            return train, test
+        raise ValueError("they are not flat lists")
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(
+            f"Each split in cv must be a pair: training and held-out row numbers ({error}). "
+            "For a list of each row's fold, use sklearn.model_selection.PredefinedSplit."
+        ) from error
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

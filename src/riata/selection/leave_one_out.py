@@ -12,14 +12,30 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.errors import InputError
 from riata.solvers.penalty import PenaltyForm
-from riata.solvers.problem import GramProblem, RowProblem, gram_problem
+from riata.solvers.problem import GramProblem, RowProblem
 from riata.solvers.ridge import ColumnSpectrum, RowSpectrum, inverse_root
 from riata.solvers.samples import RowSample, Sample
+from riata.solvers.targets import moment_samples
 from riata.solvers.threads import checkpoint, parallel_map, serial_blas
 
 Result = TypeVar("Result")
 _LARGEST = 20_000
 _BLOCK_CELLS = 1 << 17
+
+
+def decomposable(samples: Sequence[Sample]) -> Sequence[Sample]:
+    """The samples, as moments if those are the smaller side. The final fit can then share them."""
+    first = samples[0]
+    if first.count < 2:
+        raise InputError("Leaving one row out needs two rows with weight, but n_samples=1.")
+    if min(first.count, first.n_features) > _LARGEST:
+        raise InputError(
+            f"Leave-one-out is limited to {_LARGEST:,} rows or {_LARGEST:,} columns, and this "
+            "data has more of both. Give a number of folds as cv."
+        )
+    if isinstance(first, RowSample) and first.count > first.n_features:
+        return moment_samples([sample.rows() for sample in samples])
+    return samples
 
 
 def leave_one_out(
@@ -31,30 +47,20 @@ def leave_one_out(
 ) -> list[Result]:
     """`visit` of blocks of rows and their residuals (rows, samples, alphas), in row order.
 
-    The samples differ only in their targets.
+    The samples are `decomposable`, and differ only in their targets.
     """
-    first = samples[0].rows()
-    if first.count < 2:
-        raise InputError("Leaving one row out needs two rows with weight, but n_samples=1.")
-    if min(first.count, first.n_features) > _LARGEST:
-        raise InputError(
-            f"Leave-one-out is limited to {_LARGEST:,} rows or {_LARGEST:,} columns, and this "
-            "data has more of both. Give a number of folds as cv."
-        )
+    rows = [sample.rows() for sample in samples]
+    first, strengths = rows[0], alphas * rows[0].weight
     problems = [sample.problem(fit_intercept, every_column=True) for sample in samples]
-    strengths = alphas * first.weight
+    grams = [problem for problem in problems if isinstance(problem, GramProblem)]
     with serial_blas:
-        if isinstance(problems[0], RowProblem) and first.count > first.n_features:
-            problems = [gram_problem(s.moments(), s.n_features, fit_intercept) for s in samples]
-        elif isinstance(problems[0], GramProblem) and first.count < 1.2 * first.n_features + 2:
-            # Leverages near 1 would cancel.
-            weights = first.row_weights()
-            problems = [first.matrix.problem(s.rows().y, weights, fit_intercept) for s in samples]
-        l2 = form.on(problems[0]).l2
-        if isinstance(problems[0], RowProblem):
-            return [visit(first.indices, _by_rows(problems, l2, strengths))]  # type: ignore[arg-type]
-        rows = [sample.rows() for sample in samples]
-        return _by_columns(rows, problems, l2, strengths, fit_intercept, visit)  # type: ignore[arg-type]
+        # With hardly more rows than columns, leverages near 1 would cancel.
+        if grams and first.count >= 1.2 * first.n_features + 2:
+            return _by_columns(rows, grams, form.on(grams[0]).l2, strengths, fit_intercept, visit)
+        views = [problem for problem in problems if isinstance(problem, RowProblem)] or [
+            first.matrix.problem(each.y, first.row_weights(), fit_intercept) for each in rows
+        ]
+        return [visit(first.indices, _by_rows(views, form.on(views[0]).l2, strengths))]
 
 
 def _divided(residuals: Floats, room: Floats, targets: Floats, least: Floats | float) -> Floats:

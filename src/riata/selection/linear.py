@@ -1,7 +1,6 @@
 """The linear learners. Each one's family is a `Path`, with a model for every candidate."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -61,11 +60,11 @@ class Penalized(_Linear):
     # An automatic grid goes on while the error falls materially, and in any case down to this.
     least_depth: float | None = None
 
-    @cached_property
-    def candidates(self) -> dict[str, Floats]:  # type: ignore[override]
+    def __post_init__(self) -> None:
         alphas = self.alphas if self.blends is None else self.alphas.repeat(len(self.blends))
         relax = {} if self.blends is None else {"relax": np.tile(self.blends, len(self.alphas))}
-        return {"alpha": alphas, "l1_ratio": np.full(len(alphas), self.form.l1_ratio), **relax}
+        ratios = np.full(len(alphas), self.form.l1_ratio)
+        self.candidates = {"alpha": alphas, "l1_ratio": ratios, **relax}
 
     def only(self, index: int) -> "Penalized":
         """The learner of this one candidate."""

@@ -78,10 +78,11 @@ class Curve:
         )
 
 
-class Choice(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Choice:
     curves: list[Curve]  # one for each learner
     curve: Curve  # the one with the least error; the positions below are in it
-    index: int  # type: ignore[assignment]
+    index: int
     minimum: int
     one_se: int
     fit: Any  # its learner's family on all the rows

@@ -1,6 +1,7 @@
 """Training and held-out samples for each fold. Where it pays, the folds share one read of X."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -16,11 +17,12 @@ from riata.solvers.sparse import SparseMatrix
 _MOST_BLOCKS = 64  # each split merges them all, so many would cost more than its own pass
 
 
-class Splits(NamedTuple):
+@dataclass(frozen=True)
+class Splits:
     """`split(k)` gives the samples that train and score model k. Any thread may call it."""
 
     whole: Sample
-    count: int  # type: ignore[assignment]
+    count: int
     split: Callable[[int], tuple[Sample, Sample]]
 
 
@@ -55,10 +57,14 @@ def array_splits(
         return RowSample(matrix, y, counts if weights is None else counts * weights)
 
     whole = cache(partial(RowSample, matrix, y, weights))
-    partition = folds if isinstance(folds, Partition) else _as_partition(n, folds)
-    if partition is None:
-        return Splits(whole(), len(folds), lambda k: _both(rows_sample, folds[k]))  # type: ignore[arg-type]
-    blocks, trains = partition
+    if isinstance(folds, Partition):
+        blocks, trains = folds
+    elif partition := _as_partition(n, folds):
+        blocks, trains = partition
+    else:
+        return Splits(
+            whole(), len(folds), lambda k: (rows_sample(folds[k][0]), rows_sample(folds[k][1]))
+        )
 
     def train_rows(k: int) -> RowSample:
         return rows_sample(*(blocks[block] for block in trains[k]))
@@ -76,10 +82,6 @@ def array_splits(
         return train, MomentSample(moments[k], partial(rows_sample, blocks[k]))
 
     return Splits(MomentSample(total, whole), count, split)
-
-
-def _both(sample: Callable[[Ints], Sample], pair: tuple[Ints, Ints]) -> tuple[Sample, Sample]:
-    return sample(pair[0]), sample(pair[1])
 
 
 def _as_partition(n: int, pairs: Sequence[tuple[Ints, Ints]]) -> Partition | None:

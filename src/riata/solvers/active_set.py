@@ -23,10 +23,9 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.solvers.jit import inlined, lean_kernel, subroutine
 from riata.solvers.lanes import LANES
+from riata.solvers.rounding import JITTER, ROUNDING
 from riata.solvers.triangular import solve_lanes, solve_lower, solve_upper
 
-ROUNDING = 4 * np.finfo(np.float64).eps
-JITTER = 1e-13  # of G's diagonal, so that a singular block still has a factor
 DEPENDENT = 1e-9  # a squared pivot below this share of G's diagonal
 NEAR = 0.85  # of its threshold: a column this close to entering is followed between refreshes
 

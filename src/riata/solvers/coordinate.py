@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
-from riata.solvers.active_set import ROUNDING
 from riata.solvers.gap import duality_gaps
 from riata.solvers.jit import inlined, lean_kernel, subroutine
 from riata.solvers.lanes import LANES, any_nonzero, lane_array, larger, load, smaller, splat, store
 from riata.solvers.penalty import Penalty
 from riata.solvers.problem import Accuracy, RowProblem, Solutions
+from riata.solvers.rounding import gradient_noise
 from riata.solvers.sparse import Compressed, SparseColumns, SparseDesign
 from riata.solvers.threads import checkpoint
 
@@ -121,12 +121,10 @@ def _sweeps(task: _Task, w: Floats, residuals: Floats, steps: Floats, out: Float
             old, diagonal = load(w, j), task.norms[j] * task.norms[j]
             if t < len(task.gram):
                 new = load(task.settled, t)
+            elif diagonal:
+                new = _best_value(task, j, old, _gradient(Z, j, residuals, total))
             else:
-                new = (
-                    _best_value(task, j, old, _gradient(Z, j, residuals, total))
-                    if diagonal
-                    else old
-                )
+                new = old
             step, size = new - old, larger(new, 0.0 - new)
             store(steps[sweep], j, step)
             cost = cost + size * (penalty.l1[j] + 0.5 * penalty.l2[j] * size)
@@ -188,9 +186,8 @@ class CoordinateDescent:
             fullest = np.argsort(-entries, kind="stable")[: int((Z.starts[-1] / 30) ** 0.5)]
             fullest = np.sort(fullest[entries[fullest] > problem.rows / 64])
             if not np.array_equal(fullest, self._fullest):
-                chosen = SparseDesign(Z, self.columns.roots, problem.design.centred).selection()
-                chosen.extend(fullest)
-                self._fullest, self._gram = fullest, chosen.gram(0)
+                design = SparseDesign(Z, self.columns.roots, problem.design.centred)
+                self._fullest, self._gram = fullest, design.selection(fullest).gram(0)
             order = np.concatenate([fullest, np.delete(order, fullest)])
         block = (order, self._gram, lane_array(2, len(self._gram)))
         return _Task(
@@ -215,7 +212,7 @@ class CoordinateDescent:
         """The gaps and the centred residuals, computed afresh from w."""
         _objective(task, w, residuals, lane_array(1))
         centred = residuals[:-1].T - np.outer(residuals[-1] / task.weight, self.columns.roots)
-        noises = ROUNDING * (self.problem.target_norm + self.norms @ np.abs(w))
+        noises = gradient_noise(self.problem.target_norm, self.norms, w.T)
         gradients, squares = self.columns.products(centred), np.vecdot(centred, centred)
         gaps = duality_gaps(
             self.penalty, self.norms, task.alphas[0], w.T, gradients, squares, noises
@@ -231,7 +228,7 @@ class CoordinateDescent:
         status, products = lane_array(3), lane_array(_SWEEPS, _SWEEPS)
         objective, change, mixed_objective = status
         _objective(task, w, residuals, status)
-        allowed = np.where(wanted[lanes], self.accuracy.tol / 2, 1e-3) * problem.target_norm**2 / 2
+        allowed = np.where(wanted[lanes], self.accuracy.tol / 2, 1e-3) * problem.null
         trigger = allowed.copy()  # the change at which it is worth computing the gap
         for rounds in range(1, self.accuracy.max_iter + 1):
             checkpoint()

@@ -138,6 +138,10 @@ class DenseDesign:
 
         parallel_map(fill, spans(len(indices), 20 * out.size))
 
+    def times(self, indices: Ints, values: Floats) -> Floats:
+        parts = (values[span] @ columns for span, columns in column_blocks(self, indices))
+        return sum(parts, np.zeros(len(self.rows)))
+
     def products(self, residuals: Floats) -> Floats:
         return from_lanes(self._products(residuals, 1e-13), len(residuals))
 
@@ -161,14 +165,15 @@ class DenseDesign:
         out[:, self.norms == 0] = 0.0
         return out
 
-    def selection(self) -> "DenseColumns":
-        return DenseColumns(self)
+    def selection(self, indices: Ints) -> "DenseColumns":
+        return DenseColumns(self, indices)
 
 
 class DenseColumns:
-    def __init__(self, design: DenseDesign) -> None:
+    def __init__(self, design: DenseDesign, indices: Ints) -> None:
         self.design = design
         self.values = self._space = np.empty((0, design.shape[0]))
+        self.extend(indices)
 
     def extend(self, indices: Ints) -> None:
         (n, p), first = self.design.shape, len(self.values)

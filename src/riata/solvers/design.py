@@ -34,13 +34,16 @@ class Design(Protocol):
     def columns(self, indices: Ints) -> Floats:
         """These columns of A, as the rows of a dense array."""
 
+    def times(self, indices: Ints, values: Floats) -> Floats:
+        """Aw, where w is `values` on these columns."""
+
     def products(self, residuals: Floats) -> Floats:
         """A'r for each row r of `residuals`, which are centred as A is."""
 
     def estimates(self, residuals: Floats) -> tuple[Floats, Floats]:
         """`products` in groups of lanes, and for each column a bound on their error over |r|."""
 
-    def selection(self) -> Columns: ...
+    def selection(self, indices: Ints) -> Columns: ...
 
 
 def column_blocks(design: Design, indices: Ints) -> Iterator[tuple[slice, Floats]]:

@@ -17,11 +17,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from riata.arrays import Bools, Floats, Ints
-from riata.solvers.active_set import ROUNDING
 from riata.solvers.design import Columns, column_blocks
 from riata.solvers.gap import duality_gaps
 from riata.solvers.penalty import Penalty
 from riata.solvers.problem import Accuracy, RowProblem, Solutions
+from riata.solvers.rounding import gradient_noise
 from riata.solvers.threads import checkpoint
 
 
@@ -97,7 +97,7 @@ class DualNewton:
             self.last, self.before = (alpha, r), self.last
         residuals = self.problem.target - self.columns.combine(coefs)
         norms = self.problem.norms[self.support]
-        noises = ROUNDING * (self.problem.target_norm + np.abs(coefs) @ norms)
+        noises = gradient_noise(self.problem.target_norm, norms, coefs)
         gradients, squares = self.columns.products(residuals), np.vecdot(residuals, residuals)
         gaps = duality_gaps(self.penalty, norms, alphas, coefs, gradients, squares, noises)
         return Solutions(coefs, gaps, rounds), residuals

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.solvers.active_set import ROUNDING
+from riata.errors import InputError
+from riata.solvers.curvature import reviewed
 from riata.solvers.gap import duality_gaps
 from riata.solvers.newton import newton_path
 from riata.solvers.penalty import Penalty, PenaltyForm
 from riata.solvers.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
 from riata.solvers.ridge import ridge_by_columns, ridge_by_rows
+from riata.solvers.rounding import gradient_noise
 from riata.solvers.samples import RowSample, Sample
 from riata.solvers.solution import Path, joined
 from riata.solvers.sparse import SparseDesign
@@ -19,19 +21,33 @@ from riata.solvers.working_set import working_set_path
 
 _FEW_ALPHAS = 5  # for which factorisations cost less than an eigendecomposition
 _LARGEST_SPARSE_KERNEL = 1500
+_UNDERFLOW = 1e-150
 
 
 def is_ridge(penalty: Penalty, alphas: Floats) -> bool:
     return bool(not penalty.l1.any() and alphas.all() and penalty.unbounded().all())
 
 
+def kernel_pays(problem: RowProblem) -> bool:
+    """Whether ridge should factorise AA'. Large sparse problems are quicker by descent."""
+    large = isinstance(problem.design, SparseDesign) and problem.rows > _LARGEST_SPARSE_KERNEL
+    return not large or "spectrum" in problem.memo
+
+
 def solve(
     problem: Problem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
 ) -> tuple[Ints, Solutions]:
     """The columns in use and the solutions on them. The falling `alphas` include the weight."""
+    support, solutions = _by_best_solver(problem, penalty, alphas, accuracy)
+    return support, reviewed(problem, penalty, alphas, support, solutions, accuracy)
+
+
+def _by_best_solver(
+    problem: Problem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
+) -> tuple[Ints, Solutions]:
     every = np.arange(len(problem.norms))
     ridge = is_ridge(penalty, alphas)
-    allowed = accuracy.tol * problem.target_norm**2 / 2
+    allowed = accuracy.tol * problem.null
     if isinstance(problem, GramProblem):
         if ridge and len(alphas) > _FEW_ALPHAS:
             solutions = ridge_by_columns(problem, penalty, alphas)
@@ -43,8 +59,7 @@ def solve(
             return every, solutions
         return every, newton_path(problem, penalty, alphas, accuracy)
     assert isinstance(problem, RowProblem)
-    large = isinstance(problem.design, SparseDesign) and problem.rows > _LARGEST_SPARSE_KERNEL
-    if ridge and not large:
+    if ridge and kernel_pays(problem):
         solutions = ridge_by_rows(problem, penalty, alphas)
         if (solutions.gaps <= allowed).all() or len(every) > 5000:
             return every, solutions
@@ -56,11 +71,20 @@ def as_path(problem: Problem, alphas: Floats, support: Ints, solutions: Solution
     used = values.any(axis=0)
     if not used.all():
         support, values = support[used], values[:, used]
-    null = float(problem.target_norm**2 / 2)
-    shares = gaps / null if null else np.zeros(len(gaps))
-    levels = np.full(len(alphas), problem.target_mean)
-    null /= problem.weight
+    shares = gaps / problem.null if problem.null else np.zeros(len(gaps))
+    levels, null = np.full(len(alphas), problem.target_mean), problem.null / problem.weight
     return Path(alphas, shares, support, values, problem.mean, levels, rounds, null)
+
+
+def _require_squares(problem: Problem) -> None:
+    """A target whose squares underflow would pass for a constant, but for its correlations."""
+    if problem.target_norm < _UNDERFLOW:
+        sizes = np.abs(problem.correlations)
+        if ((sizes > 0) & (sizes < _UNDERFLOW * problem.norms)).any():
+            raise InputError(
+                "The target varies too little to square (under 1e-150, with its weights). "
+                "Multiply it, or the weights, by a large number."
+            )
 
 
 def fit_path(
@@ -68,6 +92,7 @@ def fit_path(
 ) -> Path:
     """The optimum at each of the falling `alphas`."""
     problem = sample.problem(fit_intercept, every_column=form.l1_ratio == 0)
+    _require_squares(problem)
     penalty = form.on(problem)
     positive = alphas if alphas[-1] > 0 or not penalty.unbounded().all() else alphas[alphas > 0]
     parts = []
@@ -87,7 +112,7 @@ def least_squares_path(sample: Sample, fit_intercept: bool) -> Path:
     gradient = problem.gradient(every, coefs[0])
     squares = problem.target_norm**2 - coefs @ (problem.correlations + gradient)
     # The answer comes from other sums than this gradient does, so their roundings add up.
-    noises = 16 * ROUNDING * (problem.target_norm + np.abs(coefs) @ problem.norms)
+    noises = 16 * gradient_noise(problem.target_norm, problem.norms, coefs)
     penalty = PenaltyForm().on(problem)
     gaps = duality_gaps(penalty, problem.norms, zero, coefs, gradient[None], squares, noises)
     path = as_path(problem, zero, every, Solutions(coefs, gaps, np.ones(1, np.intp)))

@@ -1,21 +1,22 @@
 """Runs of alphas: checked ones that the user gives, and automatic ones that fit the data."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from riata.arrays import Floats
 from riata.errors import InputError
-from riata.solvers.active_set import ROUNDING
 from riata.solvers.engine import solve
+from riata.solvers.inputs import real_numbers
 from riata.solvers.penalty import Penalty, PenaltyForm
 from riata.solvers.problem import Accuracy, Problem
+from riata.solvers.rounding import ROUNDING
 from riata.solvers.samples import Sample
 
 
 def falling_alphas(alphas: Any) -> Floats:
-    values = np.array(alphas, dtype=np.float64, ndmin=1)
+    values = np.array(real_numbers(alphas, "alpha"), dtype=np.float64, ndmin=1)
     if values.ndim != 1 or not values.size:
         raise InputError("alphas must be a count, or a flat list with at least one number.")
     values[::-1].sort()
@@ -55,7 +56,7 @@ def alpha_grid(
     """`alphas` in falling order or, if it is a count, that many down to `eps` times the first."""
     if not isinstance(alphas, Integral):
         return falling_alphas(alphas)
-    if alphas < 1 or not (eps is None or 0 < eps <= 1):
+    if alphas < 1 or not (eps is None or (isinstance(eps, Real) and 0 < eps <= 1)):
         raise InputError(f"A grid needs alphas >= 1 and 0 < eps <= 1, not {alphas} and {eps}.")
     problem = sample.problem(fit_intercept, every_column=form.l1_ratio == 0)
     penalty = form.on(problem)
@@ -73,8 +74,4 @@ def negligible_alpha(problem: Problem, form: PenaltyForm) -> float:
     l1 = form.on(problem).l1
     shrunk = (l1 > 0) & (problem.norms > 0)
     reach = (problem.norms[shrunk] / l1[shrunk]).min(initial=np.inf)
-    return (
-        float(1e-3 * reach * problem.target_norm / problem.weight)
-        if problem.target_norm
-        else np.inf
-    )
+    return float(1e-3 * reach * problem.target_norm / problem.weight) if problem.null else np.inf

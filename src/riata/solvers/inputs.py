@@ -1,5 +1,7 @@
 """Checks on the arrays that callers hand to the solvers."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,14 +9,25 @@ from riata.arrays import Floats
 from riata.errors import InputError
 
 
+def real_numbers(values: Any, name: str) -> Any:
+    """A float32 or float64 array, copied only if it was neither. A sparse matrix stays as it is."""
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked values. Fill in or remove them.")
+    try:
+        array = values if hasattr(values, "tocsc") else np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"its type is {array.dtype}")
+        ready = array.dtype == np.float32 or not isinstance(array, np.ndarray)
+        return array if ready else array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold real numbers, but {error}.") from error
+
+
 def checked_weights(sample_weight: ArrayLike | None, n: int) -> Floats | None:
     """One finite, non-negative weight for each of n rows; a single number stands for them all."""
     if sample_weight is None:
         return None
-    try:
-        weights = np.array(np.asarray(sample_weight), dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"sample_weight must hold numbers: {error}.") from error
+    weights = np.array(real_numbers(sample_weight, "sample_weight"), dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(n, weights)
     if weights.shape != (n,):

@@ -61,7 +61,7 @@ def without(whole: Moments, part: Moments) -> Moments | None:
     if weight < whole.weight / 4:
         return None
     offset = whole.mean - part.mean
-    between = offset * np.sqrt(whole.weight * part.weight / weight)
+    between = offset * np.sqrt(whole.weight / weight * part.weight)
     spreads = whole.scatter.diagonal()
     cancels = spreads - part.scatter.diagonal() - between**2 < spreads / 4
     # The means' own rounding must be small beside the spread, too.

@@ -8,7 +8,7 @@ import numpy as np
 from riata.errors import ConvergenceWarning, InputError
 from riata.solvers.engine import fit_path
 from riata.solvers.grid import alpha_grid
-from riata.solvers.inputs import checked_weights, require_finite
+from riata.solvers.inputs import checked_weights, real_numbers, require_finite
 from riata.solvers.matrix import as_matrix
 from riata.solvers.penalty import penalty_form
 from riata.solvers.problem import checked_accuracy
@@ -44,8 +44,8 @@ def path(
     that leaves the model empty down to `eps` times it (1e-4 by default, or 1e-2 if p > n).
     The other keywords are those of `riata.ElasticNet`.
     """
-    X = X if hasattr(X, "tocsc") else _numbers(X, "X")
-    y = _numbers(y, "y").astype(np.float64, copy=False)
+    X, y = real_numbers(X, "X"), real_numbers(y, "y").astype(np.float64, copy=False)
+    y = y.toarray() if hasattr(y, "toarray") else y
     if X.ndim != 2 or 0 in X.shape or y.shape not in (X.shape[:1], (X.shape[0], 1)):
         raise InputError(
             f"X has shape {X.shape} and y has shape {y.shape}. X must have at least one row and "
@@ -68,13 +68,3 @@ def path(
     if message := result.shortfall(accuracy):
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return result
-
-
-def _numbers(values: Any, name: str) -> np.ndarray:
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind not in "biufO":
-            raise TypeError(f"its type is {array.dtype}")
-        return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold real numbers, but {error}.") from error

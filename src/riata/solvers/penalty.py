@@ -11,6 +11,7 @@ import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
+from riata.solvers.inputs import real_numbers
 from riata.solvers.problem import Problem
 
 
@@ -95,11 +96,14 @@ def penalty_form(
     def per_column(values: Any, name: str, default: float) -> Any:
         if values is None:
             return default
-        vector = np.asarray(values, dtype=np.float64)
+        vector = np.asarray(real_numbers(values, name), dtype=np.float64)
         if vector.shape not in ((), (n_features,)) or np.isnan(vector).any():
             raise InputError(f"{name} must be one number, or one for each of {n_features} columns.")
         return vector
 
+    ratio = real_numbers(l1_ratio, "l1_ratio")
+    if ratio.ndim:
+        raise InputError("l1_ratio must be one number. Only ElasticNetCV chooses among several.")
     factors = per_column(penalty_factor, "penalty_factor", 1.0)
     if penalty_factor is not None and not np.all((factors >= 0) & (factors < np.inf)):
         raise InputError("penalty_factor must be finite and not negative.")
@@ -112,4 +116,4 @@ def penalty_form(
         lower = np.maximum(lower, 0.0)
     if bounds is not None and np.any((lower > upper) | (lower == np.inf) | (upper == -np.inf)):
         raise InputError("bounds leave a coefficient no value: check lower <= upper, and positive.")
-    return PenaltyForm(float(l1_ratio), standardize, factors, lower, upper, textbook)
+    return PenaltyForm(float(ratio), standardize, factors, lower, upper, textbook)

@@ -5,6 +5,7 @@ gives a matrix A and a target y. Solvers minimise |y - Aw|^2 / 2 + weight * alph
 A problem holds either the Gram matrix A'A or a view of the rows.
 """
 
+import sys
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -36,8 +37,29 @@ class Problem:
     def target_spread(self) -> float:
         return float(self.target_norm / self.weight**0.5)
 
+    @property
+    def null(self) -> float:
+        """The objective at w = 0."""
+        return float(self.target_norm**2 / 2)
+
     def gradient(self, support: Ints, values: Floats) -> Floats:
         """A'(y - Aw), where w is `values` on `support`."""
+        raise NotImplementedError
+
+    def restricted(self, columns: Ints) -> "GramProblem":
+        """The problem on these columns alone."""
+        return GramProblem(
+            self.rows,
+            self.weight,
+            self.mean[columns],
+            self.target_mean,
+            self.norms[columns],
+            self.target_norm,
+            self.correlations[columns],
+            self._gram_of(columns),
+        )
+
+    def _gram_of(self, columns: Ints) -> Floats:
         raise NotImplementedError
 
 
@@ -48,6 +70,9 @@ class GramProblem(Problem):
     def gradient(self, support: Ints, values: Floats) -> Floats:
         return self.correlations - values @ self.gram[support, : len(self.norms)]
 
+    def _gram_of(self, columns: Ints) -> Floats:
+        return self.gram[columns[:, None], columns]
+
 
 @dataclass(frozen=True)
 class RowProblem(Problem):
@@ -57,8 +82,11 @@ class RowProblem(Problem):
     memo: dict[str, Any] = field(default_factory=dict)
 
     def gradient(self, support: Ints, values: Floats) -> Floats:
-        residual = self.target - values @ self.design.columns(support)
+        residual = self.target - self.design.times(support, values)
         return self.design.products(residual[None])[0]
+
+    def _gram_of(self, columns: Ints) -> Floats:
+        return self.design.selection(columns).gram(0)
 
 
 def gram_problem(moments: Moments, p: int, fit_intercept: bool, target: int = 0) -> GramProblem:
@@ -82,7 +110,7 @@ def checked_accuracy(tol: float, max_iter: int | None) -> Accuracy:
         raise InputError(f"tol must be a number, at least 0, not {tol!r}.")
     if not (max_iter is None or (isinstance(max_iter, Integral) and max_iter >= 1)):
         raise InputError(f"max_iter must be a whole number, at least 1, not {max_iter!r}.")
-    return Accuracy(float(tol), int(max_iter or Accuracy().max_iter))
+    return Accuracy(float(tol), min(int(max_iter or Accuracy().max_iter), sys.maxsize))
 
 
 class Solutions(NamedTuple):

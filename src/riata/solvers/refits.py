@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from riata.arrays import Floats, Ints
+from riata.arrays import Floats
+from riata.solvers.curvature import reviewed
 from riata.solvers.engine import fit_path
 from riata.solvers.newton import newton_path
 from riata.solvers.penalty import PenaltyForm
-from riata.solvers.problem import Accuracy, GramProblem, Problem, RowProblem
+from riata.solvers.problem import Accuracy, Problem
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path
 from riata.solvers.threads import serial_blas
@@ -17,8 +18,8 @@ from riata.solvers.threads import serial_blas
 def pilot_ridge(sample: Sample) -> tuple[PenaltyForm, Floats]:
     """A form and an alpha that need no search: nearly least squares on many rows, and stable on
     few. It is the best ridge when half the variance is signal, spread over independent columns."""
-    form = PenaltyForm(l1_ratio=0.0, standardize=True, textbook=True)
-    return form, np.array([sample.n_features * sample.weight / sample.count])
+    form = PenaltyForm(l1_ratio=0.0, standardize=True, factors=sample.weight, textbook=True)
+    return form, np.array([sample.n_features / sample.count])
 
 
 def adaptive_form(sample: Sample, form: PenaltyForm, fit_intercept: bool) -> PenaltyForm:
@@ -44,37 +45,17 @@ def relaxed_path(
     ever = np.flatnonzero(values[refitted].any(axis=0))
     free = replace(form, factors=0.0).on(problem).take(path.support[ever])
     with serial_blas:
-        shared, last = _restricted(problem, path.support[ever]), np.arange(0)
+        shared, last = problem.restricted(path.support[ever]), np.arange(0)
         for t in refitted:
             used = np.flatnonzero(path.values[t, ever])
             if not np.array_equal(used, last):
-                refit = newton_path(
-                    _restricted(shared, used), free.take(used), np.zeros(1), accuracy
-                )
+                chosen, penalty, zero = shared.restricted(used), free.take(used), np.zeros(1)
+                refit = newton_path(chosen, penalty, zero, accuracy)
+                refit = reviewed(chosen, penalty, zero, np.arange(len(used)), refit, accuracy)
             values[t, ever[used]], last = refit.values[0], used
-            gaps[t] = max(gaps[t], refit.gaps[0] / (problem.target_norm**2 / 2 or 1.0))
+            gaps[t] = max(gaps[t], refit.gaps[0] / (problem.null or 1.0))
     each, shares = np.arange(len(gaps)).repeat(len(blends)), np.tile(blends, len(gaps))[:, None]
     blended = np.where(
         shares == 1, path.values[each], values[each] + shares * (path.values - values)[each]
     )
     return replace(path.take(each), values=blended, gaps=gaps[each])
-
-
-def _restricted(problem: Problem, columns: Ints) -> GramProblem:
-    if isinstance(problem, GramProblem):
-        gram = problem.gram[columns[:, None], columns]
-    else:
-        assert isinstance(problem, RowProblem)
-        chosen = problem.design.selection()
-        chosen.extend(columns)
-        gram = chosen.gram(0)
-    return GramProblem(
-        problem.rows,
-        problem.weight,
-        problem.mean[columns],
-        problem.target_mean,
-        problem.norms[columns],
-        problem.target_norm,
-        problem.correlations[columns],
-        gram,
-    )

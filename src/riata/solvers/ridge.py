@@ -7,15 +7,18 @@ from functools import cached_property
 
 import numpy as np
 
-from riata.arrays import Floats
-from riata.solvers.active_set import JITTER, ROUNDING
-from riata.solvers.design import column_blocks
+from riata.arrays import Floats, Ints
+from riata.solvers.design import Design, column_blocks
 from riata.solvers.gap import duality_gaps
+from riata.solvers.lanes import LANES
 from riata.solvers.penalty import Penalty
 from riata.solvers.problem import GramProblem, RowProblem, Solutions
+from riata.solvers.rounding import JITTER, ROUNDING, gradient_noise
+from riata.solvers.sparse import SparseDesign
 from riata.solvers.threads import parallel_map, spans
 
 _DOMINANT = 1e6  # times the typical column's share of AA'
+_THIN = 0.1  # the share of rows filled, up to which a sparse product beats a dense one
 
 
 class ColumnSpectrum:
@@ -48,9 +51,53 @@ def ridge_by_columns(problem: GramProblem, penalty: Penalty, alphas: Floats) -> 
     coefs += spectrum.solve(c - coefs @ spectrum.gram - np.outer(alphas, penalty.l2) * coefs)
     gradients = c - coefs @ spectrum.gram
     squares = problem.target_norm**2 - np.vecdot(coefs, c + gradients)
-    noises = ROUNDING * (problem.target_norm + np.abs(coefs) @ problem.norms)
+    noises = gradient_noise(problem.target_norm, problem.norms, coefs)
     gaps = duality_gaps(penalty, problem.norms, alphas, coefs, gradients, squares, noises)
     return Solutions(coefs, gaps, np.ones(len(alphas), np.intp))
+
+
+class _DenseGroup:
+    """Some of the columns in K, read a block at a time."""
+
+    def __init__(self, design: Design, indices: Ints, l2: Floats) -> None:
+        self.design, self.indices, self.l2 = design, indices, l2[indices]
+
+    def kernel(self) -> Floats:
+        kernel = np.zeros((self.design.shape[0],) * 2)
+        for part, columns in column_blocks(self.design, self.indices):
+            columns *= 1 / np.sqrt(self.l2[part, None])
+            kernel += columns.T @ columns
+        return kernel
+
+    def fill(self, coefs: Floats, duals: Floats, checked: Ints) -> Floats:
+        """Set these columns of `coefs` to a_j'u / l2_j for each row u of `duals`, and return
+        their part of Aw in the `checked` rows."""
+        fitted = np.zeros((len(checked), duals.shape[1]))
+        for part, columns in column_blocks(self.design, self.indices):
+            block, own = duals @ columns.T, self.indices[part]
+            block *= 1 / self.l2[part]
+            adjacent = own[-1] - own[0] < len(own)  # a slice is much quicker to assign to
+            coefs[:, slice(own[0], own[-1] + 1) if adjacent else own] = block
+            fitted += block[checked] @ columns
+        return fitted
+
+
+class _SparseGroup:
+    """The same for columns with few entries, at a cost that depends only on those."""
+
+    def __init__(self, design: SparseDesign, indices: Ints, l2: Floats) -> None:
+        self.columns, self.indices, self.l2 = design.selection(indices), indices, l2[indices]
+
+    def kernel(self) -> Floats:
+        return self.columns.kernel(1 / self.l2)
+
+    def fill(self, coefs: Floats, duals: Floats, checked: Ints) -> Floats:
+        levels, drift = duals @ self.columns.roots, self.columns.stored.drift
+        for top in range(0, len(duals), LANES):
+            run = slice(top, top + LANES)
+            products = self.columns.products(duals[run]) - np.outer(levels[run], drift)
+            coefs[run, self.indices] = products / self.l2
+        return self.columns.combine(coefs[checked[:, None], self.indices])
 
 
 class RowSpectrum:
@@ -67,18 +114,18 @@ class RowSpectrum:
         if ordinary.any():
             dominant = shares > _DOMINANT * np.median(shares[ordinary])
             ordinary &= ~dominant | (dominant.sum() > problem.rows)
-        self.ordinary = np.flatnonzero(ordinary)
         self.apart = np.flatnonzero(~ordinary & (problem.norms > 0))
-        self.shares = spans(len(self.ordinary), float(problem.rows) ** 2 * len(l2))
-
-        def add_up(span: slice) -> Floats:
-            kernel, own = np.zeros((problem.rows,) * 2), self.ordinary[span]
-            for part, columns in column_blocks(design, own):
-                columns *= 1 / np.sqrt(l2[own[part], None])
-                kernel += columns.T @ columns
-            return kernel
-
-        self.kernel = np.sum(parallel_map(add_up, self.shares), axis=0)
+        self.groups: list[_DenseGroup | _SparseGroup] = []
+        if isinstance(design, SparseDesign):
+            thin = ordinary & (np.diff(design.stored.starts) <= _THIN * problem.rows)
+            self.groups.append(_SparseGroup(design, np.flatnonzero(thin), l2))
+            ordinary &= ~thin
+        full = np.flatnonzero(ordinary)
+        for span in spans(len(full), float(problem.rows) ** 2 * len(full)):
+            self.groups.append(_DenseGroup(design, full[span], l2))
+        self.kernel, *others = parallel_map(lambda group: group.kernel(), self.groups)
+        for other in others:
+            self.kernel += other
         if design.centred:
             # Nothing else has a part along the intercept, so this only keeps K from being singular.
             level = design.roots / np.linalg.norm(design.roots)
@@ -108,7 +155,7 @@ def inverse_root(matrix: Floats) -> Floats:
 
 def ridge_by_rows(problem: RowProblem, penalty: Penalty, alphas: Floats) -> Solutions:
     spectrum, l2 = RowSpectrum.of(problem, penalty.l2), penalty.l2
-    ordinary, apart, B = spectrum.ordinary, spectrum.apart, spectrum.columns_apart
+    apart, B = spectrum.apart, spectrum.columns_apart
     right, k = np.vstack([B, problem.target]), len(apart)
     coefs = np.zeros((len(alphas), len(l2)))
     if (alphas == alphas[0]).all():
@@ -134,23 +181,14 @@ def ridge_by_rows(problem: RowProblem, penalty: Penalty, alphas: Floats) -> Solu
     doubts = 4 * ROUNDING * spectrum.kernel.trace() * np.sqrt(np.vecdot(scaled, scaled))
     unsure = np.flatnonzero(doubts > 1e-8 * problem.target_norm)
     fitted, doubts[unsure] = scaled @ spectrum.kernel, 0.0
-
-    def fill(span: slice) -> Floats:
-        checked, own = np.zeros((len(unsure), problem.rows)), ordinary[span]
-        for part, columns in column_blocks(problem.design, own):
-            block, first, last = scaled @ columns.T, own[part][0], own[part][-1]
-            block *= 1 / l2[own[part]]
-            coefs[:, slice(first, last + 1) if last - first < len(columns) else own[part]] = block
-            checked += block[unsure] @ columns
-        return checked
-
-    fitted[unsure] = np.sum(parallel_map(fill, spectrum.shares), axis=0)
+    parts = parallel_map(lambda group: group.fill(coefs, scaled, unsure), spectrum.groups)
+    fitted[unsure] = np.sum(parts, axis=0)
     # The ordinary columns are optimal for `duals` by construction, so all that they add to the
     # gap is the distance from there to the true residual.
     mismatch = (
         np.linalg.norm(problem.target - fitted - coefs[:, apart] @ B - duals, axis=1) + doubts
     )
-    noises = ROUNDING * (problem.target_norm + (np.abs(coefs) @ problem.norms if k else 0 * alphas))
+    noises = gradient_noise(problem.target_norm, problem.norms, coefs) if k else 0 * alphas
     on_apart = (coefs[:, apart], duals @ B.T, np.vecdot(duals, duals), noises)
     gaps = duality_gaps(penalty.take(apart), problem.norms[apart], alphas, *on_apart)
     return Solutions(coefs, gaps + mismatch**2 / 2, np.ones(len(gaps), np.intp))

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
-from riata.solvers.active_set import ROUNDING
 from riata.solvers.jit import lean_kernel, subroutine
 from riata.solvers.lanes import LANES, any_nonzero, larger, load
 from riata.solvers.penalty import Penalty
 from riata.solvers.problem import RowProblem
+from riata.solvers.rounding import ROUNDING
 
 _MARGIN = 0.87  # a column this urgent joins the set
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
+from riata.errors import InputError
+from riata.solvers.inputs import real_numbers
 from riata.solvers.problem import Accuracy
 
 
@@ -50,7 +52,10 @@ class Path:
 
     def predict(self, X: Any) -> Floats:
         """(rows, alphas), for an array or a SciPy sparse matrix."""
-        X = X.tocsc() if hasattr(X, "tocsc") else np.asarray(X)
+        X = real_numbers(X, "X")
+        if X.ndim != 2 or X.shape[1] != self.n_features:
+            raise InputError(f"X has shape {X.shape}, but the path has {self.n_features} features.")
+        X = X.tocsc() if hasattr(X, "tocsc") else X
         return X[:, self.support] @ self.values.T + self.intercepts
 
     def take(self, which: Ints | Bools | slice) -> "Path":

@@ -156,8 +156,7 @@ class SparseMatrix:
             if not chosen.any():
                 return Moments.empty(joined.shape[1])
             problem = joined.problem(Y[:, 0], chosen.astype(np.float64), fit_intercept=True)
-            columns = problem.design.selection()
-            columns.extend(np.arange(joined.shape[1]))
+            columns = problem.design.selection(np.arange(joined.shape[1]))
             return Moments(problem.rows, problem.weight, problem.mean, columns.gram(0))
 
         return parallel_map(take, groups)
@@ -179,10 +178,11 @@ class SparseDesign:
         self.shape = (len(roots), len(stored.drift))
 
     def columns(self, indices: Ints) -> Floats:
-        chosen = self.selection()
-        chosen.extend(indices)
-        Z = chosen.stored
+        Z = self.selection(indices).stored
         return Z.to_scipy(len(self.roots)).T.toarray() - np.outer(Z.drift, self.roots)
+
+    def times(self, indices: Ints, values: Floats) -> Floats:
+        return self.selection(indices).combine(values[None])[0]
 
     def products(self, residuals: Floats) -> Floats:
         return from_lanes(_products(self.stored, residuals), len(residuals))
@@ -190,16 +190,16 @@ class SparseDesign:
     def estimates(self, residuals: Floats) -> tuple[Floats, Floats]:
         return _products(self.stored, residuals), np.zeros(self.shape[1])
 
-    def selection(self) -> "SparseColumns":
-        return SparseColumns(self)
+    def selection(self, indices: Ints) -> "SparseColumns":
+        return SparseColumns(self, indices)
 
 
 class SparseColumns:
-    def __init__(self, design: SparseDesign) -> None:
+    def __init__(self, design: SparseDesign, indices: Ints) -> None:
         self.design, self.roots = design, design.roots
         self._space = Compressed._make(np.empty_like(part) for part in design.stored)
         self._space.starts[0] = self._size = 0
-        self.extend(np.arange(0))
+        self.extend(indices)
 
     def extend(self, indices: Ints) -> None:
         space = self._space
@@ -218,6 +218,15 @@ class SparseColumns:
             gram[batch] = self.products(new[:, batch].T.toarray())
         gram -= np.outer(Z.drift[first:] * (self.roots @ self.roots), Z.drift)
         return gram
+
+    def kernel(self, scales: Floats) -> Floats:
+        """The sum of scales_j a_j a_j'."""
+        Z, drift = self.stored.to_scipy(len(self.roots)), self.stored.drift
+        kernel = ((Z * scales) @ Z.T).toarray()
+        shift = Z @ (scales * drift) - 0.5 * (scales @ drift**2) * self.roots
+        kernel -= np.outer(shift, self.roots)
+        kernel -= np.outer(self.roots, shift)
+        return kernel
 
     def combine(self, coefs: Floats) -> Floats:
         Z = self.stored

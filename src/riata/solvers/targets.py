@@ -8,14 +8,13 @@ import numpy as np
 
 from riata.arrays import Floats
 from riata.solvers.design import centred_target
-from riata.solvers.engine import as_path, fit_path, is_ridge
+from riata.solvers.engine import as_path, fit_path, is_ridge, kernel_pays
 from riata.solvers.matrix import Matrix
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
 from riata.solvers.ridge import ridge_by_columns, ridge_by_rows
 from riata.solvers.samples import MomentSample, RowSample, Sample
 from riata.solvers.solution import Path
-from riata.solvers.sparse import SparseMatrix
 from riata.solvers.threads import parallel_map, serial_blas
 
 
@@ -24,20 +23,11 @@ def target_samples(
 ) -> Sequence[Sample]:
     """A sample for each column of Y. Their problems come from one pass over X, or two."""
     samples = [RowSample(matrix, y, weights) for y in np.ascontiguousarray(Y.T)]
-    first, count = samples[0], len(samples)
-    if count == 1:
+    first = samples[0]
+    if len(samples) == 1:
         return samples
     if first.prefers_moments(every_column):
-        # The moments of targets with one another are not needed, so many are taken in batches.
-        size, shared = max(256, first.n_features), []
-        for left in range(0, count, size):
-            batch = Y[:, left : left + size]
-            (moments,) = matrix.moments(batch, weights, [first.indices])
-            shared += [
-                MomentSample(moments, samples[left + t].rows, t, batch.shape[1])
-                for t in range(batch.shape[1])
-            ]
-        return shared
+        return moment_samples(samples)
     problem, rows = first.problem(fit_intercept), first.indices
     assert isinstance(problem, RowProblem)
     held = first.row_weights()[rows]
@@ -49,6 +39,18 @@ def target_samples(
             problem, target=target, target_mean=mean, target_norm=norm, correlations=correlations
         )
     return samples
+
+
+def moment_samples(samples: Sequence[RowSample]) -> list[MomentSample]:
+    """The targets' moments with one another are not needed, so many are taken in batches."""
+    first, shared = samples[0], []
+    size = max(256, first.n_features)
+    for left in range(0, len(samples), size):
+        batch = samples[left : left + size]
+        Y = np.column_stack([sample.y for sample in batch])
+        (moments,) = first.matrix.moments(Y, first.weights, [first.indices])
+        shared += [MomentSample(moments, each.rows, t, len(batch)) for t, each in enumerate(batch)]
+    return shared
 
 
 def fit_targets(
@@ -82,8 +84,7 @@ def _ridges(
     problems = [sample.problem(fit_intercept, every_column=True) for sample in samples]
     first = problems[0]
     penalty, every = form.on(first), np.arange(len(first.norms))
-    sparse = isinstance(first, RowProblem) and isinstance(samples[0].rows().matrix, SparseMatrix)
-    if not is_ridge(penalty, alphas) or (sparse and first.rows > 5000):
+    if not is_ridge(penalty, alphas) or (isinstance(first, RowProblem) and not kernel_pays(first)):
         return {}
     ridge: Any = ridge_by_columns if isinstance(first, GramProblem) else ridge_by_rows
     with serial_blas:

@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from numbers import Integral
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+from riata.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -40,6 +43,8 @@ def thread_count() -> int:
 @contextmanager
 def limit_threads(count: int | None) -> Iterator[None]:
     """Use at most `count` threads inside the block. None or a negative count changes nothing."""
+    if not (count is None or isinstance(count, Integral)):
+        raise InputError(f"n_jobs must be a whole number or None, not {count!r}.")
     token = _limit.set(count if count and count > 0 else _limit.get())
     try:
         yield

@@ -104,7 +104,7 @@ class Triangle:
         Moving z to the dependent columns leaves b - Tz on the basis, so z is a ridge solution:
         (I + T'T)^-1 T'b, or T'(I + TT')^-1 b, whichever is the smaller system.
         """
-        if not self.dependent.size:
+        if not (self.dependent.size and self.dependence.any()):
             return coefs
         involved = self.dependence.any(axis=1)
         T, b = self.dependence[involved], coefs[self.basis[involved]]

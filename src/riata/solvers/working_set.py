@@ -11,13 +11,13 @@ from typing import Protocol
 import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
-from riata.solvers.active_set import ROUNDING
 from riata.solvers.coordinate import CoordinateDescent
 from riata.solvers.design import Columns
 from riata.solvers.dual_newton import DualNewton
 from riata.solvers.newton import RowNewton, with_waypoints
 from riata.solvers.penalty import Penalty
 from riata.solvers.problem import Accuracy, RowProblem, Solutions
+from riata.solvers.rounding import gradient_noise
 from riata.solvers.screening import Screen
 from riata.solvers.sparse import SparseColumns
 from riata.solvers.threads import checkpoint
@@ -44,7 +44,7 @@ class _WorkingSet:
         self, problem: RowProblem, penalty: Penalty, accuracy: Accuracy, top: float
     ) -> None:
         self.problem, self.penalty, self.accuracy = problem, penalty, accuracy
-        self.columns: Columns = problem.design.selection()
+        self.columns: Columns = problem.design.selection(np.arange(0))
         self.support = np.arange(0)
         self.screen = Screen(problem, penalty, top)
         self.inner: Inner | None = None
@@ -86,7 +86,7 @@ class _WorkingSet:
 
     def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
         penalty = self.penalty.take(self.support)
-        allowed = self.accuracy.tol * self.problem.target_norm**2 / 2
+        allowed = self.accuracy.tol * self.problem.null
         self.dual_failed |= not alphas.all() or self.problem.rows > _LARGEST_GRAM
         while True:
             kind = self._best_inner(penalty)
@@ -106,8 +106,8 @@ class _WorkingSet:
             else:
                 self.failed_rounds = self._affordable_rounds()
         self.coef, self.residual = solutions.values[-1], residuals[-1]
-        magnitude = self.problem.target_norm + self.problem.norms[self.support] @ np.abs(self.coef)
-        self.screen.noise = ROUNDING * magnitude
+        norms = self.problem.norms[self.support]
+        self.screen.noise = gradient_noise(self.problem.target_norm, norms, self.coef)
         return solutions, residuals
 
 
