@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import Lasso
 
 import riata
-from riata.report.drivers import drivers, partners, selection_frequencies
+from riata.report.drivers import affordable_resamples, drivers, partners, selection_frequencies
 
 
 def test_an_effect_is_the_spread_of_what_the_whole_column_adds(lasso, houses):
@@ -33,8 +33,26 @@ def test_frequencies_match_scikit_learn_on_the_same_resamples():
     assert any(0 < share < 1 for share in shares.values())
 
 
-def test_frequencies_stop_when_time_is_up_and_need_a_model_that_selects(lasso, descent):
-    assert 1 <= selection_frequencies(lasso, 1000, seconds=0).resamples < 1000
+@pytest.mark.parametrize(
+    ("ones", "loss", "count"),
+    [(3, "squared", 50), (200, "squared", 34), (40, "huber", 17), (200, "huber", 10)],
+)
+def test_the_number_of_refits_follows_from_the_size(ones, loss, count):
+    table = riata.datasets.Synthetic(rows=3000, features=200, ones=ones, noise=0.1).frame()
+    model = riata.fit(table, model="lasso", alpha=0.05, loss=loss, folds=0)
+    assert affordable_resamples(model) == count
+
+
+def test_a_report_is_the_same_on_every_run(tmp_path):
+    table = riata.datasets.Synthetic(rows=60, features=1200, ones=3).frame()
+    for name in ("a.html", "b.html"):
+        riata.fit(table, model="lasso").report(tmp_path / name)
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "the share of 50 refits" in page
+    assert page == (tmp_path / "b.html").read_text(encoding="utf-8")
+
+
+def test_frequencies_need_a_model_that_selects(descent):
     with pytest.raises(riata.InputError, match="select columns"):
         selection_frequencies(descent)
 

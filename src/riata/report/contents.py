@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from riata.report.drivers import FEWEST_RESAMPLES, Driver, drivers, partners, selection_frequencies
+from riata.report.drivers import (
+    Driver,
+    affordable_resamples,
+    drivers,
+    partners,
+    selection_frequencies,
+    selects,
+)
 from riata.report.screen import figure
 from riata.report.subjects import NothingToDraw, Summary, predictions
 
@@ -22,7 +29,6 @@ MOST_DRIVERS = 15
 MOST_WEIGHTS = 500
 _MOST_TERMS = 3
 _WORST = 10
-_REFIT_SECONDS = 0.8
 
 
 class DriverRow(NamedTuple):
@@ -47,16 +53,11 @@ def driver_table(model: Model, most: int, *, resample: bool) -> DriverTable | No
     except NothingToDraw:
         return None
     leading = found[:most]
-    close: dict[str, list[tuple[str, float]]] = {}
-    shares: dict[str, float] = {}
-    resamples = 0
-    if leading and resample:
-        with suppress(NothingToDraw):
-            close = partners(model, [each.name for each in leading])
-            shares, resamples = selection_frequencies(model, seconds=_REFIT_SECONDS)
-    too_slow = 0 < resamples < FEWEST_RESAMPLES
-    if too_slow:
-        shares, resamples = {}, 0
+    examined = bool(resample and leading and model.evidence)
+    close = partners(model, [each.name for each in leading]) if examined else {}
+    wanted = examined and selects(model)
+    resamples = affordable_resamples(model) if wanted else 0
+    shares = selection_frequencies(model, resamples).shares if resamples else {}
     rows = [
         DriverRow(each, _terms(model, each), shares.get(each.name), close.get(each.name, []))
         for each in leading
@@ -64,7 +65,7 @@ def driver_table(model: Model, most: int, *, resample: bool) -> DriverTable | No
     recipe, coefficients = model.contents.predictor.recipe, model.contents.summary["coefficients"]
     terms = zip(recipe.names, recipe.sources, strict=True)
     columns = {column for term, sources in terms if coefficients[term] for column in sources}
-    return DriverTable(rows, len(found), len(columns), resamples, too_slow)
+    return DriverTable(rows, len(found), len(columns), resamples, wanted and not resamples)
 
 
 def signed(value: float, digits: int = 3) -> str:

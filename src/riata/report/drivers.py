@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,7 +12,7 @@ import numpy as np
 from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
 from riata.report.subjects import NothingToDraw, evidence_of
-from riata.solvers.threads import parallel_map, serial_blas, thread_count
+from riata.solvers.threads import parallel_map, serial_blas
 from riata.tables.survey import as_block, as_floats
 from riata.workflow.diagnostics.case import beyond_chance, standardized
 
@@ -21,9 +20,14 @@ if TYPE_CHECKING:
     from riata.workflow.model import Model
 
 RESAMPLES = 50
-FEWEST_RESAMPLES = 10
 PARTNERS_ABOVE = 0.7
 _CELLS_IN_CACHE = 2**17
+
+_FEWEST_RESAMPLES = 10
+# Work is counted in cells read. These are about half a second and a second and a half of one core.
+_USUAL_WORK, _MOST_WORK = 1.25e8, 4e8
+_PRODUCTS_A_CELL = 40  # among the selected columns, which take as long as reading one cell
+_HUBER_ROUNDS = 10
 
 
 class Driver(NamedTuple):
@@ -89,17 +93,37 @@ def spreads(block: Any, weights: Floats) -> Floats:
     return np.sqrt(np.maximum(shares @ block.power(2) - means**2, 0.0))
 
 
+def selects(model: Model) -> bool:
+    """Whether the model leaves columns out, and can be refitted to see which."""
+    return bool(model.evidence and model.evidence.refit and model.contents.summary["l1_ratio"])
+
+
+def affordable_resamples(model: Model) -> int:
+    """As many refits as a report can wait for, or 0 if those would be too few to mean much.
+
+    It goes by size and never by a clock, so that the same run gives the same page.
+    """
+    summary, recipe = model.contents.summary, model.contents.predictor.recipe
+    width = recipe.cells_a_row if recipe.sparse else len(recipe.names)
+    selected = sum(map(bool, summary["coefficients"].values()))
+    work = len(evidence_of(model).rows.y) * (width + selected**2 / _PRODUCTS_A_CELL)
+    if summary["loss"] == "huber":
+        work *= _HUBER_ROUNDS
+    if work * _FEWEST_RESAMPLES > _MOST_WORK:
+        return 0
+    return max(_FEWEST_RESAMPLES, min(RESAMPLES, int(_USUAL_WORK / work)))
+
+
 def selection_frequencies(
-    model: Model, resamples: int = RESAMPLES, *, seed: int = 0, seconds: float = math.inf
+    model: Model, resamples: int = RESAMPLES, *, seed: int = 0
 ) -> Frequencies:
     """How often each column is kept when the model is refitted to bootstrap samples of its rows.
 
-    The penalty stays as chosen. No more refits begin once they would end after `seconds`, or
-    after twice that while there are too few to mean much.
+    The penalty stays as chosen.
     """
     evidence = evidence_of(model)
     refit, weights = evidence.refit, evidence.rows.weights
-    if refit is None or not model.contents.summary["l1_ratio"]:
+    if refit is None or not selects(model):
         raise NothingToDraw("Only the lasso and the elastic net select columns.")
     if resamples < 1:
         raise InputError(f"resamples must be at least 1, not {resamples}.")
@@ -114,14 +138,8 @@ def selection_frequencies(
         coefs = refit(weights * np.bincount(drawn, minlength=len(weights)))
         return np.bincount(owners[coefs != 0], minlength=len(columns)) > 0
 
-    kept = [selected(0)]  # not timed, since it may have to compile a kernel
-    start, step = time.perf_counter(), thread_count()
-    while len(kept) < resamples:
-        kept += parallel_map(selected, range(len(kept), min(len(kept) + step, resamples)))
-        pace = (time.perf_counter() - start) / (len(kept) - 1)
-        allowed = seconds if len(kept) >= FEWEST_RESAMPLES else 2 * seconds
-        if pace * max(len(kept) + step, FEWEST_RESAMPLES) > allowed:
-            break
+    # The first refit builds the design matrix, which the threads then share.
+    kept = [selected(0), *parallel_map(selected, range(1, resamples))]
     return Frequencies(dict(zip(columns, np.mean(kept, axis=0).tolist(), strict=True)), len(kept))
 
 
