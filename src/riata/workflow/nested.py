@@ -20,6 +20,8 @@ NESTED_ROWS = 500  # from here on the optimism is about 1%, and not worth the wo
 
 _MOST_INNER_BLOCKS = 10
 _MERGED_INNER_FOLDS = 5
+_FEWEST_BLOCKS_FOR_TRIPLES = 9  # which leaves each search three quarters of its fold's rows
+_COSTLY_COLUMNS = 1_000
 
 
 def inner_splits(folds: Folds, fold: int) -> list[Split]:
@@ -33,6 +35,38 @@ def inner_splits(folds: Folds, fold: int) -> list[Split]:
     return [Split(train - test, test) for test in held if test != train]
 
 
+def inner_splits_by_triples(folds: Folds) -> list[list[Split]]:
+    """Every fold's inner splits, each of which holds out up to two blocks, not one.
+
+    A fit without three blocks serves the folds of all three, so ten folds need 18 fits where
+    they would need 45. Each fold still validates on each of its training blocks exactly once.
+    """
+    blocks = range(folds.blocks)
+    unmet = [set(blocks) - {block} for block in blocks]
+    splits: list[list[Split]] = [[] for _ in blocks]
+
+    def gain(triple: tuple[int, ...]) -> tuple[int, int]:
+        pairs = sum(b in unmet[a] for a, b in itertools.combinations(triple, 2))
+        return pairs, sum(len(unmet[block]) for block in triple)
+
+    while any(unmet):
+        triple = frozenset(max(itertools.combinations(blocks, 3), key=gain))
+        for block in triple:
+            if test := triple & unmet[block]:
+                splits[block].append(Split(frozenset(blocks) - triple, test))
+                unmet[block] -= test
+    return splits
+
+
+def _all_inner_splits(training: Training) -> list[list[Split]]:
+    folds, width = training.study.folds, len(training.recipe.names)
+    costly = training.study.options.loss == "huber" or width > _COSTLY_COLUMNS
+    fitting = not folds.forward and _FEWEST_BLOCKS_FOR_TRIPLES <= folds.count <= _MOST_INNER_BLOCKS
+    if costly and fitting:
+        return inner_splits_by_triples(folds)
+    return [inner_splits(folds, fold) for fold in range(folds.count)]
+
+
 def nested_choices(
     training: Training, learners: Sequence[Learner], progress: Callable[[int, int], None]
 ) -> list[tuple[int, int] | None]:
@@ -40,8 +74,7 @@ def nested_choices(
 
     It is None where they cannot be split: with two folds, and for the first fold in time.
     """
-    folds = training.study.folds
-    inner = [inner_splits(folds, fold) for fold in range(folds.count)]
+    inner = _all_inner_splits(training)
     # A fit without blocks i and j serves both fold i and fold j, which halves the work.
     sharing: dict[frozenset[int], set[Split]] = defaultdict(set)
     for split in itertools.chain(*inner):
