@@ -155,6 +155,18 @@ def test_inflation_is_cured_by_dropping_a_column_that_the_model_does_not_use(war
     assert advice(warning) == {"drop": "b"}
 
 
+def test_many_inflated_columns_get_a_short_warning_that_starts_with_the_worst(warned):
+    table, rng = clean(columns=40), np.random.default_rng(5)
+    for j in range(4, 34):
+        table[f"x{j}"] = table["d"] + (0.001 if j > 31 else 0.1) * rng.normal(size=600)
+    (warning,) = warned(table, model="ols")
+    assert len(warning) < 320
+    assert "30 columns must go" in warning
+    dropped = advice(warning)["drop"].split(",")
+    assert len(dropped) == 12
+    assert set(dropped[:2]) < {"d", "x32", "x33"}
+
+
 def test_correlated_groups_on_wide_data(warned):
     table = clean(60, 400)
     table["copy"] = table["a"] + 0.05 * noise(60)

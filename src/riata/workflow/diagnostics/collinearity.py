@@ -18,7 +18,7 @@ _EXACT = 1e-11  # the share of a column's variance that the others leave unexpla
 _INFLATED = 10.0
 _TOGETHER = 0.95
 _NAMED = 3
-_LONGEST_LIST = 60
+_LONGEST_LIST = 12
 
 
 def collinearity(case: Case) -> Iterator[str]:
@@ -91,18 +91,23 @@ def dependencies(correlations: Floats) -> tuple[Ints, dict[int, list[int]]]:
 
 
 def _relations(redundant: dict[str, list[str]]) -> str:
-    told = [
-        f"{shown(name)} follows exactly from {listed(parts)}"
-        for name, parts in list(redundant.items())[:_NAMED]
-    ]
-    more = len(redundant) - len(told)
-    return "; ".join(told) + f"; and {more:,} more likewise" * (more > 0)
+    return _examples(
+        [f"{shown(name)} follows exactly from {listed(parts)}" for name, parts in redundant.items()]
+    )
+
+
+def _examples(findings: Sequence[str]) -> str:
+    """All of a few, or the first of many."""
+    if len(findings) <= _NAMED:
+        return "; ".join(findings)
+    return f"{findings[0]}; and {len(findings) - 1:,} more likewise"
 
 
 def _remedy(case: Case, names: Sequence[str]) -> str:
-    if len(names) > _LONGEST_LIST:
-        return f"let --model lasso choose among them ({len(names):,} would have to go)"
-    return case.without(names)
+    """`names` has the worst first."""
+    if len(names) <= _LONGEST_LIST:
+        return case.without(names)
+    return f"{len(names):,} columns must go: to start, {case.without(names[:_LONGEST_LIST])}"
 
 
 def _exact(case: Case, redundant: dict[str, list[str]]) -> str:
@@ -156,15 +161,13 @@ def _inflation(case: Case, examined: Ints, correlations: Floats, gone: list[str]
         inverse = inverse - np.outer(inverse[k], inverse[k] / inverse[k, k])  # as without it
     if not removed:
         return
-    told = "; ".join(
+    told = [
         f"{shown(names[j])} moves with {listed(others)} (variance inflation {factors[j]:,.0f})"
-        for j, others in list(partners.items())[:_NAMED]
-    )
-    more = len(partners) - _NAMED
+        for j, others in partners.items()
+    ]
     yield (
-        f"{told}{f'; and {more:,} more likewise' * (more > 0)}. That does predictions little "
-        f"harm, but makes these weights unsteady. To read them one by one, "
-        f"{_remedy(case, [*gone, *(names[j] for j in sorted(removed))])}."
+        f"{_examples(told)}. That does predictions little harm, but makes these weights unsteady. "
+        f"To read them one by one, {_remedy(case, [*gone, *(names[j] for j in removed)])}."
     )
 
 
