@@ -39,7 +39,7 @@ def test_version(riata):
         ("fit small.csv --alpha", "--alpha needs a value"),
         ("fit small.csv --output --json", "--output needs a value"),
         ("fit small.csv --positive=no", "--positive takes no value"),
-        ("fit small.csv --alpha -1", "at least 0, not '-1'"),
+        ("fit small.csv --alpha -1", "from 0 to 1e150, not '-1'"),
         ("fit small.csv --model ols --alpha 1", "does not go with"),
         ("fit small.csv --target x1", "Did you mean 'x_1'?"),
         ("fit smal.csv", "Did you mean 'small.csv'?"),

@@ -49,7 +49,7 @@ def test_text_and_python_values_are_normalised(given, expected):
         ({"targt": "y"}, "no option 'targt'. Did you mean 'target'"),
         ({"no_alpha": True}, "no option 'no_alpha'"),
         ({"model": "laso"}, "--model takes elastic-net, .* not 'laso'. Did you mean 'lasso'"),
-        ({"alpha": -1}, "--alpha takes a number, at least 0"),
+        ({"alpha": -1}, "--alpha takes a number from 0 to 1e150"),
         ({"alpha": "nan"}, "--alpha takes"),
         ({"alpha": True}, "--alpha takes"),
         ({"alphas": "1:2"}, "START:STOP:COUNT"),

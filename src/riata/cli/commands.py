@@ -44,7 +44,9 @@ class Generating:
         "weight 1 on the first K (default: 10), or on a list of indices; 0 on the rest",
         "Normal features",
     )
-    correlation: float = option(0.0, _NUMBER, "R", "between neighbours", "Normal features")
+    correlation: float = option(
+        0.0, _NUMBER, "R", "between neighbouring columns", "Normal features"
+    )
     rows: int = option(100, whole(1), "N", "how many rows")
     noise: float = option(1.0, _NUMBER, "SD", "the standard deviation of the noise")
     intercept: float = option(0.0, _NUMBER, "B", "the true bias")
@@ -73,6 +75,10 @@ ARGUMENTS = {
 }
 
 _FOR_DEMO = {name: each for name, each in OPTIONS.items() if each.group not in ("Reading", "Scale")}
+_FOR_COMPARE = OPTIONS | {
+    "model": OPTIONS["model"]._replace(help="ignored, since all are tried"),
+    "output": OPTIONS["output"]._replace(help="save the best model, as JSON"),
+}
 _FOR_READING = {
     name: each._replace(group="Reading") if name == "na" else each
     for name, each in OPTIONS.items()
@@ -110,7 +116,7 @@ COMMANDS = {
             "compare",
             "Tune seven models on the same folds, and rank them",
             ("data",),
-            OPTIONS,
+            _FOR_COMPARE,
             ("houses.csv --target price --test-size 0.2 --output best.json",),
         ),
         Command(

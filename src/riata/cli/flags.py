@@ -95,7 +95,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser(command: Command) -> argparse.ArgumentParser:
     program = f"riata {command.name}"
-    description = [f"{command.purpose}.", *[""] * bool(command.arguments)]
+    description = [f"{command.purpose}.", ""]
     for name in command.arguments:
         lead = f"  {name.upper():<7}"
         description += textwrap.wrap(
@@ -107,7 +107,7 @@ def _parser(command: Command) -> argparse.ArgumentParser:
     parser = _Parser(
         program,
         usage=" ".join([program, *map(str.upper, command.arguments), "[options]"]),
-        description="\n".join(description),
+        description="\n".join(description).rstrip(),
         epilog="\n".join(["Examples:", *examples]),
         formatter_class=_FORMATTER,
         argument_default=argparse.SUPPRESS,
@@ -135,7 +135,7 @@ def _arguments(option: Option) -> Iterator[tuple[str, dict[str, Any]]]:
     for value, name in [(True, option.name), (False, f"no_{option.name}")]:
         help = argparse.SUPPRESS if value == option.default else option.help
         if option.default is None and not value:
-            help = "it does not"
+            help = "the first row is data; the columns are c1, c2, ..."
         yield name, {"action": "store_const", "const": value, "help": help}
 
 

@@ -17,9 +17,8 @@ from riata.selection.folds import Assignment
 from riata.tables.source import shown
 from riata.tables.survey import as_floats, only
 from riata.tables.table import Columns, Part
+from riata.workflow.options import LARGEST
 from riata.workflow.roles import Roles
-
-LARGEST = 1e150  # whose square is still a float
 
 
 class BadRow(Exception):
@@ -135,7 +134,7 @@ class Sieve:
             remedy = "--log-target needs values above 0: leave it out, or correct the row."
             refuse(batch.y, batch.y <= 0, "target", remedy)
         if (weights := batch.weights) is not None:
-            remedy = "Weights must be finite and not negative: correct it."
+            remedy = "Weights must be finite, not negative, and under 1e150: correct it."
             refuse(weights, (weights < 0) | (weights > LARGEST), "weight", remedy)
 
 

@@ -17,6 +17,8 @@ from riata.workflow.tuning import tune
 from riata.workflow.watcher import Watcher
 from riata.workflow.workers import workers_for
 
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods", ".gz", ".zip")
+
 
 def fit(data: Any, **options: Any) -> Model:
     """Fit a model to a path, a glob, or a pandas, polars or Dask frame.
@@ -63,6 +65,12 @@ def studying(data: Any, options: Options, model: str, watcher: Watcher | None) -
         test = None if options.test is None else workers.open(options.test, options, table.names)
         for path in outputs:
             check_output(path, [*table.paths, *(test.paths if test else ())])
+            # As in `--output *.csv`, or by mistaking this for the --output of predict.
+            if path.lower().endswith(_TABLE_SUFFIXES):
+                raise InputError(
+                    f"{path} is the name of a table, but --output saves the model and --report "
+                    "writes a page. End the one in .json and the other in .html."
+                )
         if table.streamed:
             remedy = "Raise --memory-limit" if table.paths else "Pass the frame's .compute()"
             why = f"and {table.name} is read part by part"

@@ -19,10 +19,14 @@ MODELS = (*LINEAR_MODELS, "knn", "tree")
 
 Column = str | int
 
-_STRENGTH = kinds.number("a number, at least 0", lambda value: value >= 0)
+LARGEST = 1e150  # whose square is still a float
+
+_STRENGTH = kinds.number("a number from 0 to 1e150", lambda value: 0 <= value <= LARGEST)
 _RATIO = kinds.number("a number from 0 to 1", lambda value: 0 <= value <= 1)
 _RATE = kinds.number("a number above 0", lambda value: value > 0)
-_ALPHAS = kinds.grid(_STRENGTH, "numbers of at least 0, as A,B,C or START:STOP:COUNT")
+_ALPHAS = kinds.grid(
+    _STRENGTH, "numbers from 0 to 1e150, as A,B,C or START:STOP:COUNT (2 to 10,000)"
+)
 _RATIOS = kinds.grid(_RATIO, "numbers from 0 to 1, such as 0.5 or 0.1,0.5,1")
 
 
@@ -53,7 +57,7 @@ class Options:
     separator: str | None = _reading(None, TEXT, "CHAR", "between fields, or 'tab' or 'space'")
     decimal: str | None = _reading(None, TEXT, "MARK", "the decimal mark, '.' or ','")
     encoding: str | None = _reading(None, TEXT, "NAME", "such as utf-8 or cp1252")
-    header: bool | None = _reading(None, SWITCH, "", "the first row holds the names")
+    header: bool | None = _reading(None, SWITCH, "", "the first row holds the column names")
     skip_rows: int | None = _reading(None, whole(0), "N", "rows to pass over above the table")
     date_format: str | None = _reading(None, TEXT, "FORMAT", "such as %d/%m/%Y")
 
@@ -82,7 +86,7 @@ class Options:
     unpenalized: tuple[Column, ...] = _model((), COLUMNS, "COLS", "exempt these from the penalty")
     relax: bool = _model(False, SWITCH, "", "shrink the selected weights less (relaxed lasso)")
     adaptive: bool = _model(False, SWITCH, "", "penalise strong columns less (adaptive lasso)")
-    loss: str = _model("squared", choice("squared", "huber"), "NAME", "")
+    loss: str = _model("squared", choice("squared", "huber"), "NAME", "huber resists outliers")
     neighbors: int | None = _model(None, whole(1), "K", "for knn (default: searched)")
     max_depth: int | None = _model(None, whole(1), "D", "for a tree (default: searched)")
 
@@ -92,18 +96,19 @@ class Options:
     group: Column | None = _validation(None, LABEL, "COL", "keep each group within one fold")
     time: Column | None = _validation(None, LABEL, "COL", "train on the past only")
     rule: str = _validation(
-        "min",
-        choice("min", "1se"),
-        "RULE",
-        "the least error, or a simpler model within one standard error of it",
+        "min", choice("min", "1se"), "RULE", "take the best, or the simplest within one SE of it"
     )
     test_size: float | None = _validation(None, kinds.FRACTION, "F", "hold out this share of rows")
     test: Any = _validation(None, kinds.TABLE, "FILE", "score the model on this table")
 
-    solver: str = _descent("exact", choice("exact", "gd"), "NAME", "gd is gradient descent")
+    solver: str = _descent(
+        "exact", choice("exact", "gd"), "NAME", "solve exactly, or by gradient descent"
+    )
     learning_rate: float | None = _descent(None, _RATE, "R", "the step (default: from the data)")
     epochs: int | None = _descent(None, whole(1), "N", "the most steps (default: until converged)")
-    schedule: str | None = _descent(None, choice("constant", "adaptive"), "NAME", "for the rate")
+    schedule: str | None = _descent(
+        None, choice("constant", "adaptive"), "NAME", "keep the rate, or shrink it after a bad step"
+    )
 
     threads: int | None = _scale(None, whole(1), "N", "the most threads (default: every core)")
     memory_limit: int | None = _scale(None, kinds.SIZE, "SIZE", "stream data above this, e.g. 2GB")

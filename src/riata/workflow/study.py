@@ -11,6 +11,7 @@ import numpy as np
 
 from riata.arrays import Ints
 from riata.errors import InputError
+from riata.outputs import same_file
 from riata.selection import folds as schemes
 from riata.selection.folds import Assignment, Folds, Keys
 from riata.tables.formats import ColumnFormat
@@ -18,19 +19,22 @@ from riata.tables.recipe import Preparing, Recipe, dropped_columns, plan
 from riata.tables.source import listed, shown
 from riata.tables.survey import Survey, merge_surveys, survey
 from riata.tables.table import Columns, Table
-from riata.workflow.batches import LARGEST, Sieve, Slot, naming_rows
+from riata.workflow.batches import Sieve, Slot, naming_rows
 from riata.workflow.matching import read_as_trained
-from riata.workflow.options import Options
+from riata.workflow.options import LARGEST, Options
 from riata.workflow.roles import Roles, assign_roles
 from riata.workflow.workers import Result, Workers
+
+_NARROWEST = 1e-140  # of a range whose square, and a small share of that, is still a float
 
 
 class Census(NamedTuple):
     usable: tuple[int, ...]  # rows in each part, test rows among them
     training: tuple[int, ...]
     left_out: Counter[str]
-    keys: Keys  # this and the survey are of the training rows
+    keys: Keys  # this and the rest are of the training rows
     survey: Survey
+    target_range: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -122,6 +126,7 @@ def begin_study(table: Table, test: Table | None, options: Options, workers: Wor
     if options.test_size:
         holdout = _test_split(options.test_size, options, census)
         rows, census = _count(replace(rows, sieve=replace(rows.sieve, holdout=holdout)))
+    _require_squarable(table.name, roles.target, census)
     study = Study(options, rows, census, preparing, dropped, _folds(options, census), [])
     for note in (*table.notes, *columns.notes, *_notes(study)):
         study.note(note)
@@ -130,10 +135,9 @@ def begin_study(table: Table, test: Table | None, options: Options, workers: Wor
 
 def _test_rows(study: Study, test: Table) -> Rows:
     """The rows of another table, read as the training table was."""
-    rows, dropped = (
-        study.rows,
-        dropped_columns(study.census.survey, study.preparing) | study.dropped,
-    )
+    rows = study.rows
+    _check_apart(study, test)
+    dropped = dropped_columns(study.census.survey, study.preparing) | study.dropped
     inputs = tuple(name for name in study.roles.features if name not in dropped)
     roles = Roles(study.roles.target, inputs, study.roles.weight)
     formats = {name: study.formats[name] for name in roles.columns}
@@ -144,6 +148,19 @@ def _test_rows(study: Study, test: Table) -> Rows:
     required = inputs if study.options.missing == "drop" else ()
     sieve = Sieve(roles, study.options.log_target, required)
     return Rows(test, columns, sieve, _slots(columns), rows.workers)
+
+
+def _check_apart(study: Study, test: Table) -> None:
+    """A glob of training files may take in the test file unnoticed."""
+    training = study.rows.table.paths
+    shared = [path for path in training if any(same_file(path, each) for each in test.paths)]
+    if shared and len(shared) < len(training):
+        raise InputError(
+            f"The --test file {shared[0]} is also among the training files, so its error would "
+            "be too hopeful. Leave it out of them."
+        )
+    if shared:
+        study.note("The --test rows include the training rows, so the test error is too hopeful")
 
 
 def _slots(columns: Columns) -> list[Slot]:
@@ -176,7 +193,8 @@ def _take_census(sieve: Sieve, slot: Slot) -> Census:
     if (facts.quantities.low < -LARGEST).any() or (facts.quantities.high > LARGEST).any():
         train.require_finite()
     count = len(train.y)
-    return Census((count + len(test.y),), (count,), left_out, Keys.of(train.keys), facts)
+    ends = train.y.min(initial=np.inf), train.y.max(initial=-np.inf)
+    return Census((count + len(test.y),), (count,), left_out, Keys.of(train.keys), facts, ends)
 
 
 def _merge(a: Census, b: Census) -> Census:
@@ -186,7 +204,20 @@ def _merge(a: Census, b: Census) -> Census:
         a.left_out + b.left_out,
         a.keys.merge(b.keys),
         merge_surveys(a.survey, b.survey),
+        (min(a.target_range[0], b.target_range[0]), max(a.target_range[1], b.target_range[1])),
     )
+
+
+def _require_squarable(table: str, target: str, census: Census) -> None:
+    """A column whose squares underflow would pass for a constant."""
+    facts, (low, high) = census.survey.quantities, census.target_range
+    ranges = np.append(high - low, facts.high - facts.low)
+    for j in np.flatnonzero((ranges > 0) & (ranges < _NARROWEST)):
+        name = [target, *census.survey.positions][j]
+        raise InputError(
+            f"{table}: {shown(name)} varies by only {ranges[j]:.2g}, too little to square in "
+            f"float64. Give it in smaller units, so that its range is above {_NARROWEST:g}."
+        )
 
 
 def _test_split(share: float, options: Options, census: Census) -> Assignment:
