@@ -4,6 +4,7 @@ Each parser takes trimmed text and gives null where it does not apply. The same 
 column's format and convert it, so the two cannot disagree.
 """
 
+import re
 from collections.abc import Sequence
 from string import ascii_lowercase
 
@@ -27,13 +28,23 @@ PLACEHOLDERS = (
 )
 """Missing among numbers and dates, in any case; a level among words."""
 
-FLAGS = dict.fromkeys(("true", "yes", "t", "y", "1", "1.0"), True)
-FLAGS |= dict.fromkeys(("false", "no", "f", "n", "0", "0.0"), False)
+TRUTHS = (
+    *(("true", "false"), ("yes", "no"), ("t", "f")),
+    *(("wahr", "falsch"), ("vrai", "faux"), ("waar", "onwaar")),  # as spreadsheets translate them
+    *(("verdadero", "falso"), ("verdadeiro", "falso"), ("vero", "falso")),
+)
+"""The pairs of words that make a column boolean."""
+
+FLAGS = {
+    word: word == pair[0]
+    for pair in (*TRUTHS, ("y", "n"), ("1", "0"), ("1.0", "0.0"))
+    for word in pair
+}
 
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|Rs\.?)"
 UNIT = (
     r"(?:[%‰€£¥₹₩₽₺₪฿$]|(?:°? ?|(?:[Ss]q|[Cc]u)\.? ?)"
-    r"[A-Za-zµμΩłč]{1,10}[23]?(?:/[A-Za-z]{1,5}[23]?)?|°)"
+    r"[A-Za-zµμΩłč]{1,10}[23.]?(?:/[A-Za-z]{1,5}[23]?)?|°)"
 )
 _AMOUNT = (
     rf"^(?<before>[-+(]?) *(?<currency>{CURRENCY})? *(?<sign>[-+(]?)"
@@ -62,6 +73,7 @@ _STAMP = (
 _DATE_RESPELLINGS = (
     (r"^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9]{2}):?([0-9]{2}):?([0-9]{2})", "$1-$2-$3 $4:$5:$6"),
     (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +", ""),
+    (r"^([0-9]{4})[.年년] ?([0-9]{1,2})[.月월] ?([0-9]{1,2})[.日일]", "$1-$2-$3"),
     (r"([0-9])(?:st|nd|rd|th)([ ,])", "$1$2"),
     (r"^((?:19|20)[0-9]{2})[-/]([01][0-9])$", "$1-$2-01"),
     (r"^([01]?[0-9])/((?:19|20)[0-9]{2})$", "$2-$1-01"),
@@ -111,6 +123,17 @@ def amounts(text: pl.Series) -> pl.DataFrame:
     )
 
 
+def unit_spellings(unit: str) -> set[str]:
+    """The ways to type one unit: kg, Kg, kgs. A case or an s can matter in mW, MW, m and ms."""
+    stem = re.sub(r"(?<=[A-Za-z]{2})[sS]?\.?$", "", unit)
+    if len(stem) < 2 or not stem[-1].isalpha():
+        return {unit}
+    cases = {stem}
+    if len(stem) > 3 or stem[0] not in "mM":
+        cases |= {stem.lower(), stem.upper(), stem.capitalize()}
+    return {case + ending for case in cases for ending in ("", ".", "s", "s.", "S", "S.")}
+
+
 def numbers(parts: pl.DataFrame, decimal: str) -> pl.Series:
     """The values of `amounts` under one decimal mark, where any grouping of digits is sound."""
     group = "," if decimal == "." else "."
@@ -134,9 +157,9 @@ def infinities(text: pl.Series) -> pl.Series:
 
 
 def hours(text: pl.Series) -> pl.Series:
-    """Times such as 18:30, 6:30 pm, 18.30.00 and 47:10:00, in hours."""
-    parts = _by_groups(text.str.to_lowercase(), f"^{_CLOCK}$")
-    values = parts.select(_seconds() / 3600).to_series()
+    """Times such as 18:30, 6:30 pm, 18.30.00, 47:10:00 and 1 days 23:10:00, in hours."""
+    parts = _by_groups(text.str.to_lowercase(), f"^(?:(?<days>-?[0-9]+) days?,? [+]?)?{_CLOCK}$")
+    values = parts.select(_seconds() / 3600 + 24 * _number("days")).to_series()
     of_a_day = text.str.contains(r":|\..*\.") & (values <= 24)
     return values.set(~(of_a_day | text.str.contains(":.*:")), None)
 

@@ -17,6 +17,7 @@ from riata.tables.files import File, as_utf8
 from riata.tables.footer import Footer, find_footer
 from riata.tables.layout import SAMPLE_ROWS, Layout, find_layout, is_value, skipped_above
 from riata.tables.prologue import prologue_length
+from riata.tables.quotes import requoted
 from riata.tables.ranges import RANGE_BYTES, TextChunk, cuts, decoded_lines
 from riata.tables.source import Reading, Request, Source, column_names
 
@@ -37,7 +38,9 @@ def open_delimited(file: File, request: Request) -> Source:
     for kind, opening in _OTHER_FORMATS.items():
         if re.match(opening, file.read(start, start + 1000)):
             raise InputError(f"{file.name} holds {kind}. Save the table as CSV, Parquet or xlsx.")
-    notes = [] if encoding == "utf_8" else [f"Encoding: {encoding} (--encoding)"]
+    file, notes = requoted(file, start, _head(file, start))
+    if encoding != "utf_8":
+        notes.insert(0, f"Encoding: {encoding} (--encoding)")
     head = _head(file, start)
     lines = decoded_lines(b"".join(head), file.name)
     searching = reading.skip_rows is None and sum(map(len, head)) < 4 * _SAMPLE_BYTES

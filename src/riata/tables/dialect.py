@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import dropwhile, islice
 
 from riata.tables.layout import Row, is_comment, is_value, usual_width
 from riata.tables.source import BLANKS, fold
@@ -72,6 +72,8 @@ def find_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
         cells = [cell for row in regular[1:][-15:] or regular for cell in row[:30] if cell]
         # Left inside cells, these are likelier to be separators that were missed than text.
         unsplit = sum(map("".join(cells).count, "\t;|"))
+        if separator == BLANKS:
+            unsplit += sum("," in cell and not _NUMBER.fullmatch(cell) for cell in cells)
         values = sum(map(is_value, cells)) / max(len(cells) + 2 * unsplit, 1)
         # A header may be one field short, and the rows of a table may be ragged by a little.
         near = sum(len(row.cells) > 1 and abs(len(row.cells) - width) == 1 for row in rows)
@@ -85,9 +87,21 @@ def find_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
             # Cells such as 1,5 are numbers under a single name, and pairs under anything else.
             merit = values * (0.7 if "," in top or " " in top else 1.5)
             names *= 1.5  # a known name alone on its line heads one column, whatever is below
-        return names, merit * (0.9 if separator == BLANKS else 1)
+        elif separator == BLANKS:
+            merit *= 0.9
+        elif values and regular and _is_headed(rows, width):
+            merit *= 2  # a mark within cells may split the rows evenly, but not their header too
+        return names, merit
 
     return max([*present, ONE_COLUMN], key=score)
+
+
+def _is_headed(rows: Sequence[Row], width: int) -> bool:
+    """Whether the first row of this width holds names, and the next row is as wide."""
+    names, *below = (row.cells for row in dropwhile(lambda row: len(row.cells) != width, rows))
+    if not below or len(below[0]) != width or re.search("[\t;|]", "".join(names)):
+        return False
+    return all(names[1:]) and not any(map(is_value, names[:30]))
 
 
 def _is_several_numbers(cell: str) -> bool:

@@ -56,15 +56,28 @@ class Category(NamedTuple):
         ]
 
     def codes(self, frame: pl.DataFrame) -> Ints:
-        """Each row's position in `levels`, or UNFAMILIAR."""
+        """Each row's position in `levels`, or that of the one level like it, or UNFAMILIAR."""
         labels = labels_of(frame, self.source, self.part)
-        positions = labels.replace_strict(
-            pl.Series(self.levels, dtype=labels.dtype),
-            pl.Series(np.arange(len(self.levels))),
-            default=UNFAMILIAR,
-            return_dtype=pl.Int64,
-        )
-        return positions.to_numpy().astype(np.intp, copy=False)
+        levels = pl.Series(self.levels, dtype=labels.dtype)
+        codes = _positions(labels, levels, np.arange(len(levels)))
+        if self.part is None and len(new := np.flatnonzero(codes == UNFAMILIAR)):
+            loose = _loosened(levels)
+            alone = loose.is_unique().arg_true().to_numpy()
+            codes[new] = _positions(_loosened(labels[new]), loose[alone], alone)
+        return codes
+
+
+def _positions(labels: pl.Series, levels: pl.Series, positions: Ints) -> Ints:
+    found = labels.replace_strict(
+        levels, pl.Series(positions), default=UNFAMILIAR, return_dtype=pl.Int64
+    )
+    return found.to_numpy(writable=True).astype(np.intp, copy=False)
+
+
+def _loosened(labels: pl.Series) -> pl.Series:
+    """Without case, quotes, or the zeros that programs drop and add: 02134, 2134 and 2134.0."""
+    bare = labels.str.to_lowercase().str.replace_all("['\"‘’“”]", "")
+    return bare.str.replace(r"^0*([0-9]+)(?:[.,]00?)?$", "$1")
 
 
 Feature = Quantity | Category

@@ -14,7 +14,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
@@ -34,6 +34,7 @@ class File:
 
     name: str
     path: str
+    _lines: dict[int, int] = field(default_factory=lambda: {0: 1}, compare=False, repr=False)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -48,10 +49,12 @@ class File:
             stream.seek(start)
             return stream.read(stop - start)
 
-    def blocks(self, stop: int = sys.maxsize) -> Iterator[bytes]:
-        with self.open() as stream:
-            while block := stream.read(min(_BLOCK, stop - stream.tell())):
-                yield block
+    def line_at(self, offset: int) -> int:
+        """The line that holds this byte, counted on from the nearest one asked for before."""
+        known = max(each for each in list(self._lines) if each <= offset)
+        spans = ((at, min(at + _BLOCK, offset)) for at in range(known, offset, _BLOCK))
+        line = self._lines[known] + sum(self.read(*span).count(b"\n") for span in spans)
+        return self._lines.setdefault(offset, line)
 
 
 def expand(patterns: Iterable[str | os.PathLike[str]]) -> list[str]:
@@ -59,7 +62,9 @@ def expand(patterns: Iterable[str | os.PathLike[str]]) -> list[str]:
     paths = []
     for pattern in (os.path.expanduser(each) for each in patterns):
         if os.path.isdir(pattern):
-            matches = glob.glob(os.path.join(glob.escape(pattern), "*.parquet"))
+            matches = glob.glob(os.path.join(glob.escape(pattern), "*.parquet")) or glob.glob(
+                os.path.join(glob.escape(pattern), "*=*", "**", "*.parquet"), recursive=True
+            )
             if not matches:
                 example = os.path.join(pattern, "*.csv")
                 raise InputError(f"{pattern} is a folder. Name a file, or a glob like {example!r}.")
@@ -80,10 +85,10 @@ def unpacked(path: str, name: str) -> File:
     if path == STDIN:
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("Nothing is piped to standard input. Name a file in place of '-'.")
-        file = _copy(name, iter(lambda: sys.stdin.buffer.read(_BLOCK), b""))
+        file = copied(name, iter(lambda: sys.stdin.buffer.read(_BLOCK), b""))
     elif not os.path.isfile(path):
         with file.open() as pipe:
-            file = _copy(name, iter(lambda: pipe.read(_BLOCK), b""))
+            file = copied(name, iter(lambda: pipe.read(_BLOCK), b""))
     head = file.read(0, 10)
     if head.startswith(b"PK\x03\x04"):
         return _unzipped(file)
@@ -92,7 +97,7 @@ def unpacked(path: str, name: str) -> File:
             module = importlib.import_module(module_name)
             try:
                 with module.open(file.path) as stream:
-                    return _copy(name, iter(lambda: stream.read(_BLOCK), b""))
+                    return copied(name, iter(lambda: stream.read(_BLOCK), b""))
             except (OSError, EOFError, getattr(module, "LZMAError", zlib.error)) as error:
                 raise InputError(f"Cannot unpack {name}: {first_line(error)}.") from None
     return file
@@ -111,7 +116,7 @@ def _unzipped(file: File) -> File:
                     "and name the table."
                 )
             with archive.open(names[0]) as stream:
-                return _copy(file.name, iter(lambda: stream.read(_BLOCK), b""))
+                return copied(file.name, iter(lambda: stream.read(_BLOCK), b""))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"Cannot unpack {file.name}: {first_line(error)}.") from None
 
@@ -124,7 +129,7 @@ def as_utf8(file: File, encoding: str | None) -> tuple[File, str]:
         with file.open() as stream:
             text = io.TextIOWrapper(stream, encoding)
             try:
-                file = _copy(file.name, iter(lambda: text.read(_BLOCK).encode(), b""))
+                file = copied(file.name, iter(lambda: text.read(_BLOCK).encode(), b""))
             except UnicodeError:
                 raise not_text(file.name) from None
     if file.read(0, 4096).count(b"\0") > 3:
@@ -156,7 +161,8 @@ def _find_encoding(file: File) -> str:
     return "utf_8"
 
 
-def _copy(name: str, blocks: Iterable[bytes]) -> File:
+def copied(name: str, blocks: Iterable[bytes]) -> File:
+    """A temporary file of these bytes."""
     try:
         handle, path = tempfile.mkstemp(prefix="riata-")
     except OSError as error:

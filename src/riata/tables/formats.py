@@ -163,7 +163,7 @@ def _parsed(text: pl.Series, form: ColumnFormat) -> pl.Series:
         return cells.hours(text)
     parts = cells.amounts(text)
     values = cells.numbers(parts, form.decimal or ".")
-    values = values.set(~parts["unit"].is_in(["", form.unit]), None)
+    values = values.set(~parts["unit"].is_in(["", *cells.unit_spellings(form.unit)]), None)
     if values.null_count() > text.null_count():
         truth = text.str.to_lowercase().replace_strict({"true": 1.0, "false": 0.0}, default=None)
         values = values.fill_null(cells.infinities(text)).fill_null(truth)

@@ -166,6 +166,7 @@ def _series(column: Any) -> pl.Series:
 def _from_objects(column: Any) -> pl.Series:
     values = [each.item() if isinstance(each, np.number | np.bool_) else each for each in column]
     values = [None if isinstance(each, float) and each != each else each for each in values]
+    values = [each.decode(errors="replace") if type(each) is bytes else each for each in values]
     types = set(map(type, values)) - {type(None)}
     try:
         if types == {int, float}:

@@ -18,7 +18,7 @@ STRAY_SHARE = 0.05
 
 _MULTIPLIERS = ("k", "K", "M", "B", "bn", "mn")
 _POINT_CURRENCIES = ("$", "US$", "£", "¥", "₹")  # $1,234 is no price with three decimals
-_BOOLEANS = ({"true"}, {"false"}, {"true", "false"}, {"yes", "no"}, {"t", "f"})
+_BOOLEANS = ({"true"}, {"false"}, *map(set, cells.TRUTHS))
 
 
 @dataclass
@@ -82,11 +82,17 @@ class Inference:
         like_markers = len(_examples(strays)) <= 3 and len(_examples(fitting)) >= EXAMPLES
         if not strays or rare or like_markers:
             return form
-        if _count(fitting) >= _count(strays) and not form.unit.isalpha():
+        numbers = _tagged(seen, NUMBERS)
+        if len(numbers) == len(seen) and len(_examples(seen)) >= EXAMPLES:
+            self._decisions["Read as labels, since the numbers' units differ"].append(name)
+        elif _count(fitting) >= _count(strays) and not form.unit.isalpha():
             self._decisions["Read as labels, since words are mixed with the values"].append(name)
         return ColumnFormat("text")
 
     def _number(self, name: str, seen: Sequence[Spelling], form: ColumnFormat) -> ColumnFormat:
+        # A sheet stores prices as bare numbers, and writes the currency when it saves them as text.
+        if not form.unit and re.fullmatch(cells.CURRENCY, unit := _shared_unit(seen)):
+            form = replace(form, unit=unit)
         decimal = self.reading.decimal or self._decimal(name, seen, form)
         other = ",?" if decimal == "." else ".?"
         grouped = any(spelling.grouped or spelling.tag == other for spelling in seen)
@@ -165,8 +171,18 @@ def _fitting(seen: Sequence[Spelling], form: ColumnFormat) -> list[Spelling]:
             or all(re.fullmatch(r"\d\d?\.\d\d\.\d\d", cell) for cell in spelling.examples)
         ]
     wrong_mark = {".": ",", ",": "."}.get(form.decimal)
-    units = [form.unit] if form.unit.lstrip("$€£") in _MULTIPLIERS else [form.unit, ""]
-    return [each for each in _tagged(seen, set(NUMBERS) - {wrong_mark}) if each.unit in units]
+    units = cells.unit_spellings(form.unit)
+    if form.unit.lstrip("$€£") not in _MULTIPLIERS:
+        units.add("")
+    fitting = [each for each in _tagged(seen, set(NUMBERS) - {wrong_mark}) if each.unit in units]
+    if form.unit == "%" and any(each.unit for each in fitting):  # beside 5%, 0.06 may be 6%
+        return [each for each in fitting if each.unit or not _are_fractions(each.examples)]
+    return fitting
+
+
+def _are_fractions(numbers: Sequence[str]) -> bool:
+    joined = " ".join(numbers)
+    return all(re.match(r"-?0?[.,]", each) for each in numbers) and bool(re.search("[1-9]", joined))
 
 
 def _shared_unit(seen: Sequence[Spelling]) -> str:
@@ -174,10 +190,12 @@ def _shared_unit(seen: Sequence[Spelling]) -> str:
     counts: Counter[str] = Counter()
     for spelling in _tagged(seen, NUMBERS):
         counts[spelling.unit] += spelling.count
-    for unit, count in counts.most_common():
+    for unit, _ in counts.most_common(EXAMPLES):
+        alike = cells.unit_spellings(unit)
+        count = sum(counts[each] for each in alike)
         if unit and (2 * count > counts.total() or re.fullmatch(cells.CURRENCY, unit)):
             # One value with letters, such as 4WD, is a label.
-            with_unit = [spelling for spelling in seen if spelling.unit == unit]
+            with_unit = [spelling for spelling in seen if spelling.unit in alike]
             return unit if len(_examples(with_unit)) > 1 or not unit.isalpha() else ""
     return ""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from riata.tables.frames import PANDAS_INDEX, renamed
 from riata.tables.source import Chunk, Request, Source, column_names, first_line
 
 PARQUET_MAGIC = b"PAR1"
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError)
 
 
@@ -18,6 +20,7 @@ _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, Val
 class ParquetChunk(Chunk):
     file: File
     empty: pl.DataFrame  # the file's own names and dtypes
+    keys: dict[str, str]  # the columns that its folders' names hold
     start: int
     length: int
     size: int  # in memory
@@ -27,7 +30,7 @@ class ParquetChunk(Chunk):
     def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
         stored = dict(zip(self.names, self.empty.columns, strict=True))
         wanted, step = [stored[name] for name in names], len(self.names) // self.batches + 1
-        rows = _scan(self.file).slice(self.start, self.length)
+        rows = _scan(self.file, self.keys).slice(self.start, self.length)
         try:
             parts = [
                 rows.select(pl.selectors.by_name(wanted[first : first + step])).collect()
@@ -44,12 +47,15 @@ class ParquetChunk(Chunk):
         return renamed(self.empty, self.names)[list(names)]
 
 
-def open_parquet(file: File, request: Request) -> Source:
+def open_parquet(file: File, request: Request, folders: Sequence[str]) -> Source:
+    """`folders` lead from a data set to this file. One named city=Lyon stands for a column."""
     try:
-        schema = _scan(file).collect_schema()
-        height = _scan(file).select(pl.len()).collect().item()
-        header = [name for name in schema if not name.startswith(PANDAS_INDEX)]
-        empty = pl.DataFrame(schema=schema)[header]
+        schema = _scan(file, {}).collect_schema()
+        height = _scan(file, {}).select(pl.len()).collect().item()
+        pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
+        keys = {key: value.replace(_NO_VALUE, "") for key, value in pairs if key not in schema}
+        header = [*keys, *(name for name in schema if not name.startswith(PANDAS_INDEX))]
+        empty = pl.DataFrame(schema={**schema, **dict.fromkeys(keys, pl.String)})[header]
         row_bytes = sum(32 if dtype == pl.String else 8 for dtype in empty.dtypes) or 1
         groups = _row_groups(file) if height * row_bytes > request.part_bytes else [height]
     except _FAULTS as error:
@@ -58,7 +64,7 @@ def open_parquet(file: File, request: Request) -> Source:
 
     def chunk(start: int, length: int, batches: int = 1) -> Chunk:
         return ParquetChunk(
-            file.name, names, file, empty, start, length, length * row_bytes, batches
+            file.name, names, file, empty, keys, start, length, length * row_bytes, batches
         )
 
     usual, most = (max(size // row_bytes, 1) for size in (request.part_bytes, request.largest_part))
@@ -94,8 +100,10 @@ def _row_groups(file: File) -> list[int]:
     return [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
 
 
-def _scan(file: File) -> pl.LazyFrame:
-    return pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
+def _scan(file: File, keys: dict[str, str]) -> pl.LazyFrame:
+    # polars would take keys from every folder above the file, even those above the data set.
+    rows = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
+    return rows.with_columns(pl.lit(value).alias(key) for key, value in keys.items())
 
 
 def _corrupt(file: File, error: BaseException) -> InputError:

@@ -91,12 +91,21 @@ def _distinct(levels: Levels) -> int:
 
 def _counts_rows(name: str, at: int, survey: Survey, preparing: Preparing) -> bool:
     facts = survey.quantities
-    if not facts.rising[at]:
+    if not facts.whole[at] or facts.missing[at]:
         return False
+    low, high = facts.low[at], facts.high[at]
+    starts_early = 0 <= low <= max(survey.rows, high / 4)  # years start later
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    if not facts.rising[at]:
+        # Rows that were shuffled, sorted or split for training keep their numbers.
+        room = (high - low + 1) / survey.rows
+        is_index = (name == "c1" and name in preparing.unnamed) or (
+            words.split()[-1:] == ["id"] and room <= 2
+        )
+        return is_index and starts_early and room >= 1
     steps_by_one = 4 * facts.unit_steps[at] >= survey.rows  # often enough, with rows left out
     if name in preparing.unnamed:
-        return steps_by_one and 0 <= facts.low[at] <= survey.rows  # years start later
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+        return starts_early and (steps_by_one or facts.unit_steps[at] > 2)
     # The ending alone is weak evidence: "customerid", but also "paid".
     return _ID_NAME.fullmatch(words) is not None or (steps_by_one and words.endswith("id"))
 

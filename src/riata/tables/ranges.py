@@ -167,9 +167,7 @@ class TextChunk(Chunk):
             return column
 
     def _first_line(self) -> int:
-        return 1 + sum(
-            _count_separators(each, b"\n", False) for each in self.file.blocks(self.start)
-        )
+        return self.file.line_at(self.start)
 
 
 def decoded_lines(data: bytes, origin: str) -> list[str]:

@@ -14,7 +14,7 @@ from riata.tables.source import Chunk, shown
 EXAMPLES = 12
 """Distinct cells kept of each spelling: enough to tell a few codes from a measurement."""
 
-_DATE_LIKE = "[0-9][-/.:,T ].*[0-9]|[- ][0-9]{4}$|[0-9][A-Za-z]{3}[0-9]{4}|^[A-Za-z]+-[0-9]{2}$"
+_DATE_LIKE = "[0-9][-/.:,T 年년].*[0-9]|[- ][0-9]{4}$|[0-9][A-Za-z]{3}[0-9]{4}|^[A-Za-z]+-[0-9]{2}$"
 
 
 @dataclass(frozen=True)

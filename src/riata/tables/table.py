@@ -116,10 +116,11 @@ def open_table(
     given = source if isinstance(source, list | tuple) else [source]
     if given and all(isinstance(each, str | os.PathLike) for each in given):
         paths = files.expand(given)
-        sources = [_open_file(paths[0], request)]
+        above = set.intersection(*(set(Path(each).parts) for each in [*given, *paths]))
+        sources = [_open_file(paths[0], request, above)]
         if sources[0].header and not expected:
             request = replace(request, expected=sources[0].names)
-        sources += [_open_file(path, request) for path in paths[1:]]
+        sources += [_open_file(path, request, above) for path in paths[1:]]
     else:
         paths, sources = [], [open_frame(source)]
 
@@ -155,13 +156,15 @@ def open_table(
     )
 
 
-def _open_file(path: str, request: Request) -> Source:
+def _open_file(path: str, request: Request, above: Collection[str]) -> Source:
+    """`above` holds the folders that lead to the data, and so are no part of it."""
     file = files.unpacked(path, "standard input" if path == files.STDIN else path)
     magic = file.read(0, 4)
     if magic in workbook.MAGIC:
         source = workbook.open_workbook(file, request)
     elif magic == PARQUET_MAGIC or path.lower().endswith(".parquet"):
-        source = open_parquet(file, request)
+        folders = [folder for folder in Path(path).parent.parts if folder not in above]
+        source = open_parquet(file, request, folders)
     else:
         source = open_delimited(file, request)
     drop_total(source, request)
