@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from riata.errors import ConvergenceWarning
+from riata.errors import ConvergenceWarning, InputError
 from riata.outputs import check_output
 from riata.workflow.finishing import finish
 from riata.workflow.learners import check_tunable
