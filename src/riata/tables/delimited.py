@@ -15,10 +15,11 @@ from riata.tables import dialect
 from riata.tables.cells import MISSING, patterned
 from riata.tables.files import File, as_utf8
 from riata.tables.footer import Footer, find_footer
-from riata.tables.layout import SAMPLE_ROWS, Layout, find_layout, is_value, skipped_above
+from riata.tables.layout import SAMPLE_ROWS, TableLayout, find_layout, skipped_above
 from riata.tables.prologue import prologue_length
 from riata.tables.quotes import requoted
 from riata.tables.ranges import RANGE_BYTES, TextChunk, cuts, decoded_lines
+from riata.tables.rows import is_value
 from riata.tables.source import Reading, Request, Source, column_names
 
 MAX_LINE_BYTES = 2**24
@@ -145,7 +146,7 @@ def _head(file: File, start: int) -> list[bytes]:
 
 
 def _end_of_data(
-    file: File, start: int, separator: str, layout: Layout, request: Request
+    file: File, start: int, separator: str, layout: TableLayout, request: Request
 ) -> tuple[int, int, Footer]:
     """The offsets at which the last line of data starts and ends, and what lies below it."""
     size = os.path.getsize(file.path)
@@ -166,7 +167,7 @@ def _end_of_data(
 
 
 def _plain_columns(
-    layout: Layout, separator: str, decimal: str, marks: set[str], reading: Reading
+    layout: TableLayout, separator: str, decimal: str, marks: set[str], reading: Reading
 ) -> frozenset[int]:
     """The columns that polars may parse: plain numbers, whose mark can only be decimal."""
     doubtful = reading.decimal is None and (len(marks) > 1 or (separator == ";" and not marks))

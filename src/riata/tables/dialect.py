@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile, islice
 
-from riata.tables.layout import Row, is_comment, is_value, usual_width
+from riata.tables.rows import Row, is_comment, is_value, usual_width
 from riata.tables.source import BLANKS, fold
 
 ONE_COLUMN = "\x1f"

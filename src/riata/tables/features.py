@@ -76,7 +76,7 @@ def _positions(labels: pl.Series, levels: pl.Series, positions: Ints) -> Ints:
 
 def _loosened(labels: pl.Series) -> pl.Series:
     """Without case, quotes, or the zeros that programs drop and add: 02134, 2134 and 2134.0."""
-    bare = labels.str.to_lowercase().str.replace_all("['\"‘’“”]", "")
+    bare = labels.str.to_lowercase().str.replace_all("['\"\u2018-\u201d]", "")
     return bare.str.replace(r"^0*([0-9]+)(?:[.,]00?)?$", "$1")
 
 

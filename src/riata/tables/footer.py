@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import tee
 from typing import NamedTuple
 
-from riata.tables.layout import ABSENT, Layout, is_comment, is_prose, is_remark, is_value
+from riata.tables.layout import TableLayout
+from riata.tables.rows import ABSENT, is_comment, is_prose, is_remark, is_value
 from riata.tables.source import Request, shown
 
 _TOTAL = re.compile(
@@ -27,7 +28,7 @@ class Footer(NamedTuple):
     summed: list[int]  # the columns of values in a last row that stands apart from the table
 
 
-def find_footer(last_rows: Iterator[list[str]], layout: Layout, request: Request) -> Footer:
+def find_footer(last_rows: Iterator[list[str]], layout: TableLayout, request: Request) -> Footer:
     """Judge the rows at the end, which are given last first."""
     count, notes, summed = 0, [], []
     last_rows, ahead = tee(last_rows)
@@ -64,7 +65,9 @@ def _count_statistics(last_rows: Iterator[list[str]]) -> int:
     return count
 
 
-def _reason_to_skip(cells: list[str], layout: Layout, *, among_statistics: bool = False) -> str:
+def _reason_to_skip(
+    cells: list[str], layout: TableLayout, *, among_statistics: bool = False
+) -> str:
     label, *others = filter(None, cells)
     column = cells.index(label)
     above = [row.cell(column) for row in layout.body]
@@ -90,7 +93,7 @@ def _reason_to_skip(cells: list[str], layout: Layout, *, among_statistics: bool 
     return ""
 
 
-def _stands_apart(cells: list[str], previous: list[str], layout: Layout) -> bool:
+def _stands_apart(cells: list[str], previous: list[str], layout: TableLayout) -> bool:
     """After an empty row, without the label that other rows have, or like a total in some way."""
     start = next((at for at, cell in enumerate(previous) if cell), None)
     if start is None or start >= len(cells):
@@ -100,7 +103,7 @@ def _stands_apart(cells: list[str], previous: list[str], layout: Layout) -> bool
     return unlabelled or labelled or _dwarfs(cells, previous, layout)
 
 
-def _dwarfs(cells: list[str], previous: list[str], layout: Layout) -> bool:
+def _dwarfs(cells: list[str], previous: list[str], layout: TableLayout) -> bool:
     """Whether each number exceeds the first rows' sum, and is no mere doubling of the last."""
     pairs = enumerate(zip(map(_size, cells), previous, strict=False))
     larger = [

@@ -5,42 +5,31 @@ row is the header, since it has words in those places.
 """
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 from riata.errors import InputError
-from riata.tables.cells import CURRENCY, MISSING, PLACEHOLDERS, UNIT
+from riata.tables.rows import (
+    ABSENT,
+    Row,
+    is_comment,
+    is_prose,
+    is_remark,
+    is_value,
+    uncommented,
+    usual_width,
+)
 from riata.tables.source import Request, fold, is_unnamed, shown
 
 SAMPLE_ROWS = 100
 _SAMPLE_COLUMNS = 60
-_VALUE = re.compile(
-    rf"[-+(−]?{CURRENCY}? *[-+(]?[.,]?\d+(?:[-+.,:/'T]\d+|\s\d{{3}}|(?<=\d\d) \d\d?:\d\d)*\.?"
-    rf"(?:[eED][-+]?\d+)?(?: ?{UNIT})?[-)]?|[-+]?[iI]nf(?:inity)?"
-    r"|(?:\d\d?[- ][A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?,)[- ]\d{2,4}|\d\d[A-Za-z]{3}\d{4}"
-)
 _DATE = re.compile(r"\d+([-/.])\d\d?\1\d+")
 _RULE = re.compile(r"[-=+:| ]*(?:--|==)[-=+:| ]*")
-_REMARK = re.compile(
-    r"[*†‡©]+(?: |$|[A-Za-z]+ )|copyright\b|(?:(?:data )?sources?|(?:foot)?notes?|table \w+) ?:",
-    re.IGNORECASE,
-)
-ABSENT = frozenset(MISSING + PLACEHOLDERS + ("None",))
-
-
-class Row(NamedTuple):
-    line: int  # from 1
-    cells: list[str]  # stripped
-
-    def cell(self, index: int) -> str:
-        return self.cells[index] if index < len(self.cells) else ""
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     header: list[str] | None  # as wide as the table
     width: int
     body: list[Row]  # the first rows of data
@@ -61,25 +50,7 @@ class Layout:
         ]
 
 
-def is_value(cell: str) -> bool:
-    """Whether a cell looks like a number, a date or a time."""
-    return _VALUE.fullmatch(cell) is not None
-
-
-def is_comment(cells: Sequence[str]) -> bool:
-    return bool(cells) and cells[0].startswith(("#", "//", "% ")) and cells[0] not in MISSING
-
-
-def usual_width(rows: Sequence[Row]) -> int:
-    """The commonest number of fields; of equals, the one met last, as titles come first."""
-    filled = [row.cells for row in reversed(rows) if any(row.cells)]
-    plain = [cells for cells in filled if not is_comment(cells)]
-    widths = Counter(map(len, plain if len(plain) > 1 else filled))
-    # Titles and footnotes have one field, and may outnumber the rows of a short table.
-    return max(widths, key=lambda width: widths[width] * (0.4 if width == 1 else 1), default=0)
-
-
-def find_layout(rows: Sequence[Row], request: Request, origin: str, unit: str) -> Layout:
+def find_layout(rows: Sequence[Row], request: Request, origin: str, unit: str) -> TableLayout:
     """Split the first rows into titles, header and data. `unit` is 'line' or 'row'."""
     filled = [row for row in rows if any(row.cells)]
     if not filled:
@@ -117,7 +88,7 @@ def find_layout(rows: Sequence[Row], request: Request, origin: str, unit: str) -
             notes.append(f"Took the numbers in {unit} {header.line} as names (--no-header)")
     if titles := filled[: filled.index(first)]:
         notes.insert(0, skipped_above(next(filter(None, titles[0].cells)), f"{unit} {first.line}"))
-    return Layout(names, width, list(rows[start:]), start, notes)
+    return TableLayout(names, width, list(rows[start:]), start, notes)
 
 
 def skipped_above(title: str, place: str) -> str:
@@ -280,26 +251,6 @@ def _aligned(header: Row, below: Sequence[Row], place: str) -> list[str]:
         f"{place}: the header has {len(names)} fields, but line {below[0].line} has "
         f"{len(below[0].cells)}. Correct it, or pass --separator or --skip-rows."
     )
-
-
-def uncommented(row: Row, width: int) -> list[str]:
-    """The names in a header written as a comment, as NumPy writes it, or after a label."""
-    first, *rest = row.cells
-    if (first == "#" or first.endswith(":")) and len(rest) == width:
-        return rest
-    if first.startswith("# ") and len(row.cells) == width and all(rest) and ":" not in first:
-        return row.cells if first.startswith("# of") else [first[2:], *rest]
-    return row.cells
-
-
-def is_remark(cell: str) -> bool:
-    """Whether a line opens as a caption or a footnote does, whatever follows."""
-    return _REMARK.match(cell) is not None
-
-
-def is_prose(cell: str) -> bool:
-    """Whether a cell reads as a remark rather than as a label."""
-    return re.search(r"^\W|:|\s\S+\s|\.$", cell) is not None and cell not in ABSENT
 
 
 def _filled(row: Row) -> int:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from riata.tables import dialect
-from riata.tables.layout import ABSENT, Row, is_comment, is_value, uncommented, usual_width
+from riata.tables.rows import ABSENT, Row, is_comment, is_value, uncommented, usual_width
 
 _TAIL = 12  # lines that show the table's shape
 _TITLES = 3  # so few lines are judged with the header

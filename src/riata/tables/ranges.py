@@ -17,7 +17,7 @@ from riata.errors import InputError
 from riata.tables import dialect
 from riata.tables.cells import MISSING
 from riata.tables.files import File, not_text
-from riata.tables.layout import is_comment
+from riata.tables.rows import is_comment
 from riata.tables.source import BLANKS, Chunk
 
 RANGE_BYTES = 2**24

@@ -17,7 +17,8 @@ from riata.tables.files import File
 from riata.tables.footer import find_footer
 from riata.tables.formats import spelled
 from riata.tables.frames import FrameChunk
-from riata.tables.layout import SAMPLE_ROWS, Row, find_layout, is_value
+from riata.tables.layout import SAMPLE_ROWS, find_layout
+from riata.tables.rows import Row, is_value
 from riata.tables.source import Request, Source, column_names, first_line, fold, listed, shown
 
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
