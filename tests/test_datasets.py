@@ -76,3 +76,10 @@ def test_diabetes_is_in_raw_units():
 def test_diabetes_does_not_import_scikit_learn():
     code = "import sys, riata.datasets as d; d.diabetes(); print('sklearn' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("name", ["table.csv", "table.parquet"])
+def test_a_target_that_overflows_is_refused_and_leaves_no_file(tmp_path, name):
+    with pytest.raises(InputError, match="too large"):
+        Synthetic(coefficients=[1e308]).write(tmp_path / name)
+    assert not any(tmp_path.iterdir())

@@ -10,7 +10,7 @@ import numpy as np
 
 from riata.arrays import Floats
 from riata.errors import InputError
-from riata.outputs import PathLike, open_output
+from riata.outputs import PARQUET_SUFFIXES, PathLike, open_output
 
 if TYPE_CHECKING:
     import polars as pl
@@ -141,7 +141,7 @@ class Synthetic:
         from polars.io.plugins import register_io_source
 
         with open_output(path) as stream:
-            if path is not None and Path(path).suffix.lower() in (".parquet", ".pq"):
+            if path is not None and Path(path).suffix.lower() in PARQUET_SUFFIXES:
                 schema = dict.fromkeys(self.columns, pl.Float64)
                 source = register_io_source(lambda *_: self._frames(), schema=schema)
                 source.sink_parquet(stream, row_group_size=self._block_rows)
@@ -177,7 +177,13 @@ class Synthetic:
             if self.correlation:
                 for j in range(1, len(weights)):
                     X[:, j] = self.correlation * X[:, j - 1] + fresh * X[:, j]
-            yield X, X @ weights + self.intercept + noise_rng.normal(0, self.noise, len(X))
+            with np.errstate(over="ignore", invalid="ignore"):
+                y = X @ weights + self.intercept + noise_rng.normal(0, self.noise, len(X))
+            _require(
+                np.isfinite(y).all(),
+                "y is too large to hold. Lower --coefficients, --range, --noise or --intercept.",
+            )
+            yield X, y
 
 
 def generate(**settings: Any) -> Dataset:

@@ -13,6 +13,9 @@ from riata.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+PARQUET_SUFFIXES = (".parquet", ".pq")
+BINARY_TABLE_SUFFIXES = (*PARQUET_SUFFIXES, ".xlsx", ".xls", ".ods", ".gz", ".zip")
+
 _STANDARD_INPUT = 0
 _OPEN_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 

@@ -10,8 +10,7 @@ import pytest
 from scipy import stats
 
 import riata
-from riata.workflow.diagnostics.case import FALSE_ALARMS, beyond_chance
-from riata.workflow.diagnostics.columns import ranks
+from riata.workflow.diagnostics.statistics import FALSE_ALARMS, beyond_chance, ranks
 
 
 def clean(rows=600, columns=4, seed=0):

@@ -13,12 +13,10 @@ from riata.cli.commands import Exporting, Generating, Predicting
 from riata.cli.request import Request
 from riata.cli.watching import noting_compilation
 from riata.errors import InputError
-from riata.outputs import open_output
+from riata.outputs import BINARY_TABLE_SUFFIXES, PARQUET_SUFFIXES, open_output
 from riata.report import terminal as layouts
 from riata.report.screen import Screen, printable
 from riata.workflow.options import Options
-
-_NOT_CSV = {".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip"}
 
 
 def perform(request: Request) -> int:
@@ -105,7 +103,7 @@ def _generate(request: Request) -> None:
     settings = vars(request.take(Generating))
     output = settings.pop("output")
     data = Synthetic(**settings)
-    with _writing_rows(request, output, ".parquet"):
+    with _writing_rows(request, output, *PARQUET_SUFFIXES):
         data.write(output)
     # The answer is the result, unless standard output is taken by the rows.
     screen = Screen(sys.stderr if output is None else sys.stdout)
@@ -145,7 +143,8 @@ def _solving(request: Request) -> Iterator[None]:
 
 def _writing_rows(request: Request, output: str | None, *also: str) -> AbstractContextManager:
     """A bar, unless the rows themselves go to the terminal."""
-    if output and (suffix := os.path.splitext(output)[1].lower()) in _NOT_CSV.difference(also):
+    suffix = os.path.splitext(output or "")[1].lower()
+    if suffix in BINARY_TABLE_SUFFIXES and suffix not in also:
         raise InputError(
             f"riata {request.command.name} cannot write {suffix} files. End --output in .csv."
         )

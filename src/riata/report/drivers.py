@@ -14,7 +14,7 @@ from riata.errors import InputError
 from riata.report.subjects import NothingToDraw, evidence_of
 from riata.solvers.threads import parallel_map, serial_blas
 from riata.tables.survey import as_block, as_floats
-from riata.workflow.diagnostics.case import beyond_chance, standardized
+from riata.workflow.diagnostics.statistics import beyond_chance, standardized
 
 if TYPE_CHECKING:
     from riata.workflow.model import Model

@@ -12,11 +12,11 @@ from markupsafe import Markup
 
 from riata.outputs import PathLike, check_output, open_output
 from riata.report import contents, verdict
-from riata.report.screen import counted, figure, figures, printable
+from riata.report.screen import figure, figures, printable
 from riata.report.subjects import shortened
-from riata.workflow.diagnostics.case import rounded
 from riata.workflow.model import Model
 from riata.workflow.options import LINEAR_MODELS
+from riata.workflow.wording import counted, rounded
 
 if TYPE_CHECKING:
     from riata.workflow.comparing import Comparison

@@ -59,10 +59,6 @@ def on_the_point(texts: Sequence[str]) -> list[str]:
     return [text + " " * (max(tails) - tail) for text, tail in zip(texts, tails, strict=True)]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 class Screen:
     """Collects lines, and writes them in colour only to a terminal."""
 

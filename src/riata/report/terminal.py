@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from riata.report.screen import Cell, Screen, Span, counted, figure, figures, on_the_point
+from riata.report.screen import Cell, Screen, Span, figure, figures, on_the_point
 from riata.report.subjects import Summary
 from riata.report.verdict import TITLES, estimate, ranking, settings
+from riata.workflow.wording import counted
 
 _METRICS = {"rmse": "RMSE", "mae": "MAE", "mse": "MSE", "rss": "RSS", "r2": "R²"}
 _SPLITS = {"cv": "Cross-validated", "test": "Test", "train": "Training"}

@@ -47,6 +47,10 @@ class Slot:
     training_before: int = 0
 
 
+def slots_of(columns: Columns) -> list[Slot]:
+    return [Slot(part, position) for position, part in enumerate(columns.parts)]
+
+
 @dataclass(frozen=True, eq=False)
 class Batch:
     """Some rows of one part."""

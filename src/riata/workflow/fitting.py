@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from riata.errors import ConvergenceWarning, InputError
-from riata.outputs import check_output
+from riata.outputs import BINARY_TABLE_SUFFIXES, check_output
 from riata.workflow.finishing import finish
 from riata.workflow.learners import check_tunable
 from riata.workflow.model import Model
@@ -16,8 +16,6 @@ from riata.workflow.study import Study, begin_study
 from riata.workflow.tuning import tune
 from riata.workflow.watcher import Watcher
 from riata.workflow.workers import workers_for
-
-_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods", ".gz", ".zip")
 
 
 def fit(data: Any, **options: Any) -> Model:
@@ -66,7 +64,7 @@ def studying(data: Any, options: Options, model: str, watcher: Watcher | None) -
         for path in outputs:
             check_output(path, [*table.paths, *(test.paths if test else ())])
             # As in `--output *.csv`, or by mistaking this for the --output of predict.
-            if path.lower().endswith(_TABLE_SUFFIXES):
+            if path.lower().endswith((".csv", ".tsv", *BINARY_TABLE_SUFFIXES)):
                 raise InputError(
                     f"{path} is the name of a table, but --output saves the model and --report "
                     "writes a page. End the one in .json and the other in .html."

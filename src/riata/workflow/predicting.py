@@ -16,7 +16,7 @@ from riata.outputs import PathLike, check_output, open_output
 from riata.tables.formats import spelled
 from riata.tables.recipe import Novelties
 from riata.tables.table import Reading, Table
-from riata.workflow.batches import Slot, naming_rows, require_finite
+from riata.workflow.batches import Slot, naming_rows, require_finite, slots_of
 from riata.workflow.matching import read_as_trained
 from riata.workflow.model_file import Contents
 from riata.workflow.options import Column, Options, options_from
@@ -152,7 +152,6 @@ def _run(
         take(result.rows)
         novelties, capped = novelties + result.novelties, capped + result.capped
 
-    slots = [Slot(part, position) for position, part in enumerate(columns.parts)]
     with naming_rows(table.name, columns):
-        workers.each("Predicting", job, slots, consume)
+        workers.each("Predicting", job, slots_of(columns), consume)
     return [*table.notes, *columns.notes, *novelties.notes(), *[capped_note(capped)] * bool(capped)]

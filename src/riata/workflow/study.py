@@ -1,64 +1,23 @@
-"""The first pass over a table: which rows are used, what they hold, and how they are folded."""
+"""What is settled before any model is fitted: the columns, the rows used, and their folds."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import accumulate
-from typing import Any, NamedTuple
 
-import numpy as np
-
-from riata.arrays import Ints
 from riata.errors import InputError
 from riata.outputs import same_file
 from riata.selection import folds as schemes
-from riata.selection.folds import Assignment, Folds, Keys
+from riata.selection.folds import Assignment, Folds
 from riata.tables.formats import ColumnFormat
 from riata.tables.recipe import Preparing, Recipe, dropped_columns, plan
 from riata.tables.source import listed, shown
-from riata.tables.survey import Survey, merge_surveys, survey
-from riata.tables.table import Columns, Table
-from riata.workflow.batches import Sieve, Slot, naming_rows
+from riata.tables.table import Table
+from riata.workflow.batches import Sieve, slots_of
+from riata.workflow.census import Census, Rows, count_rows, require_squarable
 from riata.workflow.matching import read_as_trained
-from riata.workflow.options import LARGEST, Options
+from riata.workflow.options import Options
 from riata.workflow.roles import Roles, assign_roles
-from riata.workflow.workers import Result, Workers
-
-_NARROWEST = 1e-140  # of a range whose square, and a small share of that, is still a float
-
-
-class Census(NamedTuple):
-    usable: tuple[int, ...]  # rows in each part, test rows among them
-    training: tuple[int, ...]
-    left_out: Counter[str]
-    keys: Keys  # this and the rest are of the training rows
-    survey: Survey
-    target_range: tuple[float, float]
-
-
-@dataclass(frozen=True)
-class Rows:
-    """A table that can be passed over again and again."""
-
-    table: Table
-    columns: Columns
-    sieve: Sieve
-    slots: list[Slot]
-    workers: Workers
-
-    def reduce(
-        self,
-        label: str,
-        function: Callable[[Slot], Result],
-        merge: Callable[[Result, Result], Result],
-    ) -> Result:
-        with naming_rows(self.table.name, self.columns):
-            return self.workers.reduce(label, function, self.slots, merge)
-
-    def locator(self, parts: Ints, places: Ints) -> Callable[[Any], list[str]]:
-        """From positions in these arrays to where a person finds the rows."""
-        return partial(_locate, replace(self.columns, parts=[]), parts, places)
+from riata.workflow.wording import counted
+from riata.workflow.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -115,18 +74,18 @@ def begin_study(table: Table, test: Table | None, options: Options, workers: Wor
         options.missing, options.degree, unnamed=frozenset(table.unnamed), insisted=roles.insisted
     )
 
-    rows = Rows(table, columns, Sieve(roles, options.log_target), _slots(columns), workers)
-    rows, census = _count(rows)
+    rows = Rows(table, columns, Sieve(roles, options.log_target), slots_of(columns), workers)
+    rows, census = count_rows(rows)
     # Judged before rows are set aside, which would hide a counter, and an empty column would
     # leave no complete row.
     dropped = dropped_columns(census.survey, preparing)
     if options.missing == "drop":
         required = tuple(name for name in roles.features if name not in dropped)
-        rows, census = _count(replace(rows, sieve=replace(rows.sieve, required=required)))
+        rows, census = count_rows(replace(rows, sieve=replace(rows.sieve, required=required)))
     if options.test_size:
         holdout = _test_split(options.test_size, options, census)
-        rows, census = _count(replace(rows, sieve=replace(rows.sieve, holdout=holdout)))
-    _require_squarable(table.name, roles.target, census)
+        rows, census = count_rows(replace(rows, sieve=replace(rows.sieve, holdout=holdout)))
+    require_squarable(table.name, roles.target, census)
     study = Study(options, rows, census, preparing, dropped, _folds(options, census), [])
     for note in (*table.notes, *columns.notes, *_notes(study)):
         study.note(note)
@@ -147,7 +106,7 @@ def _test_rows(study: Study, test: Table) -> Rows:
             study.note(f"{test.name}: {note}")
     required = inputs if study.options.missing == "drop" else ()
     sieve = Sieve(roles, study.options.log_target, required)
-    return Rows(test, columns, sieve, _slots(columns), rows.workers)
+    return Rows(test, columns, sieve, slots_of(columns), rows.workers)
 
 
 def _check_apart(study: Study, test: Table) -> None:
@@ -161,63 +120,6 @@ def _check_apart(study: Study, test: Table) -> None:
         )
     if shared:
         study.note("The --test rows include the training rows, so the test error is too hopeful")
-
-
-def _slots(columns: Columns) -> list[Slot]:
-    return [Slot(part, position) for position, part in enumerate(columns.parts)]
-
-
-def _count(rows: Rows) -> tuple[Rows, Census]:
-    census = rows.reduce("Surveying", partial(_take_census, rows.sieve), _merge)
-    if census.survey.rows < 2:
-        reasons = "".join(f"; {n:,} with {why} left out" for why, n in census.left_out.items())
-        remedy = "Give more rows."
-        if "missing values" in census.left_out:
-            remedy = "Use --missing mean, or --drop the columns with the most gaps."
-        raise InputError(
-            f"{rows.table.name} has {census.survey.rows} usable "
-            f"row{'s' * (census.survey.rows != 1)}, and a fit needs at least 2{reasons}. {remedy}"
-        )
-    before = (accumulate(counts, initial=0) for counts in (census.usable, census.training))
-    slots = [
-        replace(slot, usable_before=usable, training_before=training)
-        for slot, usable, training in zip(rows.slots, *before, strict=False)
-    ]
-    return replace(rows, slots=slots), census
-
-
-def _take_census(sieve: Sieve, slot: Slot) -> Census:
-    train, test, left_out = sieve.sort(slot)
-    with np.errstate(invalid="ignore", over="ignore"):
-        facts = survey(train.frame, train.weights)
-    if (facts.quantities.low < -LARGEST).any() or (facts.quantities.high > LARGEST).any():
-        train.require_finite()
-    count = len(train.y)
-    ends = train.y.min(initial=np.inf), train.y.max(initial=-np.inf)
-    return Census((count + len(test.y),), (count,), left_out, Keys.of(train.keys), facts, ends)
-
-
-def _merge(a: Census, b: Census) -> Census:
-    return Census(
-        a.usable + b.usable,
-        a.training + b.training,
-        a.left_out + b.left_out,
-        a.keys.merge(b.keys),
-        merge_surveys(a.survey, b.survey),
-        (min(a.target_range[0], b.target_range[0]), max(a.target_range[1], b.target_range[1])),
-    )
-
-
-def _require_squarable(table: str, target: str, census: Census) -> None:
-    """A column whose squares underflow would pass for a constant."""
-    facts, (low, high) = census.survey.quantities, census.target_range
-    ranges = np.append(high - low, facts.high - facts.low)
-    for j in np.flatnonzero((ranges > 0) & (ranges < _NARROWEST)):
-        name = [target, *census.survey.positions][j]
-        raise InputError(
-            f"{table}: {shown(name)} varies by only {ranges[j]:.2g}, too little to square in "
-            f"float64. Give it in smaller units, so that its range is above {_NARROWEST:g}."
-        )
 
 
 def _test_split(share: float, options: Options, census: Census) -> Assignment:
@@ -247,15 +149,5 @@ def _notes(study: Study) -> Iterator[str]:
     if study.formats[target].kind == "boolean":
         yield f"The target {listed([target])} is yes or no, fitted as 1 or 0"
     if table.streamed:
-        parts = len(study.rows.slots)
         how = "on the cluster" if study.rows.workers.remote else "(--memory-limit)"
-        yield f"Streamed in {parts:,} part{'s' * (parts > 1)} {how}"
-
-
-def _locate(columns: Columns, parts: Ints, places: Ints, positions: Any) -> list[str]:
-    wanted = np.asarray(positions, np.intp)
-    found = np.empty(len(wanted), object)
-    for part in np.unique(parts[wanted]):
-        inside = parts[wanted] == part
-        found[inside] = columns.locate(int(part), places[wanted[inside]])
-    return list(found)
+        yield f"Streamed in {counted(len(study.rows.slots), 'part')} {how}"

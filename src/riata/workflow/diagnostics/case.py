@@ -1,6 +1,5 @@
-"""What the checks share: the sampled numbers, the residuals, and a guard against chance."""
+"""What the checks share: the sampled numbers, the residuals, and how to word a remedy."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,50 +13,12 @@ from riata.tables.survey import as_block, as_floats
 from riata.workflow.evidence import Evidence
 from riata.workflow.options import LINEAR_MODELS, Options
 
-FALSE_ALARMS = 1e-4  # the most that one check may raise, per table of Gaussian noise
 MOST_COLUMNS = 300  # for work that is quadratic in the columns
-
-
-def beyond_chance(explained: float, terms: int, rows: int, tries: float) -> bool:
-    """Whether noise would hardly give this R^2, at best of `tries` fits of `terms` columns.
-
-    For Gaussian noise R^2 is Beta(terms / 2, (rows - 1 - terms) / 2), and Chernoff's bound on
-    its upper tail is exp(-(rows - 1) / 2 * KL(its mean, explained)).
-    """
-    expected = terms / max(rows - 1, 1)
-    if not 0 < expected < explained or expected >= 1:
-        return False
-    left = max(1 - explained, 1e-6)  # rounded or ranked values can agree exactly by chance
-    divergence = expected * math.log(expected / explained)
-    divergence += (1 - expected) * math.log((1 - expected) / left)
-    return (rows - 1) / 2 * divergence > math.log(tries / FALSE_ALARMS)
-
-
-def standardized(block: Floats) -> Floats:
-    """Centred columns of length 1. A missing value, or a constant column, gives zeros."""
-    # In place on one copy: fresh memory is most of the cost.
-    absent = np.isnan(block)
-    result = block - np.fmin.reduce(block, axis=0)
-    result[absent] = 0.0
-    result /= np.maximum(result.max(axis=0), 1e-300)  # so that no square overflows
-    result -= result.sum(axis=0) / np.maximum(len(block) - np.count_nonzero(absent, axis=0), 1)
-    result[absent] = 0.0
-    result /= np.maximum(np.sqrt(np.einsum("ij,ij->j", result, result)), 1e-300)
-    return result
 
 
 def typed(**settings: Any) -> str:
     """These options as they are typed in a shell."""
     return Options(**settings).command("fit", None).removeprefix("riata fit DATA ")
-
-
-def rounded(value: float, digits: int) -> float:
-    """To so many significant digits."""
-    return float(f"{value:.{digits}g}")
-
-
-def plural(count: int, one: str, many: str) -> str:
-    return one if count == 1 else many
 
 
 @dataclass(frozen=True, eq=False)

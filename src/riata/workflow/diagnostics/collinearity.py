@@ -6,13 +6,9 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.tables.source import listed, shown
-from riata.workflow.diagnostics.case import (
-    MOST_COLUMNS,
-    Case,
-    beyond_chance,
-    plural,
-    standardized,
-)
+from riata.workflow.diagnostics.case import MOST_COLUMNS, Case
+from riata.workflow.diagnostics.statistics import beyond_chance, standardized
+from riata.workflow.wording import plural
 
 _EXACT = 1e-11  # the share of a column's variance that the others leave unexplained
 _INFLATED = 10.0

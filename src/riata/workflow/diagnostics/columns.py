@@ -8,14 +8,9 @@ import numpy as np
 
 from riata.arrays import Floats
 from riata.tables.source import listed, shown
-from riata.workflow.diagnostics.case import (
-    MOST_COLUMNS,
-    Case,
-    beyond_chance,
-    plural,
-    standardized,
-    typed,
-)
+from riata.workflow.diagnostics.case import MOST_COLUMNS, Case, typed
+from riata.workflow.diagnostics.statistics import beyond_chance, ranks, standardized
+from riata.workflow.wording import plural
 
 _LEAK = 0.99
 _SCREENED_ROWS = 48
@@ -24,20 +19,6 @@ _NINES = re.compile(r"-9+(\.9+)?|9{2,}(\.9+)?")
 _ROUND_NEGATIVE = re.compile(r"-[1-9]0*")
 _MOST_LEVELS = 200
 _WORTHWHILE = 0.08  # of the squared error
-
-
-def ranks(block: Floats) -> Floats:
-    """Ranks down each column. Ties share the mean of theirs, and NaN stays NaN."""
-    order = np.argsort(block, axis=0)
-    ordered = np.take_along_axis(block, order, axis=0)
-    place = np.arange(len(block), dtype=np.float64)[:, None]
-    edges = np.ones((len(block) + 1, block.shape[1]), bool)
-    edges[1:-1] = ordered[1:] != ordered[:-1]
-    first = np.maximum.accumulate(np.where(edges[:-1], place, 0), axis=0)
-    last = np.minimum.accumulate(np.where(edges[1:], place, np.inf)[::-1], axis=0)[::-1]
-    result = np.empty(block.shape)
-    np.put_along_axis(result, order, (first + last) / 2, axis=0)
-    return np.where(np.isnan(block), np.nan, result)
 
 
 def _rank_correlations(block: Floats, y: Floats) -> Floats:

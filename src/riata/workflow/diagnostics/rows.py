@@ -5,14 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from riata.tables.source import shown
-from riata.workflow.diagnostics.case import (
-    MOST_COLUMNS,
-    Case,
-    beyond_chance,
-    plural,
-    rounded,
-    standardized,
-)
+from riata.workflow.diagnostics.case import MOST_COLUMNS, Case
+from riata.workflow.diagnostics.statistics import beyond_chance, standardized
+from riata.workflow.wording import plural, rounded
 
 _NAMED = 3
 _FEWEST_ROWS = 15

@@ -7,7 +7,9 @@ import polars as pl
 
 from riata.tables.source import shown
 from riata.tables.survey import only
-from riata.workflow.diagnostics.case import MOST_COLUMNS, Case, beyond_chance, rounded, typed
+from riata.workflow.diagnostics.case import MOST_COLUMNS, Case, typed
+from riata.workflow.diagnostics.statistics import beyond_chance
+from riata.workflow.wording import rounded
 
 _AUTOCORRELATED = 0.3
 _REPEATED = 0.02
