@@ -123,6 +123,33 @@ def test_leave_one_out_equals_refitting(shape, held, fit_intercept):
     assert_allclose(model.cv_mean_, np.square(squares) @ weights / weights.sum(), rtol=1e-7)
 
 
+def test_splits_may_be_masks_slices_or_counted_from_the_end():
+    X, y, _ = table(60, 8)
+    rows = np.arange(60)
+    expected = riata.LassoCV(cv=[(rows[:40], rows[40:])]).fit(X, y).mse_path_
+    for pair in [(rows < 40, rows >= 40), (slice(40), slice(40, 60)), (range(40), range(-20, 0))]:
+        assert_allclose(riata.LassoCV(cv=iter([pair])).fit(X, y).mse_path_, expected)
+
+
+@pytest.mark.parametrize("shape", [(60, 8), (24, 90), (400, 110)])
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_only_the_ratios_of_weights_matter(shape, unit):
+    X, y, weights = table(*shape)
+    model = riata.LassoCV(alphas=5, eps=0.01, cv=6, adaptive=True)
+    assert_allclose(model.fit(X, y, weights).coef_, model.fit(X, y, weights * unit).coef_)
+    with pytest.raises(riata.InputError, match="Divide sample_weight"):
+        riata.RidgeCV().fit(X, y, weights * unit)
+
+
+@tall_and_wide
+@pytest.mark.parametrize("kind", [riata.Lasso, riata.Ridge, riata.LassoCV, riata.RidgeCV])
+def test_a_target_too_small_to_square_does_not_pass_for_a_constant(shape, kind):
+    X, y, _ = table(*shape)
+    with pytest.raises(riata.InputError, match="too little to square"):
+        kind(standardize=True).fit(X, y * 1e-170)
+    assert not kind().fit(X, np.full(len(y), 1e-170)).coef_.any()
+
+
 def test_a_grid_reaches_a_column_in_small_units():
     X, y, _ = table(200, 5)
     model = riata.LassoCV().fit(X * [1e4, 1e-4, 1, 1, 1], y)
@@ -211,6 +238,16 @@ def test_non_finite_values_are_refused(shape, kind, value):
         (riata.LassoCV(rule="best"), "'min' or '1se'"),
         (riata.LassoCV(relax=True, adaptive=True), "Choose one"),
         (riata.RidgeCV(positive=True), "Give cv"),
+        (riata.Lasso("high"), "alpha must hold real numbers"),
+        (riata.Lasso(bounds=("low", 1)), "lower bound must hold real numbers"),
+        (riata.Lasso(n_jobs="all"), "n_jobs"),
+        (riata.ElasticNet(l1_ratio=[0.5, 1]), "one number"),
+        (riata.ElasticNet(l1_ratio=None), "between 0 and 1"),
+        (riata.LassoCV(eps="small"), "eps"),
+        (riata.LassoCV(cv=2.5), "number of folds"),
+        (riata.LassoCV(cv=[([0, 1], [60])]), "out of bounds"),
+        (riata.LassoCV(cv=[([0.5], [1])]), "row numbers"),
+        (riata.RidgeCV(cv=np.arange(60) % 3), "PredefinedSplit"),
     ],
 )
 def test_bad_arguments(model, message):

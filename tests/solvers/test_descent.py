@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 from riata.datasets import generate
 from riata.errors import InputError
+from riata.solvers.dense_moments import dense_moments
 from riata.solvers.descent import Descent, descend, unconverged_message
-from riata.solvers.moments import dense_moments
 
 SCHEDULES = [None, "constant", "adaptive"]
 

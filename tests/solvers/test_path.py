@@ -58,7 +58,7 @@ def using(solver):
             solver
         )
         failed = self.failed_rounds or (self.dual_failed and solver == "dual")
-        unfit = kind is None or failed or (solver == "dual" and not penalty.l2.all())
+        unfit = kind is None or failed or (solver == "dual" and not self._suits_dual(penalty))
         return choose(self, penalty) if unfit else kind
 
     with (
@@ -127,6 +127,11 @@ def test_the_gap_bounds_the_excess_of_an_unfinished_fit(seed):
     assert (excess <= (rough.gaps + 1e-11) * objective.null + 1e-12 * values).all()
 
 
+def test_a_path_refuses_rows_of_another_width():
+    with pytest.raises(riata.InputError, match="has 2 features"):
+        riata.path(np.eye(2), [0, 1]).predict(np.eye(3))
+
+
 def test_many_dependent_columns_entering_at_once():
     rng = np.random.default_rng(0)
     X, y = np.tile(rng.normal(size=(400, 70)), 2), rng.normal(size=400)
@@ -143,6 +148,8 @@ def test_many_dependent_columns_entering_at_once():
         ([["a"], ["b"]], [1, 2], "real numbers"),
         ([[1], [np.nan]], [1, 2], "NaN"),
         ([[1], [2]], [1, np.inf], "y contains"),
+        (sparse.csr_array([[1j], [2]]), [1, 2], "real numbers"),
+        (np.ma.masked_equal([[1], [2]], 2), [1, 2], "masked"),
     ],
 )
 def test_bad_arrays(X, y, message):

@@ -9,9 +9,10 @@ from sklearn.utils import Tags
 from riata.arrays import Floats
 from riata.errors import InputError
 from riata.estimators.base import LinearModel, warn_of
+from riata.solvers.dense_moments import dense_moments
 from riata.solvers.descent import Descent, Rows, descend, unconverged_message
 from riata.solvers.least_squares import least_squares
-from riata.solvers.moments import Moments, dense_moments
+from riata.solvers.moments import Moments
 from riata.solvers.sparse import SparseMatrix
 
 # Sparse data is reduced to its moments, which grow with the square of this.

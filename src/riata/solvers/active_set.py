@@ -10,57 +10,22 @@ coefficient meets a breakpoint, and that one leaves; coordinate steps bring othe
 stops when every column meets its optimality condition on a freshly computed gradient
 g = c - Gw, to within `slack` of its penalty's slope plus the rounding error of g.
 
-One Cholesky factor R'R = G_AA + diag(added) is kept along the whole path. `added` is the L2 term
-at the time of factoring plus a trace of G's diagonal. It goes stale as alpha falls, so the steps
-are conjugate gradients with the factor as preconditioner; the difference being diagonal, they
-need no product with G.
+The factor's L2 term goes stale as alpha falls, so the steps are conjugate gradients with the factor
+as preconditioner; the difference being diagonal, they need no product with G.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from riata.arrays import Floats, Ints
+from riata.solvers.factor import extend_factor, outdated, prune, refactor
 from riata.solvers.jit import inlined, lean_kernel, subroutine
-from riata.solvers.lanes import LANES
-from riata.solvers.rounding import JITTER, ROUNDING
-from riata.solvers.triangular import solve_lanes, solve_lower, solve_upper
+from riata.solvers.newton_state import ACTIVE, COLUMNS, DEFERRED, OUTSIDE, SIZE, STALE_STEPS, State
+from riata.solvers.rounding import ROUNDING
+from riata.solvers.triangular import solve_lower, solve_upper
 
-DEPENDENT = 1e-9  # a squared pivot below this share of G's diagonal
 NEAR = 0.85  # of its threshold: a column this close to entering is followed between refreshes
-
-OUTSIDE, ACTIVE, DEFERRED = 0, 1, 2
-COLUMNS, SIZE, STALE_STEPS = 0, 1, 2
-
-
-class State(NamedTuple):
-    """The problem and the solver's place in it. Arrays may be longer than `counts[COLUMNS]`."""
-
-    gram: Floats
-    factor: Floats  # upper triangle, by position in `order`
-    panel: Floats  # lanes, for the columns that are being factored
-    # By column:
-    c: Floats
-    norm: Floats
-    l1: Floats
-    l2: Floats
-    lower: Floats
-    upper: Floats
-    w: Floats
-    g: Floats
-    previous_w: Floats
-    previous_g: Floats
-    # By position in `order`:
-    added: Floats
-    slope_error: Floats
-    solved: Floats
-    direction: Floats
-    image: Floats  # (G_AA + diag(added)) @ direction
-    status: Ints
-    order: Ints
-    pending: Ints
-    counts: Ints
-    last_alphas: Floats  # of w and of previous_w
 
 
 @subroutine
@@ -112,85 +77,6 @@ def _piece(s: State, j: int, alpha: float) -> tuple[float, float]:
         if s.w[j] <= 0 and high > 0:
             high = 0.0
     return low, high
-
-
-@subroutine
-def _extend_factor(s: State, end: int, alpha: float, defer_dependent: bool | np.bool_) -> None:
-    """Bring order[size:end] into the factor. A deferred column gets a row that affects no other."""
-    R, panel = s.factor, s.panel
-    for first in range(s.counts[SIZE], end, LANES):
-        last = min(first + LANES, end)
-        for lane in range(LANES):
-            row = s.gram[s.order[min(first + lane, last - 1)]]
-            for i in range(last):
-                panel[i, lane] = row[np.uintp(s.order[i])]
-        solve_lanes(R, first, last, panel)
-        for i in range(last):
-            above = R[i, first:last]
-            for lane in range(len(above)):
-                above[lane] = panel[i, lane]
-        for new in range(first, last):
-            j = s.order[new]
-            s.added[new] = alpha * s.l2[j] + JITTER * s.gram[j, j]
-            R[new, new] += s.added[new]
-        for new in range(first, last):
-            j = s.order[new]
-            row = R[new, new:last]
-            pivot = np.sqrt(max(row[0], s.added[new]))
-            scale = 1 / pivot
-            if defer_dependent and row[0] < DEPENDENT * s.gram[j, j]:
-                s.status[j] = DEFERRED
-                pivot, scale = s.norm[j], 0.0
-            for t in range(len(row)):
-                row[t] *= scale
-            row[0] = pivot
-            for below in range(1, len(row)):
-                multiple, source, target = row[below], row[below:], R[new + below, new + below :]
-                for t in range(len(source)):
-                    target[t] -= multiple * source[t]
-    s.counts[SIZE] = end
-
-
-@subroutine
-def _prune(s: State) -> None:
-    """Take the columns that are no longer active out of the factor, by Givens rotations."""
-    R = s.factor
-    for gone in range(s.counts[SIZE] - 1, -1, -1):
-        if s.status[s.order[gone]] == ACTIVE:
-            continue
-        size = s.counts[SIZE] - 1
-        s.counts[SIZE] = size
-        for i in range(gone + 1):
-            row = R[i, gone:]
-            for t in range(size - gone):
-                row[t] = row[t + 1]
-        for i in range(gone, size):
-            s.order[i], s.added[i] = s.order[i + 1], s.added[i + 1]
-            top, bottom = R[i, i:], R[i + 1, i:]
-            length = np.sqrt(top[0] * top[0] + bottom[1] * bottom[1])
-            cosine, sine = top[0] / length, bottom[1] / length
-            for t in range(size - i):
-                x, y = top[t], bottom[t + 1]
-                top[t] = cosine * x + sine * y
-                bottom[t] = cosine * y - sine * x
-
-
-@inlined
-def _refactor(s: State, alpha: float) -> None:
-    size = s.counts[SIZE]
-    s.counts[SIZE] = s.counts[STALE_STEPS] = 0
-    _extend_factor(s, size, alpha, np.bool_(False))
-
-
-@inlined
-def _outdated(s: State, alpha: float, ratio: float) -> bool:
-    """Whether some L2 term in the factor is off by more than this ratio."""
-    outdated = False
-    for i in range(s.counts[SIZE]):
-        j = s.order[i]
-        now = alpha * s.l2[j] + JITTER * s.gram[j, j]
-        outdated |= (s.added[i] > ratio * now) | (now > ratio * s.added[i])
-    return outdated
 
 
 @subroutine
@@ -251,11 +137,11 @@ def _enter(s: State, alpha: float, slack: float, noise: float, kind: np.intp) ->
             s.order[end], s.solved[end] = chosen, before
             end += 1
     if end > start:
-        _extend_factor(s, end, alpha, kind == OUTSIDE)
+        extend_factor(s, end, alpha, kind == OUTSIDE)
         for i in range(start, end):
             if s.status[s.order[i]] == DEFERRED:
                 _move(s, s.order[i], s.solved[i])
-        _prune(s)
+        prune(s)
     return moved
 
 
@@ -327,7 +213,7 @@ def _step(s: State, alpha: float, noise: float) -> bool:
         _move(s, s.order[i], s.solved[i])
         s.status[s.order[i]] = OUTSIDE
     if crossing:
-        _prune(s)
+        prune(s)
     return not (crossing or flat)
 
 
@@ -340,7 +226,7 @@ def _newton(s: State, alpha: float, slack: float, noise: float, most_steps: int)
         # Factoring costs about size / 16 steps: pay for it once as many have been wasted.
         s.counts[STALE_STEPS] += run >= 4
         if s.counts[STALE_STEPS] > 2 + size // 16:
-            _refactor(s, alpha)
+            refactor(s, alpha)
             run = 0
         for i in range(size):
             s.solved[i] = s.slope_error[i]
@@ -383,7 +269,7 @@ def _extrapolate(s: State, alpha: float) -> None:
         s.w[j] = onward
     for t in range(stray):
         _move(s, s.pending[t], s.solved[t])
-    _prune(s)
+    prune(s)
 
 
 @inlined
@@ -442,8 +328,8 @@ def follow_path(
             stalls = 0 if moved else stalls + 1
             rounds[t] += 1
             # Conjugate gradients make up for a stale factor only while no step is cut short.
-            if _outdated(s, alpha, 8.0 if rounds[t] < 8 else 1.01):
-                _refactor(s, alpha)
+            if outdated(s, alpha, 8.0 if rounds[t] < 8 else 1.01):
+                refactor(s, alpha)
             # While columns are still entering, a rough solve is enough to find the next ones.
             _newton(s, alpha, 0.5 * slack, 0.5 * noise, 2 if moved else 40)
             fresh = _follow_near_columns(s, alpha)

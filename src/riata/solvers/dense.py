@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from riata.arrays import Floats, Ints, frozen
+from riata.solvers.dense_moments import grouped_moments
 from riata.solvers.design import centred_target, column_blocks
+from riata.solvers.inputs import require_finite_sums
 from riata.solvers.jit import lean_kernel
-from riata.solvers.moments import Moments, grouped_moments, require_finite_sums
+from riata.solvers.moments import Moments
 from riata.solvers.problem import RowProblem
 from riata.solvers.threads import parallel_map, spans
 from riata.solvers.tiles import from_lanes, thin_product, to_lanes

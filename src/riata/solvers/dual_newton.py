@@ -11,6 +11,9 @@ and the optimal r minimises the convex, piecewise quadratic
 Its Hessian is I + K / alpha, where K sums a_j a_j' / l2_j over the columns that are free to move.
 K is updated as they come and go. The gap is taken from y - Aw, never from r: when the L2 term is
 tiny the two differ, and the caller falls back on the Gram matrix.
+
+A few columns may have no penalty. They are tethered to their last values by a weak L2 term, and
+solved again until they stay there: the proximal point method.
 """
 
 import numpy as np
@@ -24,6 +27,9 @@ from riata.solvers.problem import Accuracy, RowProblem, Solutions
 from riata.solvers.rounding import gradient_noise
 from riata.solvers.threads import checkpoint
 
+_WEAK = 1e-4  # a tether, beside the curvature that the penalised columns leave its column
+_MOST_TETHERINGS = 30
+
 
 class DualNewton:
     block = 16
@@ -35,10 +41,23 @@ class DualNewton:
         self.kernel = np.zeros((problem.rows, problem.rows))
         self.free = np.zeros(0, dtype=bool)
         self.last, self.before = (np.inf, residual), (np.inf, residual)
+        self.tethers, self.anchors = np.zeros((2, 0))
 
     def admit(self, support: Ints, penalty: Penalty) -> None:
-        self.support, self.penalty = support, penalty
+        self.support, self.asked = support, penalty
+        self.norms, self.loose = self.problem.norms[support], np.flatnonzero(penalty.l2 == 0)
         self.free = np.pad(self.free, (0, len(support) - len(self.free)))
+
+    def _tether(self, alpha: float) -> None:
+        """Set the penalty that is solved. K holds the earlier tethers, so those stay."""
+        self.penalty, new = self.asked, self.loose[len(self.tethers) :]
+        if len(self.loose):
+            l2 = self.asked.l2.copy()
+            typical = np.sum(self.norms[l2 > 0] ** 2 / l2[l2 > 0]) / self.problem.rows
+            tethers = _WEAK * np.where(self.norms[new], self.norms[new] ** 2, 1) / (typical + alpha)
+            self.tethers = l2[self.loose] = np.append(self.tethers, tethers)
+            self.anchors = np.pad(self.anchors, (0, len(new)))
+            self.penalty = self.asked._replace(l2=l2)
 
     def _coefs(self, u: Floats, alpha: float) -> Floats:
         l1, l2, lower, upper = self.penalty
@@ -63,6 +82,7 @@ class DualNewton:
 
     def _minimise(self, alpha: float, r: Floats) -> tuple[Floats, Floats, int]:
         u = self.columns.products(r[None])[0]
+        u[self.loose] += alpha * self.tethers * self.anchors
         w, factor, previous = self._coefs(u, alpha), None, np.inf
         for rounds in range(1, min(self.accuracy.max_iter, 100) + 1):  # noqa: B007
             checkpoint()
@@ -87,17 +107,36 @@ class DualNewton:
             r, u = trial
         return w, r, rounds
 
+    def _untethered(self, alpha: float, r: Floats) -> tuple[Floats, Floats, int]:
+        loose, rounds, previous = self.loose, 0, np.inf
+        size = self.problem.target_norm or 1.0
+        for _ in range(_MOST_TETHERINGS):
+            w, r, steps = self._minimise(alpha, r)
+            moved = float(self.norms[loose] @ np.abs(w[loose] - self.anchors)) / size
+            self.anchors, rounds = w[loose], rounds + steps
+            if not moved > 1e-10 or previous / 2 < moved < 1e-7:
+                break
+            previous = moved
+        # The gap needs their slopes to be zero to rounding, which least squares on them gives.
+        inside = loose[self._free(w)[loose]]
+        if len(inside):
+            units = self.problem.design.columns(self.support[inside]).T / self.norms[inside]
+            residual = self.problem.target - self.columns.combine(w[None])[0]
+            w[inside] += np.linalg.lstsq(units, residual, rcond=1e-7)[0] / self.norms[inside]
+        return np.clip(w, self.penalty.lower, self.penalty.upper), r, rounds
+
     def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
+        self._tether(alphas[0])
+        minimise = self._untethered if len(self.loose) else self._minimise
         coefs, rounds = np.empty((len(alphas), len(self.support))), np.empty(len(alphas), np.intp)
         for t, alpha in enumerate(alphas):
             (last, r), (before, earlier) = self.last, self.before
             if alpha < last < before < np.inf:
                 r = r + min((alpha - last) / (last - before), 1.0) * (r - earlier)
-            coefs[t], r, rounds[t] = self._minimise(alpha, r)
+            coefs[t], r, rounds[t] = minimise(alpha, r)
             self.last, self.before = (alpha, r), self.last
         residuals = self.problem.target - self.columns.combine(coefs)
-        norms = self.problem.norms[self.support]
-        noises = gradient_noise(self.problem.target_norm, norms, coefs)
+        noises = gradient_noise(self.problem.target_norm, self.norms, coefs)
         gradients, squares = self.columns.products(residuals), np.vecdot(residuals, residuals)
-        gaps = duality_gaps(self.penalty, norms, alphas, coefs, gradients, squares, noises)
+        gaps = duality_gaps(self.asked, self.norms, alphas, coefs, gradients, squares, noises)
         return Solutions(coefs, gaps, rounds), residuals

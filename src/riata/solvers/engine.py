@@ -93,15 +93,21 @@ def fit_path(
     """The optimum at each of the falling `alphas`."""
     problem = sample.problem(fit_intercept, every_column=form.l1_ratio == 0)
     _require_squares(problem)
-    penalty = form.on(problem)
-    positive = alphas if alphas[-1] > 0 or not penalty.unbounded().all() else alphas[alphas > 0]
-    parts = []
+    positive, parts = alphas if alphas[-1] > 0 else alphas[alphas > 0], []
+
+    def path_of(penalty: Penalty, run: Floats) -> Path:
+        return as_path(problem, run, *solve(problem, penalty, run * problem.weight, accuracy))
+
     with serial_blas:
         if len(positive):
-            solved = solve(problem, penalty, positive * problem.weight, accuracy)
-            parts.append(as_path(problem, positive, *solved))
-        if len(positive) < len(alphas):
-            parts += [least_squares_path(sample, fit_intercept)] * (len(alphas) - len(positive))
+            parts.append(path_of(form.on(problem), positive))
+        if zeros := len(alphas) - len(positive):
+            # Any penalty leads down to alpha = 0, and the lasso's takes the fewest columns along.
+            lasso = replace(form, l1_ratio=1.0, factors=1.0).on(problem)
+            if lasso.unbounded().all():
+                parts += [least_squares_path(sample, fit_intercept)] * zeros
+            else:
+                parts += [path_of(lasso, np.zeros(1))] * zeros
     return parts[0] if len(parts) == 1 else joined(parts)
 
 

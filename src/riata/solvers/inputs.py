@@ -52,6 +52,15 @@ def require_finite(values: np.ndarray, name: str) -> None:
         raise InputError(f"{name} contains NaN or infinity. Fill in or remove those values.")
 
 
+def require_finite_sums(sums: Floats) -> None:
+    """NaN and infinity anywhere in the data show in its sums, so they need no pass of their own."""
+    if not np.isfinite(sums).all():
+        raise InputError(
+            "The data contains NaN or infinity, or values too large to square (over 1e150). "
+            "Fill in, remove or rescale them."
+        )
+
+
 def positive_rows(
     X: np.ndarray, y: Floats, weights: Floats | None
 ) -> tuple[Floats, Floats, Floats]:

@@ -1,19 +1,27 @@
 """How kernels are compiled.
 
 Kernels are serial and release the GIL; `threads` runs them side by side. numba's cache watches
-only a kernel's own file, so kernels that call each other share one.
+only a kernel's own file, so the files whose code or constants other kernels take in are listed
+here, and their checksum is part of every cached kernel's name.
 """
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+SHARED = ("blas", "factor", "jit", "lanes", "newton_state", "rounding", "tiles", "triangular")
+_SOURCES = (Path(__file__).with_name(f"{name}.py") for name in SHARED)
+_CHECKSUM = zlib.crc32(b"".join(source.read_bytes() for source in _SOURCES if source.is_file()))
+
 
 def _compile(function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    function.__qualname__ += f"_{_CHECKSUM:08x}"
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:

@@ -95,10 +95,8 @@ def any_nonzero(_context: Any, value: Any) -> Any:
 def total(_context: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         double = ir.DoubleType()
-        name, kind = (
-            f"llvm.vector.reduce.fadd.v{LANES}f64",
-            ir.FunctionType(double, [double, VECTOR]),
-        )
+        name = f"llvm.vector.reduce.fadd.v{LANES}f64"
+        kind = ir.FunctionType(double, [double, VECTOR])
         reduce = cgutils.get_or_insert_function(builder.module, kind, name)
         return builder.call(reduce, [double(-0.0), values[0]], fastmath=["reassoc"])
 
@@ -122,6 +120,7 @@ def _overload(symbol: Any, instruction: str) -> None:
         lambda builder, a, b: getattr(builder, instruction)(a, b, "", ["contract"])
     )
 
+    # numba requires the same signature as the lambda's, which can have no annotations.
     @overload(symbol, inline="always")
     def implement(left, right):  # type: ignore[no-untyped-def]
         return (lambda left, right: operation(left, right)) if _lanes in (left, right) else None

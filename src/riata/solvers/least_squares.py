@@ -14,8 +14,9 @@ from scipy.linalg import lapack
 
 from riata.arrays import Floats
 from riata.solvers import compensated, triangle
+from riata.solvers.dense_moments import dense_moments
 from riata.solvers.inputs import require_finite
-from riata.solvers.moments import Moments, dense_moments
+from riata.solvers.moments import Moments
 from riata.solvers.threads import checkpoint
 from riata.solvers.triangle import Triangle
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
-from riata.solvers.active_set import COLUMNS, SIZE, State, follow_path
+from riata.solvers.active_set import follow_path
 from riata.solvers.design import Columns
 from riata.solvers.gap import duality_gaps
 from riata.solvers.lanes import LANES, lane_array
+from riata.solvers.newton_state import COLUMNS, FLOAT_VECTORS, INT_VECTORS, SIZE, State
 from riata.solvers.penalty import Penalty
 from riata.solvers.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
 from riata.solvers.threads import checkpoint
@@ -47,21 +48,20 @@ class Newton:
         size = len(gram)
         # An odd number of cache lines to a row keeps the rows from competing for the same ones.
         lines = size // LANES + 1 | 1
-        self._floats, factor = (lane_array(n, lines).reshape(n, lines * LANES) for n in (15, size))
-        self._ints = np.zeros((4, size + 3), dtype=np.intp)
+        factor = lane_array(size, lines).reshape(size, lines * LANES)
+        self._floats = lane_array(FLOAT_VECTORS, lines).reshape(FLOAT_VECTORS, -1)
+        self._ints = np.zeros((INT_VECTORS, size + 3), dtype=np.intp)
         parts = [gram, factor, lane_array(size), *self._floats, *self._ints, np.zeros(2)]
         self.state = State._make(parts)
 
-    def reserve(self, size: int) -> Floats:
-        """The Gram matrix, with room for `size` columns."""
+    def reserve(self, size: int, most: int) -> Floats:
+        """The Gram matrix, with room for `size` columns now and never more than `most`."""
         old, floats, ints = self.state, self._floats, self._ints
         if size > len(old.gram):
-            self._allocate(np.empty((2 * size + 8,) * 2))
+            self._allocate(np.empty((min(2 * size + 8, most),) * 2))
             m, k = old.counts[COLUMNS], old.counts[SIZE]
-            self.state.gram[:m, :m], self.state.factor[:k, :k] = (
-                old.gram[:m, :m],
-                old.factor[:k, :k],
-            )
+            self.state.gram[:m, :m] = old.gram[:m, :m]
+            self.state.factor[:k, :k] = old.factor[:k, :k]
             self._floats[:, :m], self._ints[:, : m + 3] = floats[:, :m], ints[:, : m + 3]
             self.state.last_alphas[:] = old.last_alphas
         return self.state.gram
@@ -112,16 +112,13 @@ class RowNewton:
     @property
     def block(self) -> int:
         """Long runs read X less often, but solve more alphas again after a failed check."""
-        return (
-            LANES
-            if 20 * self.size**2 > self.problem.rows * len(self.problem.norms) > 1e6
-            else 2 * LANES
-        )
+        cells = self.problem.rows * len(self.problem.norms)
+        return LANES if 20 * self.size**2 > cells > 1e6 else 2 * LANES
 
     def admit(self, support: Ints, penalty: Penalty) -> None:
         first, size = self.size, len(support)
         if size > first:
-            gram = self.newton.reserve(size)
+            gram = self.newton.reserve(size, len(self.problem.norms))
             gram[first:size, :size] = self.columns.gram(first)
             gram[:first, first:size] = gram[first:size, :first].T
             new = penalty.take(slice(first, size))

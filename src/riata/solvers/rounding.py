@@ -1,7 +1,4 @@
-"""What the penalised solvers assume of float64.
-
-Kernels compile these constants in, so clear numba's cache after changing one.
-"""
+"""What the penalised solvers assume of float64."""
 
 from typing import Any
 

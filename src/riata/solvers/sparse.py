@@ -8,9 +8,10 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.solvers.design import centred_target
+from riata.solvers.inputs import require_finite_sums
 from riata.solvers.jit import lean_kernel
 from riata.solvers.lanes import lane_array, load, splat, store
-from riata.solvers.moments import Moments, require_finite_sums
+from riata.solvers.moments import Moments
 from riata.solvers.problem import RowProblem
 from riata.solvers.threads import parallel_map, spans
 from riata.solvers.tiles import from_lanes, to_lanes

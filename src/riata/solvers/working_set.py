@@ -73,6 +73,11 @@ class _WorkingSet:
         rounds = (10 * size**2 + size**3 / 100) / (6 * entries + 1e5)
         return min(max(int(rounds), 16), self.accuracy.max_iter)
 
+    def _suits_dual(self, penalty: Penalty) -> bool:
+        """Whether every column has an L2 term, but for a few that have no penalty at all."""
+        loose = penalty.l2 == 0
+        return not penalty.l1[loose].any() and 2 * int(loose.sum()) < self.problem.rows
+
     def _best_inner(self, penalty: Penalty) -> type:
         n, active = self.problem.rows, np.count_nonzero(self.coef) or len(self.support)
         sparse, huge = isinstance(self.columns, SparseColumns), len(self.support) > _LARGEST_GRAM
@@ -80,7 +85,7 @@ class _WorkingSet:
         if sparse and n > 512 and (huge or self._affordable_rounds() > 8 * self.failed_rounds):
             return CoordinateDescent
         crowded = active > max(250, n, n**1.5 / 28) or isinstance(self.inner, DualNewton)
-        if crowded and penalty.l2.all() and not self.dual_failed:
+        if crowded and self._suits_dual(penalty) and not self.dual_failed:
             return DualNewton
         return RowNewton
 
