@@ -80,6 +80,15 @@ def test_unpenalised_columns_beside_thousands_of_active_ones(options):
     Objective(X, y, **options).check(path)
 
 
+def test_wide_ridge_in_a_tight_box_at_one_small_alpha():
+    rng, options = np.random.default_rng(0), {"l1_ratio": 0, "bounds": (-0.001, 0.002)}
+    X = rng.normal(size=(100, 20_000)) + rng.normal(size=(100, 1))
+    y = X[:, :20].sum(axis=1) + rng.normal(size=100)
+    path = riata.path(X, y, alphas=[1e-5], **options)
+    assert path.gaps[0] <= 1e-9
+    Objective(X, y, **options).check(path, 1e-6)
+
+
 @pytest.mark.parametrize(
     "model",
     [

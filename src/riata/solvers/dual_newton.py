@@ -27,7 +27,7 @@ from riata.solvers.problem import Accuracy, RowProblem, Solutions
 from riata.solvers.rounding import gradient_noise
 from riata.solvers.threads import checkpoint
 
-_WEAK = 1e-4  # a tether, beside the curvature that the penalised columns leave its column
+_WEAK = 1e-2  # a tether, beside the curvature that the penalised columns leave its column
 _MOST_TETHERINGS = 30
 
 
@@ -48,12 +48,17 @@ class DualNewton:
         self.norms, self.loose = self.problem.norms[support], np.flatnonzero(penalty.l2 == 0)
         self.free = np.pad(self.free, (0, len(support) - len(self.free)))
 
+    def _typical_curvature(self) -> float:
+        """K's mean eigenvalue, were all the penalised columns in it."""
+        held = self.asked.l2 > 0
+        return float(np.sum(self.norms[held] ** 2 / self.asked.l2[held]) / self.problem.rows)
+
     def _tether(self, alpha: float) -> None:
         """Set the penalty that is solved. K holds the earlier tethers, so those stay."""
         self.penalty, new = self.asked, self.loose[len(self.tethers) :]
         if len(self.loose):
             l2 = self.asked.l2.copy()
-            typical = np.sum(self.norms[l2 > 0] ** 2 / l2[l2 > 0]) / self.problem.rows
+            typical = self._typical_curvature()
             tethers = _WEAK * np.where(self.norms[new], self.norms[new] ** 2, 1) / (typical + alpha)
             self.tethers = l2[self.loose] = np.append(self.tethers, tethers)
             self.anchors = np.pad(self.anchors, (0, len(new)))
@@ -125,16 +130,25 @@ class DualNewton:
             w[inside] += np.linalg.lstsq(units, residual, rcond=1e-7)[0] / self.norms[inside]
         return np.clip(w, self.penalty.lower, self.penalty.upper), r, rounds
 
+    def _stops(self, alpha: float) -> list[float]:
+        """The way down to alpha. After a long jump, too many columns would meet their bounds."""
+        last = self.last[0]
+        if last == np.inf:  # an L1 term has had waypoints of its own
+            last = alpha if self.asked.l1.any() else self._typical_curvature()
+        count = int(np.clip(np.log10(max(last, alpha) / alpha), 0, 30))
+        return [*(last / 10.0**t for t in range(1, count)), alpha]
+
     def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
         self._tether(alphas[0])
         minimise = self._untethered if len(self.loose) else self._minimise
         coefs, rounds = np.empty((len(alphas), len(self.support))), np.empty(len(alphas), np.intp)
         for t, alpha in enumerate(alphas):
-            (last, r), (before, earlier) = self.last, self.before
-            if alpha < last < before < np.inf:
-                r = r + min((alpha - last) / (last - before), 1.0) * (r - earlier)
-            coefs[t], r, rounds[t] = minimise(alpha, r)
-            self.last, self.before = (alpha, r), self.last
+            for stop in self._stops(alpha):
+                (last, r), (before, earlier) = self.last, self.before
+                if stop < last < before < np.inf:
+                    r = r + min((stop - last) / (last - before), 1.0) * (r - earlier)
+                coefs[t], r, rounds[t] = minimise(stop, r)
+                self.last, self.before = (stop, r), self.last
         residuals = self.problem.target - self.columns.combine(coefs)
         noises = gradient_noise(self.problem.target_norm, self.norms, coefs)
         gradients, squares = self.columns.products(residuals), np.vecdot(residuals, residuals)
