@@ -58,7 +58,8 @@ class Study:
             reasons = [f"{shown(name)} ({why})" for name, why in list(self.dropped.items())[:8]]
             raise InputError(
                 f"{self.rows.table.name} has no column to predict {shown(self.roles.target)} from: "
-                f"left out were {', '.join(reasons)}. Name an identifier in --features to keep it."
+                f"left out were {', '.join(reasons)}. Give it a column that varies; --features "
+                "keeps one that was taken for an identifier."
             )
         return recipe
 
