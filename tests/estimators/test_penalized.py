@@ -150,6 +150,12 @@ def test_a_target_too_small_to_square_does_not_pass_for_a_constant(shape, kind):
     assert not kind().fit(X, np.full(len(y), 1e-170)).coef_.any()
 
 
+def test_descent_refuses_such_a_target_too():
+    X, y, _ = table(60, 8)
+    with pytest.raises(riata.InputError, match="too little to square"):
+        riata.GradientDescentRegressor().fit(X, y * 1e-170)
+
+
 def test_a_grid_reaches_a_column_in_small_units():
     X, y, _ = table(200, 5)
     model = riata.LassoCV().fit(X * [1e4, 1e-4, 1, 1, 1], y)

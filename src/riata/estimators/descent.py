@@ -11,6 +11,7 @@ from riata.errors import InputError
 from riata.estimators.base import LinearModel, warn_of
 from riata.solvers.dense_moments import dense_moments
 from riata.solvers.descent import Descent, Rows, descend, unconverged_message
+from riata.solvers.inputs import require_squarable_target
 from riata.solvers.least_squares import least_squares
 from riata.solvers.moments import Moments
 from riata.solvers.sparse import SparseMatrix
@@ -55,6 +56,7 @@ class GradientDescentRegressor(LinearModel):
         if not 0 <= self.l1_ratio <= 1:
             raise InputError(f"l1_ratio is {self.l1_ratio}, but must be between 0 and 1.")
         X, Y, weights = self._training_data(X, y, sample_weight)
+        require_squarable_target(float(np.ptp(Y)))
         n, p = X.shape
         data: Moments | Rows
         if not isinstance(X, np.ndarray):

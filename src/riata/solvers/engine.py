@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.errors import InputError
 from riata.solvers.curvature import reviewed
 from riata.solvers.gap import duality_gaps
+from riata.solvers.inputs import SMALLEST_SQUARABLE, require_squarable_target
 from riata.solvers.newton import newton_path
 from riata.solvers.penalty import Penalty, PenaltyForm
 from riata.solvers.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
@@ -21,7 +21,6 @@ from riata.solvers.working_set import working_set_path
 
 _FEW_ALPHAS = 5  # for which factorisations cost less than an eigendecomposition
 _LARGEST_SPARSE_KERNEL = 1500
-_UNDERFLOW = 1e-150
 
 
 def is_ridge(penalty: Penalty, alphas: Floats) -> bool:
@@ -76,23 +75,16 @@ def as_path(problem: Problem, alphas: Floats, support: Ints, solutions: Solution
     return Path(alphas, shares, support, values, problem.mean, levels, rounds, null)
 
 
-def _require_squares(problem: Problem) -> None:
-    """A target whose squares underflow would pass for a constant, but for its correlations."""
-    if problem.target_norm < _UNDERFLOW:
-        sizes = np.abs(problem.correlations)
-        if ((sizes > 0) & (sizes < _UNDERFLOW * problem.norms)).any():
-            raise InputError(
-                "The target varies too little to square (under 1e-150, with its weights). "
-                "Multiply it, or the weights, by a large number."
-            )
-
-
 def fit_path(
     sample: Sample, form: PenaltyForm, fit_intercept: bool, alphas: Floats, accuracy: Accuracy
 ) -> Path:
     """The optimum at each of the falling `alphas`."""
     problem = sample.problem(fit_intercept, every_column=form.l1_ratio == 0)
-    _require_squares(problem)
+    if problem.target_norm < SMALLEST_SQUARABLE:
+        # A target whose squares underflow would pass for a constant, but for its correlations.
+        varying = problem.norms > 0
+        sizes = np.abs(problem.correlations[varying]) / problem.norms[varying]
+        require_squarable_target(sizes.max(initial=0.0))
     positive, parts = alphas if alphas[-1] > 0 else alphas[alphas > 0], []
 
     def path_of(penalty: Penalty, run: Floats) -> Path:

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from riata.arrays import Floats
 from riata.errors import InputError
 
+SMALLEST_SQUARABLE = 1e-150
+
 
 def real_numbers(values: Any, name: str) -> Any:
     """A float32 or float64 array, copied only if it was neither. A sparse matrix stays as it is."""
@@ -58,6 +60,14 @@ def require_finite_sums(sums: Floats) -> None:
         raise InputError(
             "The data contains NaN or infinity, or values too large to square (over 1e150). "
             "Fill in, remove or rescale them."
+        )
+
+
+def require_squarable_target(spread: float) -> None:
+    if 0 < spread < SMALLEST_SQUARABLE:
+        raise InputError(
+            "The target varies too little to square (under 1e-150, with its weights). "
+            "Multiply it, or the weights, by a large number."
         )
 
 
