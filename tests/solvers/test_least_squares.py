@@ -11,6 +11,7 @@ from scipy import io, sparse
 from riata.errors import InputError
 from riata.solvers.dense_moments import dense_moments
 from riata.solvers.least_squares import least_squares, least_squares_from_moments
+from riata.solvers.triangle import Triangle
 
 A, B = np.array([1.0, 1, -1, -1]), np.array([1.0, -1, 1, -1])
 X4 = np.array([1.0, 2, 4, 7])
@@ -193,3 +194,10 @@ def test_repeated_rows_of_wide_data_are_pooled():
     fit = least_squares(X, Y, weights)
     assert_allclose(fit.coefs, by_pseudo_inverse(X, Y, weights)[0])
     assert (fit.rank, fit.residual_df) == (5, 2)
+
+
+def test_least_norm_when_a_dependent_column_leans_on_no_other():
+    """Overwhelming weights at large offsets can leave a column nothing but rounding."""
+    R, order = np.array([[1.0, 1e-14]]), np.arange(2)
+    factor = Triangle(9, 9.0, True, np.zeros(3), np.ones(2), order, R, np.ones((1, 1)), np.ones(1))
+    assert_allclose(factor.least_norm(np.array([[2.0], [0.0]])), [[2], [0]])
