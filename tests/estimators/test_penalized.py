@@ -163,6 +163,11 @@ def test_a_grid_reaches_a_column_in_small_units():
     assert len(model.alphas_) == len(model.mse_path_) == len(model.path_.alphas) > 100
 
 
+def test_a_grid_reaches_the_data_at_a_tiny_l1_ratio():
+    X, y, _ = table(200, 5)
+    assert riata.ElasticNetCV(l1_ratio=1e-9, standardize=True).fit(X, y).score(X, y) > 0.9
+
+
 def test_the_one_standard_error_rule():
     X, y, _ = table(60, 8)
     model = riata.LassoCV(rule="1se").fit(X, y)

@@ -132,6 +132,18 @@ def test_a_path_refuses_rows_of_another_width():
         riata.path(np.eye(2), [0, 1]).predict(np.eye(3))
 
 
+@pytest.mark.parametrize("l1_ratio", [1, 0.5, 0])
+@given(seed=seeds)
+def test_an_unpenalised_one_hot_block_does_not_drift(l1_ratio, seed):
+    rng = np.random.default_rng(seed)
+    n, levels = rng.integers(20, 60), rng.integers(2, 8)
+    X = np.column_stack([np.eye(levels)[rng.integers(levels, size=n)], rng.normal(size=(n, 20))])
+    y, weights = X[:, -1] + rng.normal(size=n), rng.choice([1, 2.5, 1e4], n)
+    options = {"sample_weight": weights, "penalty_factor": np.arange(levels + 20) >= levels}
+    path = riata.path(X, y, l1_ratio=l1_ratio, alphas=150, eps=1e-6, **options)
+    assert np.abs(path.coefs).max() < 1e3
+
+
 def test_many_dependent_columns_entering_at_once():
     rng = np.random.default_rng(0)
     X, y = np.tile(rng.normal(size=(400, 70)), 2), rng.normal(size=400)

@@ -9,7 +9,7 @@ import numpy as np
 from riata.arrays import Floats
 from riata.selection.search import Learner
 from riata.solvers.engine import fit_path, least_squares_path
-from riata.solvers.grid import alpha_grid, negligible_alpha
+from riata.solvers.grid import alpha_grid, least_depth
 from riata.solvers.huber import clipped_sample, huber_path
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.problem import Accuracy
@@ -131,6 +131,6 @@ def penalized(
     if eps is not None:
         return replace(learner, alphas=grid)
     # Unscaled, a column in small units enters far down, and the error is flat until it does.
-    uneven = not (form.standardize or adaptive) and form.l1_ratio and whole.count > whole.n_features
-    depth = negligible_alpha(whole.problem(fit_intercept), form) if uneven else np.inf
-    return replace(learner, alphas=grid, least_depth=depth)
+    uneven = not (form.standardize or adaptive) and whole.count > whole.n_features
+    problem = whole.problem(fit_intercept, every_column=form.l1_ratio == 0)
+    return replace(learner, alphas=grid, least_depth=least_depth(problem, form, uneven))

@@ -11,6 +11,7 @@ from riata.solvers.inputs import SMALLEST_SQUARABLE, require_squarable_target
 from riata.solvers.newton import newton_path
 from riata.solvers.penalty import Penalty, PenaltyForm
 from riata.solvers.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
+from riata.solvers.redundancy import without_redundancy
 from riata.solvers.ridge import ridge_by_columns, ridge_by_rows
 from riata.solvers.rounding import gradient_noise
 from riata.solvers.samples import RowSample, Sample
@@ -44,25 +45,33 @@ def solve(
 def _by_best_solver(
     problem: Problem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
 ) -> tuple[Ints, Solutions]:
-    every = np.arange(len(problem.norms))
-    ridge = is_ridge(penalty, alphas)
-    allowed = accuracy.tol * problem.null
-    if isinstance(problem, GramProblem):
-        if ridge and len(alphas) > _FEW_ALPHAS:
+    every, allowed = np.arange(len(problem.norms)), accuracy.tol * problem.null
+    if is_ridge(penalty, alphas):
+        if isinstance(problem, GramProblem) and len(alphas) > _FEW_ALPHAS:
             solutions = ridge_by_columns(problem, penalty, alphas)
             # A direct solve that comes anywhere near the tolerance has lost digits to rounding.
             if (poor := ~(solutions.gaps <= 1e-3 * allowed)).any():
-                repaired = newton_path(problem, penalty, alphas[poor], accuracy)
+                _, repaired = _by_steps(problem, penalty, alphas[poor], accuracy)
                 for part, better in zip(solutions, repaired, strict=True):
                     part[poor] = better
             return every, solutions
-        return every, newton_path(problem, penalty, alphas, accuracy)
-    assert isinstance(problem, RowProblem)
-    if ridge and kernel_pays(problem):
-        solutions = ridge_by_rows(problem, penalty, alphas)
-        if (solutions.gaps <= allowed).all() or len(every) > 5000:
-            return every, solutions
-    return working_set_path(problem, penalty, alphas, accuracy)
+        if isinstance(problem, RowProblem) and kernel_pays(problem):
+            solutions = ridge_by_rows(problem, penalty, alphas)
+            if (solutions.gaps <= allowed).all() or len(every) > 5000:
+                return every, solutions
+    return _by_steps(problem, penalty, alphas, accuracy)
+
+
+def _by_steps(
+    problem: Problem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
+) -> tuple[Ints, Solutions]:
+    def follow(penalty: Penalty) -> tuple[Ints, Solutions]:
+        if isinstance(problem, GramProblem):
+            return np.arange(len(problem.norms)), newton_path(problem, penalty, alphas, accuracy)
+        assert isinstance(problem, RowProblem)
+        return working_set_path(problem, penalty, alphas, accuracy)
+
+    return without_redundancy(problem, penalty, follow)
 
 
 def as_path(problem: Problem, alphas: Floats, support: Ints, solutions: Solutions) -> Path:

@@ -69,9 +69,17 @@ def alpha_grid(
     return top * (eps or depth) ** (np.arange(int(alphas)) / max(int(alphas) - 1, 1))
 
 
-def negligible_alpha(problem: Problem, form: PenaltyForm) -> float:
-    """Where even the most heavily penalised column enters on a correlation of 0.001."""
-    l1 = form.on(problem).l1
-    shrunk = (l1 > 0) & (problem.norms > 0)
-    reach = (problem.norms[shrunk] / l1[shrunk]).min(initial=np.inf)
-    return float(1e-3 * reach * problem.target_norm / problem.weight) if problem.null else np.inf
+def least_depth(problem: Problem, form: PenaltyForm, uneven: bool) -> float:
+    """An alpha above which the error may be flat only because the model has not yet begun.
+
+    There the L2 term halves the strongest direction and, if the columns are penalised `uneven`ly,
+    even the most heavily penalised one enters on a correlation of 0.001.
+    """
+    penalty, depth = form.on(problem), np.inf
+    if penalty.l2.any():
+        depth = 1e-3 * _ridge_range(problem, penalty)[0]
+    if uneven and problem.null:
+        shrunk = (penalty.l1 > 0) & (problem.norms > 0)
+        reach = (problem.norms[shrunk] / penalty.l1[shrunk]).min(initial=np.inf)
+        depth = min(depth, 1e-3 * reach * problem.target_norm / problem.weight)
+    return float(depth)
