@@ -92,14 +92,17 @@ def _as_partition(n: int, pairs: Sequence[tuple[Ints, Ints]]) -> Partition | Non
     owner = np.full(n, count, np.int8)
     for block, (_, test) in enumerate(pairs):
         owner[test] = block
-    blocks = [np.flatnonzero(owner == block) for block in range(count + 1)]
-    trains = []
-    for (train, test), held in zip(pairs, blocks, strict=False):
+    sizes, order = np.bincount(owner, minlength=count + 1), owner.argsort(kind="stable")
+    starts = sizes.cumsum() - sizes
+    blocks = [order[start : start + size] for start, size in zip(starts, sizes, strict=True)]
+    firsts, trains = order.take(starts, mode="clip"), []
+    for (train, test), held in zip(pairs, sizes, strict=False):
         within = np.zeros(n, dtype=bool)
         within[train] = True
-        used = [block for block, rows in enumerate(blocks) if len(rows) and within[rows].all()]
-        size = sum(len(blocks[block]) for block in used)
-        if len(held) != len(test) or not 0 < size == len(train) == np.count_nonzero(within):
+        used = within[firsts] & (sizes > 0)
+        if held != len(test) or not 0 < sizes @ used == len(train):
             return None
-        trains.append(used)
+        if (within != used.take(owner)).any():
+            return None
+        trains.append(np.flatnonzero(used).tolist())
     return Partition(blocks if len(blocks[-1]) else blocks[:-1], trains)

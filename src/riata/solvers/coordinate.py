@@ -211,9 +211,9 @@ class CoordinateDescent:
     def _certify(self, task: _Task, w: Floats, residuals: Floats) -> tuple[Floats, Floats]:
         """The gaps and the centred residuals, computed afresh from w."""
         _objective(task, w, residuals, lane_array(1))
-        centred = residuals[:-1].T - np.outer(residuals[-1] / task.weight, self.columns.roots)
+        centred = (residuals[:-1] - self.columns.roots[:, None] @ (residuals[-1:] / task.weight)).T
         noises = gradient_noise(self.problem.target_norm, self.norms, w.T)
-        gradients, squares = self.columns.products(centred), np.vecdot(centred, centred)
+        gradients, squares = self.columns.products(centred), np.einsum("ti,ti->t", centred, centred)
         gaps = duality_gaps(
             self.penalty, self.norms, task.alphas[0], w.T, gradients, squares, noises
         )
@@ -247,7 +247,8 @@ class CoordinateDescent:
             _objective(task, mixed, mixed_residuals, status[2:])
             # Near the end the two objectives differ by less than their rounding.
             worse = ~(mixed_objective <= objective * (1 + 1e-14))
-            mixed[:, worse], mixed_residuals[:, worse] = w[:, worse], residuals[:, worse]
+            if worse.any():
+                mixed[:, worse], mixed_residuals[:, worse] = w[:, worse], residuals[:, worse]
             w, mixed, residuals, mixed_residuals = mixed, w, mixed_residuals, residuals
         values = w.T[:count].copy()
         self._last = (alphas, values)

@@ -197,7 +197,7 @@ class DenseColumns:
 
 
 def _product(left: Floats, right: Floats) -> Floats:
-    if 1 < len(left) <= 16:
+    if 1 < len(left) <= 16 and right.size > 100_000:
         return from_lanes(thin_product(left, frozen(right)), len(left))
     parts = spans(right.shape[1], len(left) * right.size / 2)
     if len(parts) == 1:

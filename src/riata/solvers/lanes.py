@@ -35,6 +35,11 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, VECTOR)
 
 
+# glibc returns freed memory to the system beyond twice the largest block that it has seen freed.
+# Until that is large, every run of alphas faults its arrays in again, at up to a third of the time.
+np.empty(30 * 2**20, np.uint8)
+
+
 def lane_array(*shape: int) -> Floats:
     """Zeros of shape (*shape, LANES), with each group of lanes on one cache line."""
     size = math.prod(shape) * LANES

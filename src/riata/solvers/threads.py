@@ -97,6 +97,9 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     """`function` of each item, in order, on the available threads. Nested calls run serially."""
     work = list(items)
     count = min(thread_count(), len(work))
+    if count <= 1:
+        with serial_blas:
+            return [function(item) for item in work]
     results: list[Any] = [None] * len(work)
     queue = iter(enumerate(work))
     failures: list[BaseException] = []
@@ -114,8 +117,6 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
             abandoned.set()
 
     with serial_blas:
-        if count <= 1:
-            return [function(item) for item in work]
         pool = _pool(os.getpid(), thread_count() - 1)
         helpers = [pool.submit(copy_context().run, drain) for _ in range(count - 1)]
         try:
