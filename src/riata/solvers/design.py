@@ -47,8 +47,9 @@ class Design(Protocol):
 
 
 def column_blocks(design: Design, indices: Ints) -> Iterator[tuple[slice, Floats]]:
-    """Positions in `indices` and the columns there, a few megabytes at a time."""
-    step = max(16, (1 << 18) // design.shape[0])
+    """Positions in `indices` and the columns there, in blocks that stay in cache if they can."""
+    n = design.shape[0]
+    step = max((1 << 16) // n, min(256, (1 << 20) // n), 16)
     for first in range(0, len(indices), step):
         checkpoint()
         yield slice(first, first + step), design.columns(indices[first : first + step])

@@ -78,7 +78,8 @@ class _DenseGroup:
             block *= 1 / self.l2[part]
             adjacent = own[-1] - own[0] < len(own)  # a slice is much quicker to assign to
             coefs[:, slice(own[0], own[-1] + 1) if adjacent else own] = block
-            fitted += block[checked] @ columns
+            if len(checked):
+                fitted += block[checked] @ columns
         return fitted
 
 
