@@ -3,7 +3,6 @@
 The files take about 10 GB in the temporary folder. They are read from the page cache.
 """
 
-import os
 import tempfile
 import threading
 import time
@@ -67,28 +66,17 @@ def cluster(files: list[Path], rows: int, effort: Effort) -> Iterator[Line]:
 
     names, seconds = [str(file) for file in files[: FILES // 2]], {}
     for workers in (1, 2):
-        with local_cluster(workers) as local, Client(local) as client:
+        with local_cluster(workers) as local, Client(local):
             fit = partial(riata.fit, names, scheduler=local.scheduler_address)
             seconds[workers] = time_call(fit, effort)
             theirs = dask_ml_seconds(names) if workers == 2 else None
-            # Even at one thread, polars reads on threads of its own, which use any idle core.
-            for core, worker in enumerate(client.nthreads()):
-                client.run(keep_to, core, workers=[worker])
-            seconds[workers, "pinned"] = time_call(fit, effort)
     yield faster(f"{rows // 2:,} rows, two workers (one)", seconds[2], seconds[1], 1.7)
-    yield faster("Each held to its own core", seconds[2, "pinned"], seconds[1, "pinned"], 1.7)
     work = "The same search (one dask-ml fit)"
     yield (
         faster(work, seconds[2], theirs, None)
         if theirs
         else Line(work, duration(seconds[2]), "absent")
     )
-
-
-def keep_to(core: int) -> None:
-    cores = {sorted(os.sched_getaffinity(0))[core]}
-    for thread in psutil.Process().threads():
-        os.sched_setaffinity(thread.id, cores)
 
 
 def dask_ml_seconds(files: list[str]) -> float | None:

@@ -82,6 +82,14 @@ def test_a_frame_in_memory_can_be_sent(scheduler, expected):
     assert_same_model(riata.fit(TABLE, scheduler=scheduler, **OPTIONS), expected)
 
 
+def test_many_parts_are_merged_in_order(client):
+    from riata.workflow.cluster import Cluster
+
+    items = list(range(203))
+    merged = Cluster(client, Watcher(), 2**30).reduce("", lambda i: [i], items, lambda a, b: a + b)
+    assert merged == items
+
+
 def test_a_killed_worker_changes_nothing(client, scheduler, expected, tmp_path):
     import psutil
 

@@ -8,6 +8,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import is_dataclass, replace
 from functools import partial, reduce
 from typing import Any
+from unittest.mock import patch
+
+import polars as pl
 
 from riata.errors import InputError
 from riata.solvers.threads import limit_threads, serial_blas
@@ -25,6 +28,7 @@ except ImportError as error:
 CONNECT_SECONDS = 5
 _WORKER_SECONDS = 30
 _FAN_IN = 8
+_TASKS_A_THREAD = 10  # at least, so that the last to finish keeps the others waiting little
 _AHEAD = 4  # parts in flight for each thread, when results are wanted in order
 
 
@@ -60,13 +64,16 @@ def connect(scheduler: str | None, processes: int) -> Iterator[Any]:
 @contextmanager
 def local_cluster(processes: int) -> Iterator[Any]:
     """Single-threaded workers on loopback."""
+    pl.thread_pool_size()  # starts this process's pool, before the workers' limit is in its way
     settings = {
         # By default workers hand each freed array back to the system, and fault it in again.
         "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+        "distributed.nanny.pre-spawn-environ.POLARS_MAX_THREADS": 1,
         "distributed.worker.profile.enabled": False,
         "distributed.admin.system-monitor.gil.enabled": False,
     }
     with (
+        patch.dict(os.environ),  # Dask sets the workers' variables in this process
         dask.config.set(settings),
         distributed.LocalCluster(
             host="127.0.0.1",
@@ -75,7 +82,6 @@ def local_cluster(processes: int) -> Iterator[Any]:
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,  # a failed task is reported once, by the caller
-            env={"POLARS_MAX_THREADS": os.environ.get("POLARS_MAX_THREADS", "1")},
         ) as cluster,
     ):
         yield cluster
@@ -98,7 +104,7 @@ class Cluster(Workers):
         consume: Callable[[Result], None],
     ) -> None:
         with _explained():
-            ahead = _AHEAD * max(sum(self._client.nthreads().values()), 1)
+            ahead = _AHEAD * self._threads()
             futures = self._submit(function, items)
             flying = deque(future for _, future in zip(range(ahead), futures, strict=False))
             for done in range(1, len(items) + 1):
@@ -114,7 +120,8 @@ class Cluster(Workers):
         merge: Callable[[Result, Result], Result],
     ) -> Result:
         with _explained():
-            level = list(self._submit(function, items))
+            run, batches = self._batched(function, items, merge)
+            level = list(self._submit(run, batches))
             finished = distributed.as_completed(level, loop=self._client.loop)
             while len(level) > 1:
                 level = [
@@ -126,8 +133,21 @@ class Cluster(Workers):
             for done, future in enumerate(finished, 1):
                 if future.status != "finished":
                     future.result()
-                self.watcher.progress(label, done, len(items))
+                self.watcher.progress(label, done, len(batches))
             return level[0].result()
+
+    def _batched(
+        self, function: Callable[[Any], Any], items: Sequence[Any], merge: Callable[[Any, Any], Any]
+    ) -> tuple[Callable[[Any], Any], Sequence[Any]]:
+        """A task costs the scheduler some milliseconds, so many parts of files go a few to one."""
+        size = min(len(items) // (_TASKS_A_THREAD * self._threads()), _FAN_IN)
+        if size < 2 or isinstance(chunk_of(items[0]), PartitionChunk):
+            return function, items
+        batches = [items[first : first + size] for first in range(0, len(items), size)]
+        return partial(_reduce, function, merge), batches
+
+    def _threads(self) -> int:
+        return max(sum(self._client.nthreads().values()), 1)
 
     def _submit(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Any]:
         # As a task, the function is sent once, and can be rebuilt if its worker is lost.
@@ -150,6 +170,10 @@ def _run(item: Any, function: Callable[[Any], Any], partition: Any) -> Any:
         item = _with_partition(item, dask.delayed(partition, traverse=False))
     with limit_threads(1), serial_blas:
         return function(item)
+
+
+def _reduce(function: Callable[[Any], Any], merge: Callable[[Any, Any], Any], items: Any) -> Any:
+    return reduce(merge, map(function, items))
 
 
 def _merge(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
