@@ -1,5 +1,7 @@
 """Names for the array types used throughout."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,3 +15,8 @@ def frozen(values: np.ndarray) -> np.ndarray:
     view = values.view(np.ndarray)
     view.flags.writeable = False
     return view
+
+
+def as_dense(values: Any) -> Any:
+    """A SciPy sparse matrix as an array; anything else as it is."""
+    return values.toarray() if hasattr(values, "toarray") else values

@@ -11,7 +11,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riata import errors
-from riata.arrays import Floats
+from riata.arrays import Floats, as_dense
 from riata.solvers.inputs import checked_weights, require_finite
 
 _FLOATS = (np.float64, np.float32)
@@ -63,7 +63,7 @@ class Regressor(RegressorMixin, BaseEstimator):
                 ensure_all_finite=check_finite,
                 **self._accepted(),
             )
-        y = np.asarray(y.toarray() if hasattr(y, "toarray") else y, dtype=np.float64)
+        y = np.asarray(as_dense(y), dtype=np.float64)
         require_finite(y, "y")
         self._flat_target = y.ndim == 1
         return X, y.reshape(len(y), -1), checked_weights(sample_weight, len(y))

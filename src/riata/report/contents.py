@@ -20,7 +20,7 @@ from riata.report.drivers import (
     selects,
 )
 from riata.report.screen import figure
-from riata.report.subjects import NothingToDraw, Summary, predictions
+from riata.report.subjects import NothingToDraw, Summary, predictions, strongest
 
 if TYPE_CHECKING:
     from riata.workflow.model import Model
@@ -122,11 +122,7 @@ def nine_in_ten(model: Model) -> float | None:
 
 def leading_weights(fit: Summary) -> list[str]:
     """The design columns to list: all when few, or else the most important that are not zero."""
-    coefficients = fit["coefficients"] or {}
-    if len(coefficients) <= 40:
-        return list(coefficients)
-    kept = (name for name, value in coefficients.items() if value)
-    return sorted(kept, key=lambda name: -abs(fit["importance"][name]))[:MOST_WEIGHTS]
+    return strongest(fit["coefficients"] or {}, fit["importance"], 40, MOST_WEIGHTS)
 
 
 def grouped(words_by_column: Mapping[str, str]) -> list[tuple[str, list[str]]]:

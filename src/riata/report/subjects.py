@@ -53,3 +53,13 @@ def predictions(model: Model) -> Predictions:
 def shortened(text: str, most: int) -> str:
     """Cut from the middle: the levels of one category differ only at the end."""
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+
+
+def strongest(
+    coefficients: Mapping[str, float], strength: Mapping[str, float], few: int, most: int
+) -> list[str]:
+    """All the names if there are `few`, or else the `most` strongest whose weight is not zero."""
+    if len(coefficients) <= few:
+        return list(coefficients)
+    kept = [name for name, value in coefficients.items() if value]
+    return sorted(kept, key=lambda name: -abs(strength.get(name) or 0.0))[:most]

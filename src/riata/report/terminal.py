@@ -1,9 +1,10 @@
 """The summaries of fit, compare and verify, laid out for a terminal."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from riata.report.screen import Cell, Screen, Span, figure, figures, on_the_point
-from riata.report.subjects import Summary
+from riata.report.subjects import Summary, strongest
 from riata.report.verdict import TITLES, estimate, ranking, settings
 from riata.workflow.wording import counted
 
@@ -15,6 +16,8 @@ _MOST_FOLDS = 20
 _MOST_ALPHAS = 40
 _BAR = 16
 _BIAS = "(bias)"
+
+_strongest = partial(strongest, few=_MOST_WEIGHTS, most=_STRONGEST)
 
 
 def show_fit(screen: Screen, fit: Summary) -> None:
@@ -197,14 +200,6 @@ def _by_alpha(screen: Screen, fit: Summary, whose: str = "") -> None:
         "<" + ">" * len(heads) + "<",
     )
     _more(screen, len(entries) - len(shown), "alpha")
-
-
-def _strongest(coefficients: dict[str, float], strength: dict[str, float]) -> list[str]:
-    """Every column in its own order if they are few; else the strongest that are not zero."""
-    if len(coefficients) <= _MOST_WEIGHTS:
-        return list(coefficients)
-    kept = [name for name, value in coefficients.items() if value]
-    return sorted(kept, key=lambda name: -abs(strength.get(name) or 0.0))[:_STRONGEST]
 
 
 def _column(values: Iterable[float | None], digits: int) -> list[str]:

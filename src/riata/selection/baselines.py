@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from riata.arrays import Floats, Ints
+from riata.arrays import Floats, Ints, as_dense
 from riata.selection.scaling import Scaling
 from riata.selection.search import Learner
 from riata.solvers.neighbors import Neighbors
@@ -106,9 +106,8 @@ class TreeLearner(Learner):
 
 
 def _arrays(rows: RowSample) -> tuple[Floats, Floats, Floats]:
-    X = rows.matrix.values[rows.indices]
-    dense = X if isinstance(X, np.ndarray) else X.toarray()
-    return dense, rows.y[rows.indices], rows.row_weights()[rows.indices]
+    X = as_dense(rows.matrix.values[rows.indices])
+    return X, rows.y[rows.indices], rows.row_weights()[rows.indices]
 
 
 def _squared_errors(predicted: Floats, y: Floats, weights: Floats) -> Floats:

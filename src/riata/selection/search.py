@@ -48,6 +48,14 @@ class Learner:
         raise NotImplementedError
 
 
+def error_of_mean(errors: Floats, shares: Floats) -> Floats:
+    """The standard error of `shares @ errors`, from how the errors vary between the splits."""
+    mean = shares @ errors
+    size = np.where(mean != 0, np.abs(mean), 1.0)  # squares of errors could overflow
+    spread = shares @ ((errors - mean) / size) ** 2
+    return size * np.sqrt(spread / max(int(np.count_nonzero(shares)) - 1, 1))
+
+
 @dataclass(frozen=True, eq=False)
 class Curve:
     """One learner's held-out errors."""
@@ -64,9 +72,7 @@ class Curve:
 
     @cached_property
     def standard_error(self) -> Floats:
-        size = np.where(self.mean != 0, np.abs(self.mean), 1.0)  # squares of errors could overflow
-        spread = self.weights @ ((self.errors - self.mean) / size) ** 2
-        return size * np.sqrt(spread / max(int(np.count_nonzero(self.weights)) - 1, 1))
+        return error_of_mean(self.errors, self.weights)
 
     def followed_by(self, further: "Curve") -> "Curve":
         return Curve(

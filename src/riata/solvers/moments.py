@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riata.arrays import Floats
+from riata.arrays import Floats, Ints
 from riata.solvers.jit import lean_kernel
 
 
@@ -21,6 +21,10 @@ class Moments:
     @classmethod
     def empty(cls, width: int) -> "Moments":
         return cls(0, 0.0, np.zeros(width), np.zeros((width, width)))
+
+    def take(self, columns: Ints) -> "Moments":
+        scatter = self.scatter[np.ix_(columns, columns)]
+        return Moments(self.rows, self.weight, self.mean[columns], scatter)
 
 
 def merge(parts: Sequence[Moments]) -> Moments:

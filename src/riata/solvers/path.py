@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from riata.arrays import as_dense
 from riata.errors import ConvergenceWarning, InputError
 from riata.solvers.engine import fit_path
 from riata.solvers.grid import alpha_grid
@@ -44,8 +45,7 @@ def path(
     that leaves the model empty down to `eps` times it (1e-4 by default, or 1e-2 if p > n).
     The other keywords are those of `riata.ElasticNet`.
     """
-    X, y = real_numbers(X, "X"), real_numbers(y, "y").astype(np.float64, copy=False)
-    y = y.toarray() if hasattr(y, "toarray") else y
+    X, y = real_numbers(X, "X"), as_dense(real_numbers(y, "y")).astype(np.float64, copy=False)
     if X.ndim != 2 or 0 in X.shape or y.shape not in (X.shape[:1], (X.shape[0], 1)):
         raise InputError(
             f"X has shape {X.shape} and y has shape {y.shape}. X must have at least one row and "

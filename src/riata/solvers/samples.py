@@ -118,8 +118,7 @@ class MomentSample:
         whole, p = self._moments, self.n_features
         if len(whole.mean) == p + 1:
             return whole
-        kept = np.append(np.arange(p), p + self._target)
-        return Moments(whole.rows, whole.weight, whole.mean[kept], whole.scatter[kept][:, kept])
+        return whole.take(np.append(np.arange(p), p + self._target))
 
     def problem(self, fit_intercept: bool, every_column: bool = False) -> Problem:
         return gram_problem(self._moments, self.n_features, fit_intercept, self._target)

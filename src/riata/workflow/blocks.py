@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riata.arrays import Floats, Ints
+from riata.arrays import Floats, Ints, as_dense
 from riata.selection.folds import Folds
 from riata.solvers.matrix import as_matrix
 from riata.solvers.moments import Moments, merge
@@ -32,10 +32,7 @@ class Blocks(NamedTuple):
         return Blocks(moments, np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
     def take(self, columns: Ints) -> "Blocks":
-        moments = {
-            block: Moments(m.rows, m.weight, m.mean[columns], m.scatter[np.ix_(columns, columns)])
-            for block, m in self.moments.items()
-        }
+        moments = {block: each.take(columns) for block, each in self.moments.items()}
         return Blocks(moments, self.low[:, columns], self.high[:, columns])
 
 
@@ -92,10 +89,10 @@ class BlockPass:
 
 def unfilled(recipe: Recipe, X: Any, columns: Ints) -> Floats:
     """These sorted design columns, with NaN where a cell was missing."""
-    values, (filled, flags) = _dense(X[:, columns]), recipe.filled_columns
+    values, (filled, flags) = as_dense(X[:, columns]), recipe.filled_columns
     wanted = np.isin(filled, columns)
     at = columns.searchsorted(filled[wanted])
-    values[:, at] = np.where(_dense(X[:, flags[wanted]]) > 0, np.nan, values[:, at])
+    values[:, at] = np.where(as_dense(X[:, flags[wanted]]) > 0, np.nan, values[:, at])
     return values
 
 
@@ -103,10 +100,6 @@ def trend_moves(recipe: Recipe, X: Any, low: Floats, high: Floats) -> Floats:
     """(rows, trends): how far each date moves when held within its row's bounds."""
     dates = unfilled(recipe, X, recipe.trend_columns)
     return np.nan_to_num(dates.clip(low, high) - dates)
-
-
-def _dense(X: Any) -> Floats:
-    return X if isinstance(X, np.ndarray) else X.toarray()
 
 
 def _added(X: Any, columns: Ints, values: Floats) -> Any:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import is_dataclass, replace
 from functools import partial, reduce
+from itertools import islice
 from typing import Any
 from unittest.mock import patch
 
@@ -106,10 +107,10 @@ class Cluster(Workers):
         with _explained():
             ahead = _AHEAD * self._threads()
             futures = self._submit(function, items)
-            flying = deque(future for _, future in zip(range(ahead), futures, strict=False))
+            flying = deque(islice(futures, ahead))
             for done in range(1, len(items) + 1):
                 consume(flying.popleft().result())
-                flying.extend(future for _, future in zip(range(1), futures, strict=False))
+                flying.extend(islice(futures, 1))
                 self.watcher.progress(label, done, len(items))
 
     def reduce(

@@ -8,6 +8,7 @@ import polars as pl
 
 from riata.errors import InputError, suggestion
 from riata.tables.formats import ColumnFormat
+from riata.tables.frames import renamed
 from riata.tables.source import fold, listed, shown
 from riata.tables.table import Columns, Part, Table
 from riata.workflow.workers import Workers
@@ -19,9 +20,7 @@ class RenamedPart(Part):
     names: list[str]
 
     def load(self) -> pl.DataFrame:
-        frame = self.part.load().clone()
-        frame.columns = self.names
-        return frame
+        return renamed(self.part.load(), self.names)
 
 
 def read_as_trained(

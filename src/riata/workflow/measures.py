@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats, Ints
+from riata.selection.search import error_of_mean
 
 WORST_ROWS = 20
 
@@ -85,12 +86,7 @@ def standard_error(spread: Spread, losses: Losses, blocks: list[int]) -> float |
     if len(blocks) < 2:
         return None
     weight = spread.weight[blocks]
-    errors = losses.squares[blocks] / weight
-    mean = np.average(errors, weights=weight)
-    if not mean > 0:
-        return 0.0
-    variance = np.average((errors / mean - 1) ** 2, weights=weight)
-    return float(mean * np.sqrt(variance / (len(blocks) - 1)))
+    return float(error_of_mean(losses.squares[blocks] / weight, weight / weight.sum()))
 
 
 class Lag(NamedTuple):

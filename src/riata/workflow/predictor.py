@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from riata.arrays import Floats
+from riata.arrays import Floats, as_dense
 from riata.errors import InputError
 from riata.tables.recipe import Recipe
 
@@ -41,7 +41,7 @@ def apply(core: Linear | Nearest | Tree, X: Any) -> Floats:
     """The model's value on each row of a design matrix."""
     if isinstance(core, Linear):
         return X @ core.coefs + core.intercept
-    return core.predict(X if isinstance(X, np.ndarray) else X.toarray())[:, 0]
+    return core.predict(as_dense(X))[:, 0]
 
 
 @dataclass(frozen=True, eq=False)

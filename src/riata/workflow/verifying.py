@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from riata.arrays import as_dense
 from riata.errors import InputError
 from riata.selection.scaling import INDICATOR_SD
 from riata.tables.recipe import Recipe
@@ -107,8 +108,7 @@ def _check_expressible(options: Options) -> None:
 def _restated(study: Study, recipe: Recipe, fit: Summary) -> PlainProblem:
     """The problem that the options and the chosen penalty describe."""
     options, rows = study.options, gather(study)
-    design: Any = recipe.matrix(rows.frame)
-    X = design.toarray() if recipe.sparse else design
+    X = as_dense(recipe.matrix(rows.frame))
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
     problem = PlainProblem(X, rows.y, weights, options.intercept, options.positive)
     if fit["model"] == "ols":
