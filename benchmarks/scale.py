@@ -36,8 +36,8 @@ def write_parquet(folder: Path, rows: int) -> list[Path]:
     return files
 
 
-def limited(work: str, value: str, target: str, met: bool, other: str = layout.NOTHING) -> Line:
-    return Line(work, value, other, target=target, verdict=layout.verdict(met))
+def limited(work: str, value: str, target: str, met: bool) -> Line:
+    return Line(work, value, target=target, verdict=layout.verdict(met))
 
 
 def streaming(files: list[Path], rows: int, effort: Effort) -> Iterator[Line]:

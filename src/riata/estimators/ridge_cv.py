@@ -78,15 +78,15 @@ class RidgeCV(SearchedModel):
             self.alphas_ = alphas = alpha_grid(samples[0], form, intercept, self.alphas)
             learner = Penalized(form, intercept, alphas, accuracy)
             if self.cv is None:
-                means, errors = self._leaving_one_out(samples, learner)
+                (means, errors), fitted = self._leaving_one_out(samples, learner), None
             else:
-                means, errors = self._on_folds(samples, learner, self._folds(X, Y, groups))
+                means, errors, fitted = self._on_folds(samples, learner, self._folds(X, Y, groups))
             minimum, one_se = np.array(
                 [choose(*pair) for pair in zip(means, errors, strict=True)]
             ).T
             chosen = minimum if rule == "min" else one_se
             if len(samples) == 1:
-                self.path_ = learner.fit(samples[0])
+                self.path_ = fitted or learner.fit(samples[0])
                 paths = [self.path_.take(chosen)]
             else:
                 each = np.broadcast_to(alphas[chosen], len(samples))
@@ -142,7 +142,8 @@ class RidgeCV(SearchedModel):
 
     def _on_folds(
         self, samples: Sequence[Sample], learner: Penalized, folds: Any
-    ) -> tuple[Floats, Floats]:
+    ) -> tuple[Floats, Floats, Path]:
+        """As `_leaving_one_out`, and the search's path on all rows for the last target."""
         if self.store_cv_results:
             raise InputError("store_cv_results keeps leave-one-out errors. Leave cv as None.")
         scored = _Scored(learner.form, learner.fit_intercept, learner.alphas, learner.accuracy)
@@ -156,7 +157,8 @@ class RidgeCV(SearchedModel):
         if not self.alpha_per_target:
             errors = np.mean([curve.errors for curve in curves], axis=0)
             curves = [Curve(scored, errors, curves[0].weights, [])]
-        return np.array([c.mean for c in curves]), np.array([c.standard_error for c in curves])
+        means, errors = np.array([(c.mean, c.standard_error) for c in curves]).swapaxes(0, 1)
+        return means, errors, choice.fit
 
     def _losses(self, y: Floats, predictions: Floats, weights: Floats | None) -> Floats:
         """The user's score, with its sign turned, for each alpha along the last axis."""

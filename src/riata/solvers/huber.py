@@ -72,7 +72,7 @@ class _Reweighting:
         trust, objective = 1.0, np.inf
         for rounds in range(1, accuracy.max_iter + 1):
             checkpoint()
-            path, r, u = self._round(penalty, alpha, trust)
+            path, own_gap, r, u = self._round(penalty, alpha, trust)
             cost = total * alpha * penalty.value(path.coef(0))
             losses = huber_loss(r, d)
             reached = float(self.weights @ losses) + cost
@@ -81,7 +81,7 @@ class _Reweighting:
                 continue
             s = d / max(d, float(np.abs(u).max()))
             gap = float(self.weights @ (losses + s * u * (s * u / 2 - r))) + (1 - s) * cost
-            gap += path.gaps[0] * path.null_objective * self.round_weight
+            gap += own_gap
             best, share = path, max(gap, 0.0) / null if null else 0.0
             trust = _BOLDEST if rounds == 1 else max(_BOLDEST, trust / 10)
             self.residuals, objective = r, reached
@@ -90,8 +90,10 @@ class _Reweighting:
         counts = np.array([rounds])
         return replace(best, gaps=np.array([share]), rounds=counts, null_objective=null / total)
 
-    def _round(self, penalty: Penalty, alpha: float, trust: float) -> tuple[Path, Floats, Floats]:
-        """The new model, its residuals, and those of the working target times v."""
+    def _round(
+        self, penalty: Penalty, alpha: float, trust: float
+    ) -> tuple[Path, float, Floats, Floats]:
+        """The new model, its gap, its residuals, and those of the working target times v."""
         sample, r, d = self.sample, self.residuals, self.threshold
         v = np.where(np.abs(r) > d, trust * d / np.maximum(np.abs(r), d), 1.0)
         moves = r.clip(-d, d) / v - r
@@ -99,12 +101,11 @@ class _Reweighting:
         y[sample.indices], weights[sample.indices] = self.y + moves, self.weights * v
         working = RowSample(sample.matrix, y, weights)
         problem = working.problem(self.fit_intercept, every_column=not penalty.l1.any())
-        alphas, self.round_weight = np.array([alpha]), problem.weight
-        path = as_path(
-            problem, alphas, *solve(problem, penalty, alphas * sample.weight, Accuracy())
-        )
+        alphas = np.array([alpha])
+        support, solutions = solve(problem, penalty, alphas * sample.weight, Accuracy())
+        path = as_path(problem, alphas, support, solutions)
         residuals = sample.residuals(path, sample.indices)[:, 0]
-        return path, residuals, v * (residuals + moves)
+        return path, solutions.gaps[0], residuals, v * (residuals + moves)
 
 
 def huber_threshold(sample: RowSample, fit_intercept: bool) -> float:

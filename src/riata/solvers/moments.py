@@ -71,6 +71,8 @@ def _subtract(whole: Floats, part: Floats, between: Floats, out: Floats) -> None
 def merge_some(parts: Sequence[Moments], chosen: Collection[int], whole: Moments) -> Moments:
     """The chosen parts together, given all of them together. Of wide ones, few are read."""
     absent = [part for position, part in enumerate(parts) if position not in chosen]
+    if not absent:
+        return whole
     # Taking the absent parts from the whole then reads fewer matrices than adding up the others.
-    quick = 0 < len(absent) < len(chosen) - 2 and len(whole.mean) > 100
+    quick = len(absent) < len(chosen) - 2 and len(whole.mean) > 100
     return (quick and without(whole, merge(absent))) or merge([parts[i] for i in sorted(chosen)])

@@ -84,13 +84,14 @@ class MomentTraining(Training):
     ) -> None:
         super().__init__(study, recipe)
         self._blocks, self._clamped, self._rows = *pooled, rows
+        self._parts = [self._blocks.moments[block] for block in sorted(self.everything)]
+        self._total = merge(self._parts)
         self._filled, self._flags = recipe.filled_columns
         layout = recipe.layout
         self._fills = recipe.learned.fill[layout.gaps & layout.varies]
 
     def train_sample(self, blocks: frozenset[int]) -> Sample:
-        parts = [self._blocks.moments[block] for block in sorted(self.everything)]
-        moments = self._refilled(merge_some(parts, blocks, self._total), blocks)
+        moments = self._refilled(merge_some(self._parts, blocks, self._total), blocks)
         low, high = _ranges(self._blocks, blocks)
         # One value and gaps now make a constant column, of which the map leaves some rounding.
         if len(flat := self._filled[low[self._filled] == high[self._filled]]):
@@ -142,10 +143,6 @@ class MomentTraining(Training):
 
     def _fetch(self, method: Callable, which: object) -> Callable[[], RowSample] | None:
         return partial(_from_rows, self._rows, method, which) if self._rows else None
-
-    @cached_property
-    def _total(self) -> Moments:
-        return merge([self._blocks.moments[block] for block in sorted(self.everything)])
 
     def _shifts(self, trained: frozenset[int]) -> Floats:
         """From the whole table's fill to the mean of these blocks, for each filled column."""
