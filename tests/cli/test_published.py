@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from nist import certified
 
 GENERATE = "generate --intercept 3.5 --range=-10,10 --seed 8657309"
 SMALL = f"{GENERATE} --rows 50 --coefficients=-1,2,-3 --noise 1.2 --output t.csv"
@@ -72,11 +73,10 @@ NIST |= {f"Wampler{number}": "--degree 5" for number in range(1, 6)}
 @pytest.mark.parametrize("name", NIST)
 def test_certified_coefficients(riata, public_data, name):
     path = public_data / "nist" / f"{name}.dat"
-    lines = (line.split() for line in path.read_text().splitlines()[30:50])
-    certified = [float(words[1]) for words in lines if words and words[0].startswith("B")]
+    values, _ = certified(path)
     fit = riata(f"fit --json --model ols --target y --folds 0 {NIST[name]}", path).json
-    found = [fit["intercept"], *fit["coefficients"].values()][-len(certified) :]
-    assert found == pytest.approx(certified, rel=1e-7 if name == "Filip" else 1e-12, abs=0)
+    found = [fit["intercept"], *fit["coefficients"].values()][-len(values) :]
+    assert found == pytest.approx(values, rel=1e-7 if name == "Filip" else 1e-12, abs=0)
 
 
 def test_the_generator_gives_the_published_table(riata, public_data):

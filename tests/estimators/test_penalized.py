@@ -1,13 +1,13 @@
 """The same arguments give scikit-learn's model, and its attributes."""
 
 import pickle
-import tracemalloc
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import sklearn
+from memory import with_peak
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn import linear_model
@@ -218,10 +218,7 @@ def test_float32_gives_the_float64_answer_without_a_copy(shape, order):
     X, y, _ = table(*shape)
     X = X.astype(np.float32, order=order)
     model = riata.Lasso(0.3).fit(X, y)
-    tracemalloc.start()
-    model.fit(X, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    _, peak = with_peak(model.fit, X, y)
     assert peak < X.nbytes / 2
     assert_allclose(model.coef_, riata.Lasso(0.3).fit(X.astype(float), y).coef_, atol=1e-10)
 

@@ -1,10 +1,10 @@
 """Problems that reach each solver unaided, in the memory that they should need."""
 
-import tracemalloc
 from unittest import mock
 
 import numpy as np
 import pytest
+from memory import with_peak
 from numpy.testing import assert_allclose
 from optimality import Objective
 from scipy import io, sparse
@@ -12,16 +12,6 @@ from scipy import io, sparse
 import riata
 from riata.solvers.coordinate import CoordinateDescent
 from riata.solvers.newton import RowNewton
-
-
-def peak_bytes(function):
-    function()  # the first call may compile
-    tracemalloc.start()
-    try:
-        function()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def watching(kind):
@@ -75,7 +65,8 @@ def test_unpenalised_columns_beside_thousands_of_active_ones(options):
     y = X[:, 4:20].sum(axis=1) + rng.normal(size=60)
     options = options | {"penalty_factor": np.arange(6000) >= 8}
     path = riata.path(X, y, **options)
-    assert peak_bytes(lambda: riata.path(X, y, **options)) < 8 * X.nbytes
+    _, peak = with_peak(riata.path, X, y, **options)
+    assert peak < 8 * X.nbytes
     del options["alphas"]
     Objective(X, y, **options).check(path)
 
@@ -103,7 +94,9 @@ def test_wide_ridge_in_a_tight_box_at_one_small_alpha():
 )
 def test_sparse_data_is_never_made_dense(model):
     X, y = sparse_problem(600, 40_000, 0.001)
-    assert peak_bytes(lambda: model.fit(X, y)) < 600 * 40_000 * 8 / 4
+    model.fit(X, y)  # which may compile
+    _, peak = with_peak(model.fit, X, y)
+    assert peak < 600 * 40_000 * 8 / 4
 
 
 @pytest.mark.parametrize("shape", [(150, 900), (1700, 1050)])

@@ -1,10 +1,9 @@
-import re
-import tracemalloc
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from memory import with_peak
+from nist import certified
 from numpy.testing import assert_allclose
 from scipy import io, sparse
 
@@ -59,10 +58,9 @@ def test_known_answers(store, columns, y, slopes, intercept, rank):
     + [f"Wampler{i}" for i in range(1, 6)],
 )
 def test_nist_certified_values(public_data, name, store):
-    lines = (public_data / "nist" / f"{name}.dat").read_text().splitlines()
-    certified = [line.split()[1:] for line in lines[30:60] if re.match(r"\s*B\d+ ", line)]
-    values, errors = np.array(certified, float).T
-    table = np.loadtxt(lines[60:])
+    path = public_data / "nist" / f"{name}.dat"
+    values, errors = certified(path)
+    table = np.loadtxt(path, skiprows=60)
     intercept = not name.startswith("NoInt")
     X = table[:, 1:]
     if X.shape[1] == 1:
@@ -151,10 +149,7 @@ def test_mapped_float32_gives_the_float64_answer_without_a_copy(tmp_path, gap):
     X[:, 1] = X[:, 0] + gap * X[:, 1]
     np.save(tmp_path / "X.npy", X)
     expected = least_squares(X.astype(float), y)
-    tracemalloc.start()
-    fit = least_squares(np.load(tmp_path / "X.npy", mmap_mode="r"), y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    fit, peak = with_peak(least_squares, np.load(tmp_path / "X.npy", mmap_mode="r"), y)
     assert_allclose(fit.coefs, expected.coefs, rtol=1e-9)
     assert peak < X.nbytes / 2
 

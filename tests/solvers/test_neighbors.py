@@ -1,9 +1,8 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from memory import with_peak
 from numpy.testing import assert_allclose, assert_array_equal
 
 from riata.datasets import generate
@@ -69,10 +68,7 @@ def test_duplicates_cost_no_memory():
     X = (np.arange(40_000.0) % 2)[:, None]
     model = Neighbors(X, X[:, 0])
     model.predict(X[:1], [3])
-    tracemalloc.start()
-    found = model.predict(X, [3])
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    found, peak = with_peak(model.predict, X, [3])
     assert_array_equal(found, X)
     assert peak < 10e6
 

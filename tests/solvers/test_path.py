@@ -73,6 +73,12 @@ def objectives(objective, path):
     return np.array([objective.value(*each) for each in zip(path.alphas, path.coefs, strict=True)])
 
 
+def assert_gaps_bound_the_excess(objective, path, reference):
+    values = objectives(objective, path)
+    excess = values - objectives(objective, reference)
+    assert (excess <= (path.gaps + 1e-11) * objective.null + 1e-12 * values).all()
+
+
 @pytest.mark.filterwarnings("ignore:.*float64 can certify no more")
 @pytest.mark.parametrize("solver", SOLVERS)
 @given(seed=seeds)
@@ -83,9 +89,7 @@ def test_every_solver_reaches_the_optimum(solver, seed):
         path = riata.path(held(X), y, alphas=reference.alphas, **options)
     # Coordinate descent stops on its gap, which bounds the square of a slope.
     objective.check(path, 1e-4 if solver == "coordinate" else 1e-8)
-    values = objectives(objective, path)
-    excess = values - objectives(objective, reference)
-    assert (excess <= (path.gaps + 1e-11) * objective.null + 1e-12 * values).all()
+    assert_gaps_bound_the_excess(objective, path, reference)
 
 
 @pytest.mark.filterwarnings("ignore:.*float64 can certify no more")
@@ -122,9 +126,7 @@ def test_the_gap_bounds_the_excess_of_an_unfinished_fit(seed):
     X, y, options = degenerate_problem(seed)
     exact, objective = riata.path(X, y, alphas=4, **options), Objective(X, y, **options)
     rough = riata.path(X, y, alphas=exact.alphas, max_iter=1, **options)
-    values = objectives(objective, rough)
-    excess = values - objectives(objective, exact)
-    assert (excess <= (rough.gaps + 1e-11) * objective.null + 1e-12 * values).all()
+    assert_gaps_bound_the_excess(objective, rough, exact)
 
 
 def test_a_path_refuses_rows_of_another_width():

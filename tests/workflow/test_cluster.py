@@ -83,10 +83,9 @@ def test_a_frame_in_memory_can_be_sent(scheduler, expected):
 
 
 def test_many_parts_are_merged_in_order(client):
-    from riata.workflow.cluster import Cluster
-
     items = list(range(203))
-    merged = Cluster(client, Watcher(), 2**30).reduce("", lambda i: [i], items, lambda a, b: a + b)
+    cluster = on_cluster.Cluster(client, Watcher(), 2**30)
+    merged = cluster.reduce("", lambda i: [i], items, lambda a, b: a + b)
     assert merged == items
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from houses import slopes
+from nist import certified
 
 import riata
 from riata.tables.table import open_table
@@ -106,11 +107,10 @@ def test_ames_predicts_its_test_file(public_data):
 )
 def test_certified_coefficients(public_data, name, options, digits):
     path = public_data / "nist" / f"{name}.dat"
-    lines = (line.split() for line in path.read_text().splitlines()[30:50])
-    certified = [float(words[1]) for words in lines if words and words[0].startswith("B")]
+    values, _ = certified(path)
     model = riata.fit(path, model="ols", skip_rows=60, header=False, target=1, folds=3, **options)
-    found = [model.intercept, *slopes(model)][-len(certified) :]
-    assert found == pytest.approx(certified, rel=10.0**-digits, abs=0)
+    found = [model.intercept, *slopes(model)][-len(values) :]
+    assert found == pytest.approx(values, rel=10.0**-digits, abs=0)
 
 
 def test_the_order_in_which_the_lasso_takes_the_diabetes_columns(public_data):

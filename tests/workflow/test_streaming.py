@@ -1,11 +1,10 @@
 """A table read part by part gives the model that it gives in memory."""
 
-import tracemalloc
-
 import numpy as np
 import polars as pl
 import pytest
 from houses import houses, linear_data, numeric_table
+from memory import with_peak
 from same_model import assert_same_model, write_parts
 
 import riata
@@ -96,10 +95,8 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
     peaks = []
     for rows in (40_000, 40_000, 400_000):  # the first run pays for imports
         numeric_table(*linear_data(rows)).write_parquet(tmp_path / "t.parquet", row_group_size=8000)
-        tracemalloc.start()
-        riata.fit(tmp_path / "t.parquet", memory_limit="2MB", threads=1)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
+        _, peak = with_peak(riata.fit, tmp_path / "t.parquet", memory_limit="2MB", threads=1)
+        peaks.append(peak)
     assert peaks[2] < peaks[1] + 400_000 * 4
 
 
