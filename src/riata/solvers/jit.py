@@ -14,9 +14,18 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-SHARED = ("blas", "factor", "jit", "lanes", "newton_state", "rounding", "tiles", "triangular")
-_SOURCES = (Path(__file__).with_name(f"{name}.py") for name in SHARED)
-_CHECKSUM = zlib.crc32(b"".join(source.read_bytes() for source in _SOURCES if source.is_file()))
+SHARED = (
+    "solvers/blas.py",
+    "solvers/factor.py",
+    "solvers/jit.py",
+    "solvers/lanes.py",
+    "solvers/newton_state.py",
+    "solvers/rounding.py",
+    "solvers/tiles.py",
+    "solvers/triangular.py",
+)
+_PACKAGE = Path(__file__).parents[1]
+_CHECKSUM = zlib.crc32(b"".join((_PACKAGE / name).read_bytes() for name in SHARED))
 
 
 def _compile(function: Function, **options: Any) -> Function:
