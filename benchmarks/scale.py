@@ -62,7 +62,7 @@ def streaming(files: list[Path], rows: int, effort: Effort) -> Iterator[Line]:
 def cluster(files: list[Path], rows: int, effort: Effort) -> Iterator[Line]:
     from distributed import Client
 
-    from riata.workflow.cluster import local_cluster
+    from riata.passes.cluster import local_cluster
 
     names, seconds = [str(file) for file in files[: FILES // 2]], {}
     for workers in (1, 2):

@@ -200,7 +200,7 @@ def million(bench: Bench) -> Iterator[Line]:
 
 
 def reading(bench: Bench) -> Iterator[Line]:
-    from riata.tables.table import open_table
+    from riata.reading.table import open_table
 
     def read(file: Path) -> None:
         table = open_table(file)

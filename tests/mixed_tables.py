@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from riata.tables.recipe import Preparing, plan
-from riata.tables.survey import survey
+from riata.recipe.profile import survey
+from riata.recipe.recipe import Preparing, plan
 
 
 def mixed_table(rows=120, seed=0, gaps=0.15, cities=("Lyon", "Metz", "Nice", "Pau"), days=900):

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from riata.tables.table import Reading, open_table
+from riata.reading.table import Reading, open_table
 
 
 def gathered(columns):

@@ -5,14 +5,24 @@ import pytest
 
 import riata
 
+ENGINE = {"compute", "matrices", "solvers", "selection", "baselines"}
+TABLES = {"reading", "recipe", "options", "passes"}
 MAY_IMPORT = {
-    "solvers": set(),
-    "tables": set(),
-    "selection": {"solvers"},
-    "estimators": {"solvers", "selection"},
-    "workflow": {"solvers", "selection", "tables"},
-    "report": {"solvers", "selection", "tables", "workflow"},
-    "cli": {"solvers", "tables", "workflow", "report"},
+    "compute": set(),
+    "matrices": {"compute"},
+    "solvers": {"compute", "matrices"},
+    "selection": {"compute", "matrices", "solvers"},
+    "baselines": ENGINE,
+    "estimators": ENGINE,
+    "reading": set(),
+    "recipe": {"compute", "matrices"},
+    "options": set(),
+    "passes": ENGINE | TABLES,
+    "model": ENGINE | TABLES,
+    "diagnostics": ENGINE | TABLES | {"model"},
+    "workflow": ENGINE | TABLES | {"model", "diagnostics"},
+    "report": ENGINE | TABLES | {"model", "diagnostics", "workflow"},
+    "cli": ENGINE | TABLES | {"model", "workflow", "report"},
 }
 
 

@@ -7,16 +7,16 @@ if TYPE_CHECKING:
     from riata import datasets, metrics
     from riata.errors import ConvergenceWarning, InputError
     from riata.estimators.baselines import DecisionTreeRegressor, KNeighborsRegressor
-    from riata.estimators.descent import GradientDescentRegressor
+    from riata.estimators.gradient_descent import GradientDescentRegressor
     from riata.estimators.least_squares import LinearRegression
     from riata.estimators.penalized import ElasticNet, Lasso, Ridge
+    from riata.estimators.penalized_cv import ElasticNetCV, LassoCV
     from riata.estimators.ridge_cv import RidgeCV
-    from riata.estimators.searched import ElasticNetCV, LassoCV
+    from riata.model.model import Model, load
     from riata.solvers.path import path
     from riata.solvers.solution import Path
     from riata.workflow.comparing import Comparison, compare
     from riata.workflow.fitting import fit
-    from riata.workflow.model import Model, load
 
 __version__ = "0.1.0"
 
@@ -48,16 +48,16 @@ __all__ = [
 _HOMES = {
     "errors": ("ConvergenceWarning", "InputError"),
     "estimators.baselines": ("DecisionTreeRegressor", "KNeighborsRegressor"),
-    "estimators.descent": ("GradientDescentRegressor",),
+    "estimators.gradient_descent": ("GradientDescentRegressor",),
     "estimators.least_squares": ("LinearRegression",),
     "estimators.penalized": ("ElasticNet", "Lasso", "Ridge"),
     "estimators.ridge_cv": ("RidgeCV",),
-    "estimators.searched": ("ElasticNetCV", "LassoCV"),
+    "estimators.penalized_cv": ("ElasticNetCV", "LassoCV"),
     "solvers.path": ("path",),
     "solvers.solution": ("Path",),
     "workflow.comparing": ("Comparison", "compare"),
     "workflow.fitting": ("fit",),
-    "workflow.model": ("Model", "load"),
+    "model.model": ("Model", "load"),
 }
 
 

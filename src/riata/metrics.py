@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from riata.arrays import Floats
 from riata.errors import InputError
-from riata.solvers.inputs import checked_weights
+from riata.matrices.validation import checked_weights
 
 
 def _floats(values: ArrayLike) -> Floats:

@@ -5,7 +5,7 @@ import pytest
 
 from riata.cli.commands import COMMANDS
 from riata.cli.flags import parse_flags
-from riata.workflow.declaring import flag
+from riata.options.declaring import flag
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -7,7 +7,7 @@ from sklearn import linear_model, neighbors, tree
 
 from riata.errors import ConvergenceWarning, InputError
 from riata.estimators.baselines import DecisionTreeRegressor, KNeighborsRegressor
-from riata.estimators.descent import GradientDescentRegressor
+from riata.estimators.gradient_descent import GradientDescentRegressor
 from riata.estimators.least_squares import LinearRegression
 
 

@@ -4,10 +4,10 @@ from numpy.testing import assert_allclose
 from optimality import Objective
 from scipy import sparse
 
+from riata.matrices.matrix import as_matrix
+from riata.matrices.problem import Accuracy
 from riata.solvers.huber import huber_path, huber_threshold
-from riata.solvers.matrix import as_matrix
 from riata.solvers.penalty import PenaltyForm
-from riata.solvers.problem import Accuracy
 from riata.solvers.samples import RowSample
 
 

@@ -10,8 +10,8 @@ from optimality import Objective
 from scipy import io, sparse
 
 import riata
-from riata.solvers.coordinate import CoordinateDescent
-from riata.solvers.newton import RowNewton
+from riata.solvers.quadratic.active_set import RowNewton
+from riata.solvers.quadratic.coordinate_descent import CoordinateDescent
 
 
 def watching(kind):

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from scipy import io, sparse
 
 from riata.errors import InputError
-from riata.solvers.dense_moments import dense_moments
-from riata.solvers.least_squares import least_squares, least_squares_from_moments
-from riata.solvers.triangle import Triangle
+from riata.matrices.dense_moments import dense_moments
+from riata.solvers.least_squares.direct import least_squares, least_squares_from_moments
+from riata.solvers.least_squares.rank_revealing import Triangle
 
 A, B = np.array([1.0, 1, -1, -1]), np.array([1.0, -1, 1, -1])
 X4 = np.array([1.0, 2, 4, 7])

@@ -12,7 +12,8 @@ from optimality import Objective
 from scipy import sparse
 
 import riata
-from riata.solvers import samples, working_set
+from riata.solvers import samples
+from riata.solvers.quadratic import working_set
 
 seeds = st.integers(0, 2**32 - 1)
 SOLVERS = ["gram", "rows", "sparse rows", "dual", "coordinate"]

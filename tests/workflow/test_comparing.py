@@ -3,7 +3,8 @@ import pytest
 from houses import houses, linear_data, numeric_table, plain_houses
 
 import riata
-from riata.workflow import comparing, routes
+from riata.workflow import comparing
+from riata.workflow.training import routes
 
 NAMES = ["mean", "ols", "ridge", "lasso", "elastic-net", "knn", "tree"]
 OPTIONS = {"weight": "w", "group": "street", "folds": 4, "test_size": 0.2}

@@ -5,7 +5,7 @@ from sklearn.linear_model import Ridge
 
 import riata
 from riata.selection.folds import contiguous_folds
-from riata.workflow.nested import inner_splits_by_triples
+from riata.workflow.tuning.nested import inner_splits_by_triples
 
 
 @pytest.mark.parametrize(("count", "fits"), [(9, 12), (10, 18)])

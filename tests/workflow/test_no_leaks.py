@@ -7,7 +7,7 @@ from sklearn.linear_model import ElasticNet
 from sklearn.neighbors import KNeighborsRegressor
 
 import riata
-from riata.workflow import routes
+from riata.workflow.training import routes
 
 FOLDS, ALPHA, RATIO = 4, 0.4, 0.7
 TREND = 3

@@ -7,7 +7,7 @@ from houses import slopes
 from nist import certified
 
 import riata
-from riata.tables.table import open_table
+from riata.reading.table import open_table
 
 
 @pytest.mark.parametrize(

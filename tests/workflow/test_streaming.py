@@ -8,7 +8,7 @@ from memory import with_peak
 from same_model import assert_same_model, write_parts
 
 import riata
-from riata.workflow import scoring
+from riata.workflow.finishing import scoring
 
 TABLE = houses(1200)
 SMALL = {"memory_limit": "100KB"}

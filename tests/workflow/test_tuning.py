@@ -10,10 +10,10 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.tree import DecisionTreeRegressor
 
 import riata
+from riata.matrices.matrix import as_matrix
 from riata.solvers.huber import huber_threshold
-from riata.solvers.matrix import as_matrix
 from riata.solvers.samples import RowSample
-from riata.workflow import tuning
+from riata.workflow.tuning import tune as tuning
 
 X, y = linear_data()
 TABLE = numeric_table(X, y)

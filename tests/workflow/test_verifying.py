@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 from riata.errors import InputError
-from riata.workflow.options import options_from
-from riata.workflow.reference import Answer, PlainProblem
+from riata.options.catalogue import options_from
+from riata.watcher import Watcher
+from riata.workflow.plain_problem import Answer, PlainProblem
 from riata.workflow.verifying import judge, verify_with
-from riata.workflow.watcher import Watcher
 
 
 @pytest.fixture(scope="module")

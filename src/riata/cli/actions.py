@@ -13,10 +13,10 @@ from riata.cli.commands import Exporting, Generating, Predicting
 from riata.cli.request import Request
 from riata.cli.watching import noting_compilation
 from riata.errors import InputError
+from riata.options.catalogue import Options
 from riata.outputs import BINARY_TABLE_SUFFIXES, PARQUET_SUFFIXES, open_output
 from riata.report import terminal as layouts
 from riata.report.screen import Screen, printable
-from riata.workflow.options import Options
 
 
 def perform(request: Request) -> int:
@@ -27,7 +27,7 @@ def perform(request: Request) -> int:
 def _demo(request: Request) -> None:
     from riata.cli import demo
     from riata.datasets import diabetes
-    from riata.tables.frames import NamedFrame
+    from riata.reading.formats.frames import NamedFrame
 
     options = _as_typed(request)
     report = options.report or demo.report_path()
@@ -83,8 +83,8 @@ def _verify(request: Request) -> int:
 def _predict(request: Request) -> None:
     path, data = request.argument("model"), request.argument("data")
     settings = request.take(Predicting)
-    from riata.workflow.model import load
-    from riata.workflow.predicting import predict_file
+    from riata.model.model import load
+    from riata.model.predicting import predict_file
 
     with _writing_rows(request, settings.output):
         predict_file(
@@ -115,7 +115,7 @@ def _generate(request: Request) -> None:
 def _export(request: Request) -> None:
     path = request.argument("model")
     settings = request.take(Exporting)
-    from riata.workflow.model import load
+    from riata.model.model import load
 
     query = load(path).to_sql(settings.table)
     if settings.output is None and sys.stdout.isatty():
@@ -158,7 +158,7 @@ def _job(request: Request) -> tuple[Any, Options]:
     if not isinstance(data, dict):
         return data, request.options()
     from riata.datasets import Synthetic
-    from riata.tables.frames import NamedFrame
+    from riata.reading.formats.frames import NamedFrame
 
     options = _as_typed(request)
     frame = Synthetic(**{name: data[name] for name in data.keys() - {"output"}}).frame()

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from riata.workflow import declaring as kinds
-from riata.workflow.declaring import COLUMNS, PATH, TEXT, Kind, Option, declared, option, whole
-from riata.workflow.options import OPTIONS, Column
+from riata.options import declaring as kinds
+from riata.options.catalogue import OPTIONS, Column
+from riata.options.declaring import COLUMNS, PATH, TEXT, Kind, Option, declared, option, whole
 
 _NUMBER = kinds.number("a number")
 _NUMBERS = kinds.several(_NUMBER, "numbers with commas between them")

@@ -13,7 +13,7 @@ import yaml
 
 from riata.cli.commands import COMMANDS, Command
 from riata.errors import InputError, suggestion
-from riata.workflow.declaring import MARKERS, PATH, TABLE, read_values
+from riata.options.declaring import MARKERS, PATH, TABLE, read_values
 
 _LARGEST = 2**22
 _NULLS = ("", "~", "null", "Null", "NULL")

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from riata.cli.commands import ARGUMENTS, COMMANDS, Command
 from riata.errors import InputError, suggestion
-from riata.workflow.declaring import COLUMNS, MARKERS, SWITCH, Option, flag
+from riata.options.declaring import COLUMNS, MARKERS, SWITCH, Option, flag
 
 _FORMATTER = partial(argparse.RawDescriptionHelpFormatter, max_help_position=26)
 

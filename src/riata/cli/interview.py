@@ -7,17 +7,17 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from riata.errors import InputError
+from riata.options.catalogue import LINEAR_MODELS, OPTIONS, options_from
+from riata.reading.source import listed
+from riata.reading.table import Table, open_table
 from riata.report.screen import printable
-from riata.tables.source import listed
-from riata.tables.table import Table, open_table
-from riata.workflow.options import LINEAR_MODELS, OPTIONS, options_from
 
 Answer = TypeVar("Answer")
 
 
 def interview(given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """The file, and the answers about whichever options are not among those `given`."""
-    from riata.tables.source import Reading
+    from riata.reading.source import Reading
 
     reading = Reading(**{k: v for k, v in given.items() if k in Reading.__dataclass_fields__})
     answers: dict[str, Any] = {}

@@ -7,9 +7,9 @@ from typing import Any
 from riata.cli.commands import Command
 from riata.cli.watching import Terminal
 from riata.errors import InputError
+from riata.options.catalogue import Contradiction, Options, options_from
+from riata.options.declaring import declared, flag, read_values
 from riata.outputs import check_output
-from riata.workflow.declaring import declared, flag, read_values
-from riata.workflow.options import Contradiction, Options, options_from
 
 _STREAMING = ("predict", "generate", "export")  # whose output is standard output by default
 

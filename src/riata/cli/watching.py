@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from riata.report.screen import Screen, Span, printable
-from riata.workflow.watcher import Watcher
+from riata.watcher import Watcher
 
 if TYPE_CHECKING:
     from rich.progress import Progress

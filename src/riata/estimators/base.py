@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riata import errors
 from riata.arrays import Floats, as_dense
-from riata.solvers.inputs import checked_weights, require_finite
+from riata.matrices.validation import checked_weights, require_finite
 
 _FLOATS = (np.float64, np.float32)
 _BLOCK_CELLS = 1 << 16

@@ -9,11 +9,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from riata.arrays import Floats
+from riata.baselines.neighbors import Neighbors
+from riata.baselines.tree import grow
+from riata.compute.threads import limit_threads
 from riata.errors import InputError
 from riata.estimators.base import Regressor
-from riata.solvers.neighbors import Neighbors
-from riata.solvers.threads import limit_threads
-from riata.solvers.tree import grow
 
 
 def _whole(name: str, value: Any, least: int) -> int:

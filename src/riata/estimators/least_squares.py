@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from riata.arrays import Floats
+from riata.compute.threads import limit_threads
 from riata.estimators.base import LinearModel
-from riata.solvers.least_squares import LeastSquares, least_squares, without_errors
-from riata.solvers.threads import limit_threads
+from riata.solvers.least_squares.direct import LeastSquares, least_squares, without_errors
 
 
 class LinearRegression(LinearModel):

@@ -6,15 +6,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from riata.compute.threads import limit_threads
 from riata.errors import InputError
 from riata.estimators.base import LinearModel, warn_of
+from riata.matrices.matrix import as_matrix
+from riata.matrices.problem import checked_accuracy
 from riata.solvers.grid import falling_alphas
-from riata.solvers.matrix import as_matrix
+from riata.solvers.multi_target import fit_targets, target_samples
 from riata.solvers.penalty import PenaltyForm, penalty_form
-from riata.solvers.problem import checked_accuracy
 from riata.solvers.solution import Path
-from riata.solvers.targets import fit_targets, target_samples
-from riata.solvers.threads import limit_threads
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -10,21 +10,21 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import check_scoring
 
 from riata.arrays import Floats, Ints
+from riata.compute.threads import limit_threads
 from riata.errors import InputError
 from riata.estimators.base import warn_of
-from riata.estimators.searched import SearchedModel
+from riata.estimators.penalized_cv import SearchedModel
+from riata.matrices.design import centred_target
+from riata.matrices.matrix import as_matrix
+from riata.matrices.problem import checked_accuracy
 from riata.selection.leave_one_out import decomposable, leave_one_out
 from riata.selection.linear import Penalized
 from riata.selection.search import Curve, checked_rule, choose, search
 from riata.selection.splits import array_splits
-from riata.solvers.design import centred_target
 from riata.solvers.grid import alpha_grid
-from riata.solvers.matrix import as_matrix
-from riata.solvers.problem import checked_accuracy
+from riata.solvers.multi_target import fit_targets, target_samples
 from riata.solvers.samples import RowSample, Sample
 from riata.solvers.solution import Path
-from riata.solvers.targets import fit_targets, target_samples
-from riata.solvers.threads import limit_threads
 
 
 @dataclass(eq=False, repr=False)

@@ -23,7 +23,7 @@ from riata.report.screen import figure
 from riata.report.subjects import NothingToDraw, Summary, predictions, strongest
 
 if TYPE_CHECKING:
-    from riata.workflow.model import Model
+    from riata.model.model import Model
 
 MOST_DRIVERS = 15
 MOST_WEIGHTS = 500

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
+from riata.compute.threads import parallel_map, serial_blas
+from riata.diagnostics.statistics import beyond_chance, standardized
 from riata.errors import InputError
+from riata.recipe.profile import as_block, as_floats
 from riata.report.subjects import NothingToDraw, evidence_of
-from riata.solvers.threads import parallel_map, serial_blas
-from riata.tables.survey import as_block, as_floats
-from riata.workflow.diagnostics.statistics import beyond_chance, standardized
 
 if TYPE_CHECKING:
-    from riata.workflow.model import Model
+    from riata.model.model import Model
 
 RESAMPLES = 50
 PARTNERS_ABOVE = 0.7

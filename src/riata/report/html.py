@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 from markupsafe import Markup
 
+from riata.model.model import Model
+from riata.options.catalogue import LINEAR_MODELS
 from riata.outputs import PathLike, check_output, open_output
 from riata.report import contents, verdict
 from riata.report.screen import figure, figures, printable
 from riata.report.subjects import shortened
-from riata.workflow.model import Model
-from riata.workflow.options import LINEAR_MODELS
-from riata.workflow.wording import counted, rounded
+from riata.wording import counted, rounded
 
 if TYPE_CHECKING:
     from riata.workflow.comparing import Comparison

@@ -10,8 +10,8 @@ from itertools import accumulate
 
 from riata.arrays import Floats
 from riata.errors import InputError
-from riata.tables.features import UNFAMILIAR, Category, Quantity
-from riata.tables.recipe import Recipe
+from riata.recipe.features import UNFAMILIAR, Category, Quantity
+from riata.recipe.recipe import Recipe
 
 _NAME, _TEXT = '"', "'"
 _TERMS_A_GROUP = 30  # both databases refuse expressions nested 1,000 deep

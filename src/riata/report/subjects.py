@@ -11,8 +11,8 @@ from riata.arrays import Floats, Ints
 from riata.errors import InputError
 
 if TYPE_CHECKING:
-    from riata.workflow.evidence import Evidence
-    from riata.workflow.model import Model
+    from riata.model.evidence import Evidence
+    from riata.model.model import Model
 
 Summary = Mapping[str, Any]
 

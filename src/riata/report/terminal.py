@@ -6,7 +6,7 @@ from functools import partial
 from riata.report.screen import Cell, Screen, Span, figure, figures, on_the_point
 from riata.report.subjects import Summary, strongest
 from riata.report.verdict import TITLES, estimate, ranking, settings
-from riata.workflow.wording import counted
+from riata.wording import counted
 
 _METRICS = {"rmse": "RMSE", "mae": "MAE", "mse": "MSE", "rss": "RSS", "r2": "R²"}
 _SPLITS = {"cv": "Cross-validated", "test": "Test", "train": "Training"}

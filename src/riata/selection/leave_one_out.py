@@ -10,13 +10,13 @@ from typing import TypeVar
 import numpy as np
 
 from riata.arrays import Floats, Ints
+from riata.compute.threads import checkpoint, parallel_map, serial_blas
 from riata.errors import InputError
+from riata.matrices.problem import GramProblem, RowProblem
+from riata.solvers.multi_target import moment_samples
 from riata.solvers.penalty import PenaltyForm
-from riata.solvers.problem import GramProblem, RowProblem
-from riata.solvers.ridge import ColumnSpectrum, RowSpectrum, inverse_root
+from riata.solvers.quadratic.ridge import ColumnSpectrum, RowSpectrum, inverse_root
 from riata.solvers.samples import RowSample, Sample
-from riata.solvers.targets import moment_samples
-from riata.solvers.threads import checkpoint, parallel_map, serial_blas
 
 Result = TypeVar("Result")
 _LARGEST = 20_000

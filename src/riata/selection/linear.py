@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from riata.arrays import Floats
+from riata.matrices.problem import Accuracy
 from riata.selection.search import Learner
 from riata.solvers.engine import fit_path, least_squares_path
 from riata.solvers.grid import alpha_grid, least_depth
 from riata.solvers.huber import clipped_sample, huber_path
 from riata.solvers.penalty import PenaltyForm
-from riata.solvers.problem import Accuracy
 from riata.solvers.refits import adaptive_form, relaxed_path
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path, joined

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riata.arrays import Bools, Floats
+from riata.matrices.moments import Moments
 from riata.selection.linear import Penalized
-from riata.solvers.moments import Moments
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.samples import MomentSample, RowSample, Sample
 

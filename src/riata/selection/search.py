@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riata.arrays import Floats
+from riata.compute.threads import limit_threads, parallel_map
 from riata.errors import InputError
 from riata.selection.splits import Splits
 from riata.solvers.samples import MomentSample, Sample
-from riata.solvers.threads import limit_threads, parallel_map
 
 RULES = ("min", "1se")
 _TIE = 1e-12  # errors this close differ by rounding, so the simpler candidate wins

@@ -9,10 +9,10 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.errors import InputError
-from riata.solvers.matrix import Matrix
-from riata.solvers.moments import merge, merge_some
+from riata.matrices.matrix import Matrix
+from riata.matrices.moments import merge, merge_some
+from riata.matrices.sparse import SparseMatrix
 from riata.solvers.samples import MomentSample, RowSample, Sample, moments_pay
-from riata.solvers.sparse import SparseMatrix
 
 _MOST_BLOCKS = 64  # each split merges them all, so many would cost more than its own pass
 

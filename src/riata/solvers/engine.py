@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.solvers.curvature import reviewed
-from riata.solvers.gap import duality_gaps
-from riata.solvers.inputs import SMALLEST_SQUARABLE, require_squarable_target
-from riata.solvers.newton import newton_path
+from riata.compute.rounding import gradient_noise
+from riata.compute.threads import serial_blas
+from riata.matrices.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
+from riata.matrices.sparse import SparseDesign
+from riata.matrices.validation import SMALLEST_SQUARABLE, require_squarable_target
 from riata.solvers.penalty import Penalty, PenaltyForm
-from riata.solvers.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
-from riata.solvers.redundancy import without_redundancy
-from riata.solvers.ridge import ridge_by_columns, ridge_by_rows
-from riata.solvers.rounding import gradient_noise
+from riata.solvers.quadratic.active_set import newton_path
+from riata.solvers.quadratic.curvature_bound import reviewed
+from riata.solvers.quadratic.duality_gap import duality_gaps
+from riata.solvers.quadratic.redundancy import without_redundancy
+from riata.solvers.quadratic.ridge import ridge_by_columns, ridge_by_rows
+from riata.solvers.quadratic.working_set import working_set_path
 from riata.solvers.samples import RowSample, Sample
 from riata.solvers.solution import Path, joined
-from riata.solvers.sparse import SparseDesign
-from riata.solvers.threads import serial_blas
-from riata.solvers.working_set import working_set_path
 
 _FEW_ALPHAS = 5  # for which factorisations cost less than an eigendecomposition
 _LARGEST_SPARSE_KERNEL = 1500

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from riata.arrays import Floats
+from riata.compute.rounding import ROUNDING
 from riata.errors import InputError
+from riata.matrices.problem import Accuracy, Problem
+from riata.matrices.validation import real_numbers
 from riata.solvers.engine import solve
-from riata.solvers.inputs import real_numbers
 from riata.solvers.penalty import Penalty, PenaltyForm
-from riata.solvers.problem import Accuracy, Problem
-from riata.solvers.rounding import ROUNDING
 from riata.solvers.samples import Sample
 
 

@@ -15,13 +15,13 @@ from dataclasses import replace
 import numpy as np
 
 from riata.arrays import Floats
+from riata.compute.threads import checkpoint, serial_blas
+from riata.matrices.problem import Accuracy
 from riata.solvers.engine import as_path, solve
 from riata.solvers.penalty import Penalty, PenaltyForm
-from riata.solvers.problem import Accuracy
 from riata.solvers.refits import pilot_ridge
 from riata.solvers.samples import RowSample
 from riata.solvers.solution import Path, joined
-from riata.solvers.threads import checkpoint, serial_blas
 
 # 1.345 standard deviations keep 95% of least squares' efficiency on normal errors, whose median
 # size is 0.6745 of one.

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from riata.arrays import as_dense
+from riata.compute.threads import limit_threads
 from riata.errors import ConvergenceWarning, InputError
+from riata.matrices.matrix import as_matrix
+from riata.matrices.problem import checked_accuracy
+from riata.matrices.validation import checked_weights, real_numbers, require_finite
 from riata.solvers.engine import fit_path
 from riata.solvers.grid import alpha_grid
-from riata.solvers.inputs import checked_weights, real_numbers, require_finite
-from riata.solvers.matrix import as_matrix
 from riata.solvers.penalty import penalty_form
-from riata.solvers.problem import checked_accuracy
 from riata.solvers.samples import RowSample
 from riata.solvers.solution import Path
-from riata.solvers.threads import limit_threads
 
 
 def path(

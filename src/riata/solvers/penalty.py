@@ -11,8 +11,8 @@ import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
-from riata.solvers.inputs import real_numbers
-from riata.solvers.problem import Problem
+from riata.matrices.problem import Problem
+from riata.matrices.validation import real_numbers
 
 
 class Penalty(NamedTuple):

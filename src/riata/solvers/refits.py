@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from riata.arrays import Floats
-from riata.solvers.curvature import reviewed
+from riata.compute.threads import serial_blas
+from riata.matrices.problem import Accuracy, Problem
 from riata.solvers.engine import fit_path
-from riata.solvers.newton import newton_path
 from riata.solvers.penalty import PenaltyForm
-from riata.solvers.problem import Accuracy, Problem
+from riata.solvers.quadratic.active_set import newton_path
+from riata.solvers.quadratic.curvature_bound import reviewed
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path
-from riata.solvers.threads import serial_blas
 
 
 def pilot_ridge(sample: Sample) -> tuple[PenaltyForm, Floats]:

@@ -7,14 +7,14 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.errors import InputError
-from riata.solvers.matrix import Matrix
-from riata.solvers.moments import Moments
-from riata.solvers.problem import Problem, gram_problem
+from riata.matrices.matrix import Matrix
+from riata.matrices.moments import Moments
+from riata.matrices.problem import Problem, gram_problem
+from riata.matrices.sparse import SparseMatrix
 from riata.solvers.solution import Path
-from riata.solvers.sparse import SparseMatrix
 
 if TYPE_CHECKING:
-    from riata.solvers.least_squares import LeastSquares
+    from riata.solvers.least_squares.direct import LeastSquares
 
 _BLOCK_CELLS = 1 << 20
 _SEVEN_DIGITS = 1e7 * np.finfo(np.float64).eps
@@ -70,7 +70,7 @@ class RowSample:
         return self.problems[key]
 
     def least_squares(self, fit_intercept: bool) -> "LeastSquares":
-        from riata.solvers.least_squares import least_squares
+        from riata.solvers.least_squares.direct import least_squares
 
         return least_squares(self.matrix.values, self.y[:, None], self.weights, fit_intercept)
 
@@ -124,7 +124,7 @@ class MomentSample:
         return gram_problem(self._moments, self.n_features, fit_intercept, self._target)
 
     def least_squares(self, fit_intercept: bool) -> "LeastSquares":
-        from riata.solvers.least_squares import least_squares_from_moments
+        from riata.solvers.least_squares.direct import least_squares_from_moments
 
         fit = least_squares_from_moments(self.moments(), self.n_features, fit_intercept)
         return fit if fit.trusted or not self._rows else self._rows().least_squares(fit_intercept)

@@ -9,8 +9,8 @@ import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
-from riata.solvers.inputs import real_numbers
-from riata.solvers.problem import Accuracy
+from riata.matrices.problem import Accuracy
+from riata.matrices.validation import real_numbers
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from riata.errors import InputError
+from riata.model.model import Model
+from riata.options.catalogue import Options, options_from
 from riata.outputs import PathLike
-from riata.workflow.finishing import finish
+from riata.passes.study import Study
+from riata.watcher import Watcher
+from riata.workflow.finishing.finish import finish
 from riata.workflow.fitting import studying, warn_of_shortfalls
-from riata.workflow.model import Model
-from riata.workflow.options import Options, options_from
-from riata.workflow.routes import Routes
-from riata.workflow.study import Study
-from riata.workflow.training import TooLarge
-from riata.workflow.tuning import tune
-from riata.workflow.watcher import Watcher
+from riata.workflow.training.from_rows import TooLarge
+from riata.workflow.training.routes import Routes
+from riata.workflow.tuning.tune import tune
 
 # Simplest first, which is how a tie is settled.
 CONTESTANTS = ("mean", "ols", "ridge", "lasso", "elastic-net", "knn", "tree")
@@ -109,7 +109,7 @@ def compare_with(data: Any, options: Options, watcher: Watcher | None = None) ->
 
 
 def _check_affordable(name: str, study: Study, width: int) -> None:
-    from riata.solvers.neighbors import estimated_seconds
+    from riata.baselines.neighbors import estimated_seconds
 
     rows, fits = study.count, study.folds.count + 1
     if name in ("knn", "tree") and study.rows.table.streamed:

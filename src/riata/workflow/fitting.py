@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from typing import Any
 
 from riata.errors import ConvergenceWarning, InputError
+from riata.model.model import Model
+from riata.options.catalogue import Options, options_from
 from riata.outputs import BINARY_TABLE_SUFFIXES, check_output
-from riata.workflow.finishing import finish
-from riata.workflow.learners import check_tunable
-from riata.workflow.model import Model
-from riata.workflow.options import Options, options_from
-from riata.workflow.routes import Routes, check_streamable
-from riata.workflow.study import Study, begin_study
-from riata.workflow.tuning import tune
-from riata.workflow.watcher import Watcher
-from riata.workflow.workers import workers_for
+from riata.passes.study import Study, begin_study
+from riata.passes.workers import workers_for
+from riata.watcher import Watcher
+from riata.workflow.finishing.finish import finish
+from riata.workflow.training.routes import Routes, check_streamable
+from riata.workflow.tuning.learners import check_tunable
+from riata.workflow.tuning.tune import tune
 
 
 def fit(data: Any, **options: Any) -> Model:

@@ -11,16 +11,16 @@ import numpy as np
 
 from riata.arrays import as_dense
 from riata.errors import InputError
+from riata.options.catalogue import LINEAR_MODELS, Options
+from riata.passes.study import Study
+from riata.recipe.recipe import Recipe
 from riata.selection.scaling import INDICATOR_SD
-from riata.tables.recipe import Recipe
+from riata.watcher import Watcher
+from riata.workflow.finishing.summary import Summary, plain
 from riata.workflow.fitting import fit_study, save_outputs, studying
-from riata.workflow.learners import check_tunable
-from riata.workflow.options import LINEAR_MODELS, Options
-from riata.workflow.reference import Answer, PlainProblem
-from riata.workflow.study import Study
-from riata.workflow.summary import Summary, plain
-from riata.workflow.training import gather, require_room
-from riata.workflow.watcher import Watcher
+from riata.workflow.plain_problem import Answer, PlainProblem
+from riata.workflow.training.from_rows import gather, require_room
+from riata.workflow.tuning.learners import check_tunable
 
 _TOLERANCE = 1e-9  # of the objective at zero weights
 _SAME_WEIGHTS = 1e-5  # of the target's spread, in the effect of one SD of a column

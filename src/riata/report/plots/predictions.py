@@ -13,7 +13,7 @@ from riata.report.subjects import NothingToDraw, Predictions, predictions, short
 from riata.report.verdict import r_squared
 
 if TYPE_CHECKING:
-    from riata.workflow.model import Model
+    from riata.model.model import Model
 
 MOST_POINTS = 3_000
 _MOST_STEPS = 120

@@ -12,8 +12,8 @@ from riata.report.subjects import NothingToDraw, shortened
 from riata.report.verdict import ranking
 
 if TYPE_CHECKING:
+    from riata.model.model import Model
     from riata.workflow.comparing import Comparison
-    from riata.workflow.model import Model
 
 
 def driver_effects(model: Model, ax: Axes | None = None, *, most: int = 15) -> Axes:

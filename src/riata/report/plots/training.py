@@ -26,8 +26,8 @@ from riata.report.screen import figure
 from riata.report.subjects import NothingToDraw, evidence_of, shortened
 
 if TYPE_CHECKING:
-    from riata.workflow.evidence import Tuning
-    from riata.workflow.model import Model
+    from riata.model.evidence import Tuning
+    from riata.model.model import Model
 
 _SETTINGS = {
     "alpha": "Alpha (a stronger penalty to the right)",

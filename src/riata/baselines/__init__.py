@@ -1,0 +1,1 @@
+"""The models that linear ones are measured against: neighbours and a tree."""

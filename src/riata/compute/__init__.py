@@ -1,0 +1,1 @@
+"""Compiling, threads, SIMD and BLAS: the only code that touches numba's internals."""

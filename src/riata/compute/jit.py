@@ -1,0 +1,65 @@
+"""How kernels are compiled.
+
+Kernels are serial and release the GIL; `threads` runs them side by side. numba's cache watches
+only a kernel's own file, so the files whose code or constants other kernels take in are listed
+here, and their checksum is part of every cached kernel's name.
+"""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+SHARED = (
+    "compute/blas.py",
+    "solvers/quadratic/cholesky.py",
+    "compute/jit.py",
+    "compute/simd.py",
+    "solvers/quadratic/active_set_state.py",
+    "compute/rounding.py",
+    "compute/simd_products.py",
+    "compute/substitution.py",
+)
+_PACKAGE = Path(__file__).parents[1]
+_CHECKSUM = zlib.crc32(b"".join((_PACKAGE / name).read_bytes() for name in SHARED))
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    function.__qualname__ += f"_{_CHECKSUM:08x}"
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:
+        # Neither the installation nor the user's cache folder is writable.
+        return cast(Function, numba.njit(**options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile with sums free to vectorise. NaN and infinity keep their meaning."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def strict_kernel(function: Function) -> Function:
+    """Compile with every operation in the order written, as compensated sums need."""
+    return _compile(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and so need not count references to its arrays."""
+    return _compile(function, fastmath={"reassoc", "contract"}, _nrt=False)
+
+
+def subroutine(function: Function) -> Function:
+    """A lean kernel that only other kernels call. It is cached as part of them."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    compiler = numba.njit(error_model="numpy", fastmath={"reassoc", "contract"}, **options)
+    return cast(Function, compiler(function))
+
+
+def inlined(function: Function) -> Function:
+    """Part of its caller. A subroutine is optimised again in every kernel above it; this is not."""
+    return cast(Function, numba.njit(inline="always")(function))

@@ -1,0 +1,37 @@
+"""Warnings about the data and the fit. They read the evidence, and never change the model."""
+
+from typing import Any
+
+import numpy as np
+
+from riata.compute.threads import serial_blas
+from riata.diagnostics.case import Case
+from riata.diagnostics.collinearity import collinearity
+from riata.diagnostics.columns import integer_codes, leaks, missing_codes
+from riata.diagnostics.rows import leverage, outliers
+from riata.diagnostics.validation import autocorrelation, duplicates, no_gain
+from riata.model.evidence import Evidence
+from riata.options.catalogue import Options
+
+__all__ = ["diagnose"]
+
+# What can make the reported error untrue comes first.
+_CHECKS = (
+    leaks,
+    missing_codes,
+    no_gain,
+    autocorrelation,
+    duplicates,
+    integer_codes,
+    outliers,
+    leverage,
+    collinearity,
+)
+
+
+def diagnose(summary: dict[str, Any], evidence: Evidence, options: Options) -> list[str]:
+    """What a careful analyst would point out, each with the option that deals with it."""
+    case = Case(summary, evidence, options)
+    # Constant columns give NaN correlations, which fail every comparison, as they should.
+    with serial_blas, np.errstate(all="ignore"):
+        return [warning for check in _CHECKS for warning in check(case)]

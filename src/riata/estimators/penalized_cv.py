@@ -1,0 +1,174 @@
+"""The lasso and the elastic net with their penalty chosen by cross-validation."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+
+from riata.arrays import Floats, Ints
+from riata.compute.threads import limit_threads
+from riata.errors import InputError
+from riata.estimators.base import warn_of
+from riata.estimators.penalized import PenalizedModel
+from riata.matrices.matrix import as_matrix
+from riata.matrices.problem import checked_accuracy
+from riata.selection.linear import penalized
+from riata.selection.search import Choice, checked_rule, search
+from riata.selection.splits import Partition, array_splits, contiguous_partition
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SearchedModel(PenalizedModel):
+    cv: Any = None
+    rule: str = "min"
+
+    # With metadata routing, a splitter that needs groups gets them, as in scikit-learn's classes.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def _folds(self, X: Any, y: Floats, groups: Any) -> Partition | list[tuple[Ints, Ints]]:
+        if self.cv is None or isinstance(self.cv, Integral):
+            return contiguous_partition(len(y), 5 if self.cv is None else int(self.cv))
+        if isinstance(self.cv, str) or not (hasattr(self.cv, "split") or np.iterable(self.cv)):
+            raise InputError(f"cv must be a number of folds, a splitter or pairs, not {self.cv!r}.")
+        every, pairs = np.arange(len(y)), self.cv
+        if hasattr(self.cv, "split"):
+            pairs = self.cv.split(X, y) if groups is None else self.cv.split(X, y, groups)
+        folds = [_row_numbers(pair, every) for pair in pairs]
+        if not folds:
+            raise InputError("cv gave no splits. If it is a generator, give a list of its items.")
+        return folds
+
+
+def _row_numbers(pair: Any, every: Ints) -> tuple[Ints, Ints]:
+    """Rows may be given as masks or slices, or counted from the end."""
+    try:
+        train, test = (
+            every[rows] if isinstance(rows, slice) else every[np.asarray(rows) if len(rows) else []]
+            for rows in pair
+        )
+        if train.ndim == test.ndim == 1:
+            return train, test
+        raise ValueError("they are not flat lists")
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(
+            f"Each split in cv must be a pair: training and held-out row numbers ({error}). "
+            "For a list of each row's fold, use sklearn.model_selection.PredefinedSplit."
+        ) from error
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LassoCV(SearchedModel):
+    """`ElasticNetCV` with `l1_ratio=1`."""
+
+    alphas: Any = 100
+    eps: float | None = None
+    relax: bool = False
+    adaptive: bool = False
+    # Unused, as `copy_X` is.
+    precompute: Any = "auto"
+    selection: str = "cyclic"
+    verbose: Any = False
+
+    def _ratios(self) -> list[float]:
+        return [1.0]
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Self:
+        X, Y, weights = self._training_data(X, y, sample_weight, check_finite=False)
+        if self.relax and self.adaptive:
+            raise InputError("relax and adaptive both undo the shrinkage. Choose one of them.")
+        forms, rule = [self._form(ratio) for ratio in self._ratios()], checked_rule(self.rule)
+        y, accuracy = Y[:, 0], checked_accuracy(self.tol, self.max_iter)
+        with limit_threads(self.n_jobs):
+            splits = array_splits(as_matrix(X), y, weights, self._folds(X, y, groups))
+            learners = [
+                penalized(
+                    splits.whole,
+                    form,
+                    bool(self.fit_intercept),
+                    100 if self.alphas is None else self.alphas,
+                    eps=self.eps,
+                    accuracy=accuracy,
+                    relax=self.relax,
+                    adaptive=self.adaptive,
+                )
+                for form in forms
+            ]
+            choice = search(learners, splits, rule, keep_fits=False, pooled=False)
+        warn_of(choice.shortfall)
+        self._adopt([choice.fit], choice.index)
+        self._describe(choice)
+        return self
+
+    def _describe(self, choice: Choice) -> None:
+        settings, tried = choice.settings, choice.curve.learner.candidates["alpha"]
+        self.alpha_, self.l1_ratio_ = settings["alpha"], settings["l1_ratio"]
+        self.relax_ = settings.get("relax", 1.0)
+        self.alpha_min_, self.alpha_1se_ = tried[choice.minimum], tried[choice.one_se]
+        # A relaxed search shows its curves at the chosen blend.
+        self.path_ = choice.fit.take(self._shown(choice.curve.learner.candidates))
+        columns = []
+        for curve in choice.curves:
+            candidates = curve.learner.candidates
+            parts = (candidates["alpha"], curve.errors.T, curve.mean, curve.standard_error)
+            columns.append([part[self._shown(candidates)] for part in parts])
+        self.alphas_, self.mse_path_, self.cv_mean_, self.cv_se_ = map(
+            _stacked, zip(*columns, strict=True)
+        )
+        if self.alphas_.ndim == 2 and np.ndim(self.alphas):
+            self.alphas_ = self.alphas_[0]
+
+    def _shown(self, candidates: dict[str, Floats]) -> Any:
+        return candidates["relax"] == self.relax_ if "relax" in candidates else slice(None)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = False
+        return tags
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ElasticNetCV(LassoCV):
+    """`ElasticNet` at the alpha and l1_ratio with the least cross-validated squared error.
+
+    Parameters
+    ----------
+    l1_ratio : a number, or a list to choose from.
+    alphas : a list, or the size of a grid that starts where the model is empty.
+    eps : the grid's last alpha over its first. By default the grid fits the data, and gains
+        alphas for as long as the error still falls.
+    cv : a number of contiguous folds (5 by default), a splitter, or pairs of row numbers.
+    rule : "min", or "1se" for the largest alpha within one standard error of the minimum.
+    relax : also choose a blend of each model with the unpenalised fit on its columns.
+    adaptive : divide each column's penalty by a first estimate of its effect, fold by fold.
+
+    The others are those of `ElasticNet`.
+
+    Attributes
+    ----------
+    alpha_, l1_ratio_, relax_ : the choice. `relax_` is the penalised model's share of the blend.
+    alpha_min_, alpha_1se_ : the alpha under each rule.
+    alphas_, mse_path_ : as in scikit-learn. Where one ratio's grid went further, the others end
+        in repeats of their last entry.
+    cv_mean_, cv_se_ : the mean of `mse_path_` over the folds, and its standard error.
+    path_ : the `Path` on all rows, at the chosen ratio and blend.
+    """
+
+    l1_ratio: Any = 0.5
+
+    def _ratios(self) -> list[float]:
+        ratios = np.ravel(self.l1_ratio).tolist()
+        if not ratios:
+            raise InputError("l1_ratio is empty. Give at least one number between 0 and 1.")
+        return ratios
+
+
+def _stacked(rows: tuple[Floats, ...]) -> Floats:
+    if len(rows) == 1:
+        return rows[0]
+    steps = np.arange(max(map(len, rows)))
+    return np.array([row.take(steps, axis=0, mode="clip") for row in rows])

@@ -1,0 +1,1 @@
+"""X and its sums, dense or sparse, behind one protocol."""

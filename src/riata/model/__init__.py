@@ -1,0 +1,1 @@
+"""The fitted result, its file, and its predictions."""

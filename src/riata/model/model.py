@@ -1,0 +1,109 @@
+"""A fitted model: it predicts, describes itself, and saves itself."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from riata.arrays import Floats
+from riata.errors import InputError
+from riata.model.model_file import Contents, read_model, write_model
+from riata.model.predicting import forecast
+from riata.model.predictor import Linear
+from riata.outputs import PathLike
+
+if TYPE_CHECKING:
+    from riata.model.evidence import Evidence
+
+
+class Intervals(NamedTuple):
+    prediction: Floats
+    lower: Floats
+    upper: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What `riata.fit` and `riata.load` return."""
+
+    contents: Contents  # all that the model file holds
+    evidence: Evidence | None = None  # None once loaded from a file
+    inputs: tuple[PathLike, ...] = ()  # the files it was fitted to, never to be written over
+    shortfalls: tuple[str, ...] = ()  # those of its warnings that say a solver stopped short
+
+    @property
+    def intercept(self) -> float | None:
+        """None for nearest neighbours and trees."""
+        return self.contents.summary["intercept"]
+
+    @property
+    def coefficients(self) -> dict[str, float] | None:
+        """By design column, in the data's original units. None for nearest neighbours and trees."""
+        return copy.copy(self.contents.summary["coefficients"])
+
+    def summary(self) -> dict[str, Any]:
+        """The object that `riata fit --json` prints."""
+        return copy.deepcopy(self.contents.summary)
+
+    def predict(self, rows: Any, **options: Any) -> Floats:
+        """One prediction for each row of a path, a glob, a frame or a 2-D array.
+
+        Columns are matched by name or, where they have none, by position. The keywords are the
+        options for reading and scale, such as `separator` and `scheduler`.
+        """
+        return forecast(self.contents, rows, options)[0][:, 0]
+
+    def intervals(self, rows: Any, level: float = 0.9, **options: Any) -> Intervals:
+        """Predictions, with ranges that hold this share of targets like those of training."""
+        return Intervals(*forecast(self.contents, rows, options, level)[0].T)
+
+    def novelties(self, rows: Any, **options: Any) -> list[str]:
+        """The notes that `riata predict` prints: unseen levels, values out of range and so on."""
+        return forecast(self.contents, rows, options, noting=True)[1]
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file, which is JSON."""
+        write_model(path, self.contents, self.inputs)
+
+    def report(self, path: PathLike) -> None:
+        """Write a self-contained HTML report."""
+        from riata.report.html import write_report
+
+        write_report(path, self, self.inputs)
+
+    def to_sql(self, table: str = "data") -> str:
+        """A SELECT of every column of `table`, and `prediction`."""
+        from riata.report.sql import linear_sql
+
+        predictor = self.contents.predictor
+        if not isinstance(predictor.core, Linear):
+            raise InputError(
+                f"SQL export is for linear models, and this is --model "
+                f"{self.contents.summary['model']}. Fit a linear one, or use riata predict."
+            )
+        return linear_sql(
+            predictor.recipe, *predictor.core, table=table, log_cap=predictor.log_range
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # As in the model file, the sample of training rows stays behind.
+        return Model, (self.contents,)
+
+    def __repr__(self) -> str:
+        summary = self.contents.summary
+        error = summary["nested"] or summary["cv"]
+        estimate = f", cross-validated RMSE {error['rmse']:.4g}" if error else ""
+        return (
+            f"<{summary['model']} of {summary['target']!r} on {summary['rows']:,} rows{estimate}>"
+        )
+
+    def _repr_html_(self) -> str:
+        from riata.report.html import fragment
+
+        return fragment(self)
+
+
+def load(path: PathLike) -> Model:
+    """Read a model file. It is plain data, and nothing in it is run."""
+    return Model(read_model(path))

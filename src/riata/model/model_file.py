@@ -1,0 +1,166 @@
+"""The model file: versioned JSON, described in docs/model-format.md. Reading trusts nothing."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from riata.arrays import Floats
+from riata.errors import InputError
+from riata.json_checks import field, floats, require
+from riata.model.predictor import Linear, Predictor
+from riata.model.summary_shape import check_summary
+from riata.outputs import PathLike, open_output
+from riata.reading.types.column_format import ColumnFormat
+from riata.recipe.recipe import Recipe
+
+FORMAT = "riata-model"
+VERSION = 1
+
+_LINEAR_KEYS = ("intercept", "coefficients")
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    summary: dict[str, Any]
+    predictor: Predictor
+    formats: dict[str, ColumnFormat]  # of the recipe's inputs
+    columns: list[str]  # of the training table
+    features: list[str]  # those offered to the recipe
+    widths: Floats  # of conformal intervals
+
+    @property
+    def layouts(self) -> list[list[str]]:
+        """The ways in which columns without names may be laid out."""
+        untargeted = [name for name in self.columns if name != self.summary["target"]]
+        return [self.columns, untargeted, self.features, list(self.formats)]
+
+
+def write_model(path: PathLike, contents: Contents, inputs: Iterable[PathLike]) -> None:
+    predictor, summary = contents.predictor, contents.summary
+    alike = defaultdict(list)
+    for name, form in contents.formats.items():
+        alike[form].append(name)
+    linear = isinstance(predictor.core, Linear)
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "kind": "linear" if linear else summary["model"],
+        **{key: summary[key] for key in _LINEAR_KEYS},
+        "log_range": predictor.log_range,
+        "summary": {key: value for key, value in summary.items() if key not in _LINEAR_KEYS},
+        "columns": contents.columns,
+        "features": contents.features,
+        "formats": [asdict(form) | {"columns": names} for form, names in alike.items()],
+        "recipe": predictor.recipe.to_json(),
+        "interval_widths": contents.widths.tolist(),
+        "state": None if isinstance(predictor.core, Linear) else predictor.core.to_json(),
+    }
+    # One line a key: indenting every number would be slow, and would triple the size.
+    lines = (f'  "{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items())
+    with open_output(path, inputs) as stream:
+        stream.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+
+def read_model(path: PathLike) -> Contents:
+    try:
+        with Path(path).expanduser().open("rb") as stream:
+            head = stream.read(4096)
+            # A table given in the model's place may be very large.
+            text = head + stream.read() if b"{" in head[:64] else b""
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path}: {error.strerror or error}.") from None
+    try:
+        document = json.loads(text, parse_constant=_refuse_constant) if text else None
+        if type(document) is dict and document.get("format") == FORMAT:
+            version = field(document, "version", int)
+            if version <= VERSION:
+                require(version >= 1, "its version is unknown")
+                return _contents(document)
+            fault = f"is of version {version}, and this riata reads up to {VERSION}. Upgrade riata"
+        else:
+            fault = "is not a riata model. Write one with riata fit --output"
+    except (ValueError, RecursionError) as error:
+        cause = str(error).removesuffix(" Fit it again.").rstrip(".")
+        fault = f"is damaged: {cause}. Fit the model again"
+    raise InputError(f"{path} {fault}.")
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"it holds {name}")
+
+
+def _contents(document: dict[str, Any]) -> Contents:
+    recipe = Recipe.from_json(field(document, "recipe", dict))
+    require(len(recipe.names) > 0, "its recipe has no column")
+    core = _core(document, recipe)
+    summary = field(document, "summary", dict) | dict.fromkeys(_LINEAR_KEYS)
+    if isinstance(core, Linear):
+        coefficients = dict(zip(recipe.names, core.coefs.tolist(), strict=True))
+        summary |= {"intercept": core.intercept, "coefficients": coefficients}
+    check_summary(summary)
+    kind = summary["model"] if summary["model"] in ("knn", "tree") else "linear"
+    require(kind == document["kind"], "its kind and its summary disagree")
+
+    log_range = field(document, "log_range", list, type(None))
+    if log_range is not None:
+        log_range = tuple(floats(log_range, 2, "the ends of 'log_range'").tolist())
+        require(log_range[0] <= log_range[1] < 700, "'log_range' is not a range of logarithms")
+    sizes = field(document, "interval_widths", list)
+    widths = floats(sizes, len(sizes), "the interval widths")
+    require(bool((np.diff(widths, prepend=0) >= 0).all()), "the interval widths do not rise")
+
+    columns, features = (_names(document, key) for key in ("columns", "features"))
+    known = set(recipe.inputs) <= set(features) <= set(columns) - {summary["target"]}
+    require(known, "its recipe uses a column that the table did not have")
+    formats = _formats(field(document, "formats", list), recipe)
+    return Contents(summary, Predictor(recipe, core, log_range), formats, columns, features, widths)
+
+
+def _core(document: dict[str, Any], recipe: Recipe) -> Any:
+    kind, width = field(document, "kind", str), len(recipe.names)
+    if kind == "linear":
+        named = field(document, "coefficients", dict)
+        require(named.keys() == set(recipe.names), "its coefficients do not match its recipe")
+        coefs = floats([named[name] for name in recipe.names], width, "the coefficients")
+        return Linear(floats([document.get("intercept")], 1, "the intercepts").item(), coefs)
+    state = field(document, "state", dict)
+    if kind == "tree":
+        from riata.baselines.tree import Tree
+
+        tree = Tree.from_json(state)
+        require(tree.n_features == width, "its tree does not match its recipe")
+        return tree
+    from riata.baselines.learners import Nearest
+
+    require(kind == "knn", "its kind is unknown")
+    rows, k = field(state, "rows", list), field(state, "neighbors", int)
+    X = np.array([floats(row, width, "the training rows") for row in rows])
+    y, weights = (floats(state.get(key), len(rows), f"the {key}") for key in ("targets", "weights"))
+    scales = floats(state.get("scales"), width, "the scales")
+    valid = 1 <= k <= len(rows) and (weights > 0).all() and (scales > 0).all()
+    require(bool(valid), "its neighbours, weights or scales are out of range")
+    return Nearest(X, y, weights, scales, k)
+
+
+def _names(entry: Any, key: str) -> list[str]:
+    names = field(entry, key, list)
+    valid = all(type(name) is str for name in names) and len(set(names)) == len(names)
+    require(valid, f"{key!r} is not a list of different names")
+    return names
+
+
+def _formats(entries: list[Any], recipe: Recipe) -> dict[str, ColumnFormat]:
+    formats: dict[str, ColumnFormat] = {}
+    for entry in entries:
+        settings = {key: field(entry, key, str, bool) for key in ColumnFormat.__annotations__}
+        formats |= dict.fromkeys(_names(entry, "columns"), ColumnFormat(**settings))
+    kinds = {quantity.source: quantity.kind for quantity in recipe.layout.quantities}
+    for name in recipe.inputs:
+        valid = name in formats and formats[name].kind == kinds.get(name, "text")
+        require(valid, f"the format of {name!r} does not match its recipe")
+    return {name: formats[name] for name in recipe.inputs}

@@ -1,0 +1,59 @@
+"""The shape of a model's summary, so that a damaged one is refused before it is shown."""
+
+from typing import Any
+
+from riata.json_checks import is_number, require
+from riata.options.catalogue import MODELS
+
+# A dict lists the keys that must be there; {str: x} is any mapping; [x] is a list; a tuple offers
+# alternatives. float takes any finite number.
+_MAYBE = (float, None)
+_ERRORS = {"rss": float, "mse": float, "rmse": float, "mae": float, "r2": _MAYBE}
+_FOLD = {"mse": float, "r2": _MAYBE, "rows": int}
+_TERM = {"name": str, "estimate": float, "se": _MAYBE, "t": _MAYBE, "p": _MAYBE}
+_ALPHA = {"alpha": float} | dict.fromkeys(["l1_ratio", "train_rss", "test_rss", "cv_mse"], _MAYBE)
+_NUMBERS = ["alpha", "l1_ratio", "gap", "objective", "epochs", "final_loss", "best_test_alpha"]
+_NUMBERS += ["alpha_min", "alpha_1se", "relax", "neighbors", "max_depth"]
+
+_SUMMARY = {
+    **dict.fromkeys(["model", "target", "rule", "scale", "solver", "loss", "command"], str),
+    **dict.fromkeys(_NUMBERS, _MAYBE),
+    "rows": int,
+    "log_target": bool,
+    "adaptive": bool,
+    "train": _ERRORS,
+    "cv": (_ERRORS | {"se": _MAYBE, "scheme": str, "folds": [_FOLD]}, None),
+    "nested": (_ERRORS | {"se": _MAYBE}, None),
+    "baseline": ({"mse": float, "rmse": float}, None),
+    "test": (_ERRORS | {"baseline_rmse": float}, None),
+    "importance": ({str: float}, None),
+    "inference": ({"rank": int, "residual_df": int, "terms": [_TERM]}, None),
+    "by_alpha": ([_ALPHA], None),
+    "source": {"name": str, "rows": int, "columns": int, "left_out": {str: int}, "streamed": bool},
+    "dropped": {str: str},
+    "treatments": {str: str},
+    "notes": [str],
+    "warnings": [str],
+}
+
+
+def check_summary(summary: dict[str, Any]) -> None:
+    for key, shape in _SUMMARY.items():
+        require(key in summary and _fits(summary[key], shape), f"its summary's {key!r} is wrong")
+    require(summary["model"] in (*MODELS, "mean"), "its summary names no known model")
+
+
+def _fits(value: Any, shape: Any) -> bool:
+    if isinstance(shape, tuple):
+        return any(_fits(value, option) for option in shape)
+    if isinstance(shape, list):
+        return type(value) is list and all(_fits(each, shape[0]) for each in value)
+    if isinstance(shape, dict):
+        if type(value) is not dict:
+            return False
+        if str in shape:
+            return all(_fits(each, shape[str]) for each in value.values())
+        return all(key in value and _fits(value[key], own) for key, own in shape.items())
+    if shape is float:
+        return is_number(value)
+    return value is None if shape is None else type(value) is shape

@@ -1,0 +1,1 @@
+"""Each option, declared once for flags, YAML and Python."""

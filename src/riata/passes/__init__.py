@@ -1,0 +1,1 @@
+"""Map and reduce over the parts of a table, here or on Dask."""

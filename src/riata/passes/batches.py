@@ -1,0 +1,186 @@
+"""From one part of a table to its training rows and its test rows."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from riata.arrays import Bools, Floats, Ints
+from riata.errors import InputError
+from riata.options.catalogue import LARGEST
+from riata.passes.roles import Roles
+from riata.reading.source import shown
+from riata.reading.table import Columns, Part
+from riata.recipe.profile import as_floats, only
+from riata.selection.folds import Assignment
+
+
+class BadRow(Exception):
+    """Its arguments are a part's position, a row in it, and what is wrong there."""
+
+
+@contextmanager
+def naming_rows(table: str, columns: Columns) -> Iterator[None]:
+    """Turn a BadRow, from any process, into a message with the line."""
+    try:
+        yield
+    except BadRow as fault:
+        part, row, problem = fault.args
+        raise InputError(
+            f"{table}, {columns.locate(part, np.array([row]))[0]}: {problem}"
+        ) from None
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A part, and how many rows come before it, once those have been counted."""
+
+    part: Part
+    position: int
+    usable_before: int = 0
+    training_before: int = 0
+
+
+def slots_of(columns: Columns) -> list[Slot]:
+    return [Slot(part, position) for position, part in enumerate(columns.parts)]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Some rows of one part."""
+
+    slot: Slot
+    source: pl.DataFrame  # the features of every row of the part
+    places: Ints  # of these rows in the part
+    y: Floats  # in the target's units
+    weights: Floats | None
+    keys: Floats  # groups or times; empty without them
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        return self.source if len(self.places) == self.source.height else self.source[self.places]
+
+    @cached_property
+    def numbers(self) -> Ints:
+        """Of training rows, among all the table's."""
+        return self.slot.training_before + np.arange(len(self.y))
+
+    def take(self, rows: Bools) -> "Batch":
+        if rows.all():
+            return self
+        weights = None if self.weights is None else self.weights[rows]
+        keys = self.keys[rows] if len(self.keys) else self.keys
+        return Batch(self.slot, self.source, self.places[rows], self.y[rows], weights, keys)
+
+    def require_finite(self) -> None:
+        require_finite(self.frame, self.slot.position, self.places)
+
+
+class Sorted(NamedTuple):
+    train: Batch
+    test: Batch
+    left_out: Counter[str]  # by reason
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """Which rows are used, and which of those are held out."""
+
+    roles: Roles
+    log_target: bool = False
+    required: tuple[str, ...] = ()  # a row that lacks one of these is left out
+    holdout: Assignment | None = None
+
+    def as_fitted(self, y: Floats) -> Floats:
+        return np.log(y) if self.log_target else y
+
+    def sort(self, slot: Slot) -> Sorted:
+        roles, frame = self.roles, slot.part.load()
+        y = _floats(frame, roles.target)
+        weights = None if roles.weight is None else _floats(frame, roles.weight)
+        keys = _keys(frame, roles)
+        reasons = {"no target": np.isnan(y)}
+        if weights is not None:
+            reasons |= {"no weight": np.isnan(weights), "zero weight": weights == 0}
+        if roles.time is not None:
+            reasons["no time"] = np.isnan(keys)
+        if self.required:
+            reasons["missing values"] = _incomplete(only(frame, self.required))
+        usable = np.ones(frame.height, bool)
+        left_out: Counter[str] = Counter()
+        for reason, rows in reasons.items():
+            left_out[reason] = int(np.count_nonzero(rows & usable))
+            usable &= ~rows
+
+        places = np.arange(frame.height)
+        batch = Batch(slot, only(frame, roles.features), places, y, weights, keys).take(usable)
+        self._check(batch)
+        held = np.zeros(len(batch.y), bool)
+        if self.holdout is not None:
+            held = self.holdout(slot.usable_before + np.arange(len(held)), batch.keys) == 1
+        return Sorted(batch.take(~held), batch.take(held), +left_out)
+
+    def _check(self, batch: Batch) -> None:
+        def refuse(values: Floats, bad: Bools, role: str, remedy: str) -> None:
+            if bad.any():
+                row, name = bad.argmax(), shown(getattr(self.roles, role))
+                problem = f"the {role} {name} is {values[row]:g}. {remedy}"
+                raise BadRow(batch.slot.position, int(batch.places[row]), problem)
+
+        refuse(batch.y, np.abs(batch.y) > LARGEST, "target", _TOO_LARGE)
+        if self.log_target:
+            remedy = "--log-target needs values above 0: leave it out, or correct the row."
+            refuse(batch.y, batch.y <= 0, "target", remedy)
+        if (weights := batch.weights) is not None:
+            remedy = "Weights must be finite, not negative, and under 1e150: correct it."
+            refuse(weights, (weights < 0) | (weights > LARGEST), "weight", remedy)
+
+
+_TOO_LARGE = "Numbers must be finite, and under 1e150 in size: correct it, or leave the cell empty."
+
+
+def require_finite(frame: pl.DataFrame, part: int, places: Ints | None = None) -> None:
+    """Refuse infinities, and numbers too large to square."""
+    for column, dtype in zip(frame.get_columns(), frame.dtypes, strict=True):
+        if type(dtype) is not pl.Float64:
+            continue
+        ends: list = [column.min() or 0.0, column.max() or 0.0]
+        if max(map(abs, ends)) > LARGEST:
+            row = int((np.abs(column.to_numpy()) > LARGEST).argmax())
+            problem = f"column {shown(column.name)} is {column[row]:g}. {_TOO_LARGE}"
+            raise BadRow(part, row if places is None else int(places[row]), problem)
+
+
+def _floats(frame: pl.DataFrame, name: str) -> Floats:
+    return as_floats(frame, [name]).to_series().to_numpy(writable=True)
+
+
+def _incomplete(frame: pl.DataFrame) -> Bools:
+    rows = np.zeros(frame.height, bool)
+    for column in frame.get_columns():
+        if column.has_nulls():
+            rows |= column.is_null().to_numpy()
+    return rows
+
+
+def _keys(frame: pl.DataFrame, roles: Roles) -> Floats:
+    """Times as numbers, and groups as a checksum of their label, the same in every process.
+
+    Rows without a group form one. Two labels may share a checksum, and then share a fold.
+    """
+    if roles.time is not None:
+        return _floats(frame, roles.time) + 0.0  # -0.0 becomes 0.0
+    if roles.group is None:
+        return np.empty(0)
+    labels = frame.get_column(roles.group).alias("label")
+    if labels.dtype != pl.String:
+        return np.nan_to_num(_floats(frame, roles.group), nan=-np.inf) + 0.0
+    distinct = labels.drop_nulls().unique()
+    sums = pl.Series([zlib.crc32(label.encode()) for label in distinct], dtype=pl.Float64)
+    return labels.replace_strict(distinct, sums, default=-1.0, return_dtype=pl.Float64).to_numpy()

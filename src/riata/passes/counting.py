@@ -1,0 +1,119 @@
+"""A table's rows, ready for passes; and the first pass, which counts and surveys them."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riata.arrays import Ints
+from riata.errors import InputError
+from riata.options.catalogue import LARGEST
+from riata.passes.batches import Sieve, Slot, naming_rows
+from riata.passes.workers import Result, Workers
+from riata.reading.source import shown
+from riata.reading.table import Columns, Table
+from riata.recipe.profile import Survey, merge_surveys, survey
+from riata.selection.folds import Keys
+from riata.wording import counted
+
+_NARROWEST = 1e-140  # of a range whose square, and a small share of that, is still a float
+
+
+class Census(NamedTuple):
+    usable: tuple[int, ...]  # rows in each part, test rows among them
+    training: tuple[int, ...]
+    left_out: Counter[str]
+    keys: Keys  # this and the rest are of the training rows
+    survey: Survey
+    target_range: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table that can be passed over again and again."""
+
+    table: Table
+    columns: Columns
+    sieve: Sieve
+    slots: list[Slot]
+    workers: Workers
+
+    def reduce(
+        self,
+        label: str,
+        function: Callable[[Slot], Result],
+        merge: Callable[[Result, Result], Result],
+    ) -> Result:
+        with naming_rows(self.table.name, self.columns):
+            return self.workers.reduce(label, function, self.slots, merge)
+
+    def locator(self, parts: Ints, places: Ints) -> Callable[[Any], list[str]]:
+        """From positions in these arrays to where a person finds the rows."""
+        return partial(_locate, replace(self.columns, parts=[]), parts, places)
+
+
+def count_rows(rows: Rows) -> tuple[Rows, Census]:
+    """Survey the rows, and tell each part how many come before it."""
+    census = rows.reduce("Surveying", partial(_take_census, rows.sieve), _merge)
+    if census.survey.rows < 2:
+        reasons = "".join(f"; {n:,} with {why} left out" for why, n in census.left_out.items())
+        remedy = "Give more rows."
+        if "missing values" in census.left_out:
+            remedy = "Use --missing mean, or --drop the columns with the most gaps."
+        raise InputError(
+            f"{rows.table.name} has {counted(census.survey.rows, 'usable row')}, "
+            f"and a fit needs at least 2{reasons}. {remedy}"
+        )
+    before = (accumulate(counts, initial=0) for counts in (census.usable, census.training))
+    slots = [
+        replace(slot, usable_before=usable, training_before=training)
+        for slot, usable, training in zip(rows.slots, *before, strict=False)
+    ]
+    return replace(rows, slots=slots), census
+
+
+def _take_census(sieve: Sieve, slot: Slot) -> Census:
+    train, test, left_out = sieve.sort(slot)
+    with np.errstate(invalid="ignore", over="ignore"):
+        facts = survey(train.frame, train.weights)
+    if (facts.quantities.low < -LARGEST).any() or (facts.quantities.high > LARGEST).any():
+        train.require_finite()
+    count = len(train.y)
+    ends = train.y.min(initial=np.inf), train.y.max(initial=-np.inf)
+    return Census((count + len(test.y),), (count,), left_out, Keys.of(train.keys), facts, ends)
+
+
+def _merge(a: Census, b: Census) -> Census:
+    return Census(
+        a.usable + b.usable,
+        a.training + b.training,
+        a.left_out + b.left_out,
+        a.keys.merge(b.keys),
+        merge_surveys(a.survey, b.survey),
+        (min(a.target_range[0], b.target_range[0]), max(a.target_range[1], b.target_range[1])),
+    )
+
+
+def require_squarable(table: str, target: str, census: Census) -> None:
+    """A column whose squares underflow would pass for a constant."""
+    facts, (low, high) = census.survey.quantities, census.target_range
+    ranges = np.append(high - low, facts.high - facts.low)
+    for j in np.flatnonzero((ranges > 0) & (ranges < _NARROWEST)):
+        name = [target, *census.survey.positions][j]
+        raise InputError(
+            f"{table}: {shown(name)} varies by only {ranges[j]:.2g}, too little to square in "
+            f"float64. Give it in smaller units, so that its range is above {_NARROWEST:g}."
+        )
+
+
+def _locate(columns: Columns, parts: Ints, places: Ints, positions: Any) -> list[str]:
+    wanted = np.asarray(positions, np.intp)
+    found = np.empty(len(wanted), object)
+    for part in np.unique(parts[wanted]):
+        inside = parts[wanted] == part
+        found[inside] = columns.locate(int(part), places[wanted[inside]])
+    return list(found)

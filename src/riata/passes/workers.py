@@ -1,0 +1,123 @@
+"""Who maps a function over the parts of a table: this process's threads, or a cluster."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from riata.compute.threads import limit_threads, parallel_map, thread_count
+from riata.options.catalogue import Options
+from riata.reading.table import PART_BYTES, Reading, Table, open_table
+from riata.watcher import Watcher
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_SHARE_OF_FREE_MEMORY = 1 / 3  # a fit on rows holds the table, its design matrix and some copies
+_COPIES_OF_A_PART = 4
+_LEAST_THREADS = 4  # parts are cut small enough for so many
+
+
+class Workers:
+    """Threads. Results are handed on in order as they come, so few are held at a time."""
+
+    remote = False
+
+    def __init__(self, watcher: Watcher, memory_limit: int) -> None:
+        self.watcher = watcher
+        self.memory_limit = memory_limit
+
+    def open(
+        self,
+        data: Any,
+        options: Options,
+        expected: Sequence[str] | None = None,
+        *,
+        stream: bool = False,
+    ) -> Table:
+        """The table, streamed if asked, if it is too large to hold, or if a cluster reads it."""
+        reading = Reading(**{name: getattr(options, name) for name in Reading.__annotations__})
+        limit, stream = self.memory_limit, stream or self.remote
+        return open_table(data, reading, memory_limit=limit, expected=expected, stream=stream)
+
+    def each(
+        self,
+        label: str,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        consume: Callable[[Result], None],
+    ) -> None:
+        """Give `consume` the result for each item, in order and one at a time."""
+        waiting: dict[int, Result] = {}
+        lock = threading.Lock()
+        done = 0
+
+        def run(position: int) -> None:
+            nonlocal done
+            result = function(items[position])
+            with lock:
+                waiting[position] = result
+                while done in waiting:
+                    consume(waiting.pop(done))
+                    done += 1
+                    self.watcher.progress(label, done, len(items))
+
+        room = max(self.memory_limit // (_COPIES_OF_A_PART * PART_BYTES), _LEAST_THREADS)
+        largest = max((getattr(chunk_of(item), "size", 0) for item in items), default=0)
+        room = min(room, max(self.memory_limit // (2 * largest + 1), 2))
+        self.watcher.progress(label, 0, len(items))
+        with limit_threads(min(thread_count(), room)):
+            parallel_map(run, range(len(items)))
+
+    def reduce(
+        self,
+        label: str,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        merge: Callable[[Result, Result], Result],
+    ) -> Result:
+        """All the results merged. `merge` is associative, and is given the earlier rows first."""
+        total: list[Result] = []
+
+        def add(result: Result) -> None:
+            total.append(merge(total.pop(), result) if total else result)
+
+        self.each(label, function, items, add)
+        return total[0]
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        results: list[Result] = []
+        self.each("Reading", function, items, results.append)
+        return results
+
+
+@contextmanager
+def workers_for(data: Any, options: Options, watcher: Watcher | None) -> Iterator[Workers]:
+    """The workers that the options ask for. A Dask frame uses the current client, if any."""
+    watcher = watcher or Watcher()
+    limit = options.memory_limit or _default_memory_limit()
+    with ExitStack() as stack:
+        stack.enter_context(limit_threads(options.threads))
+        client = None
+        if options.scheduler or (hasattr(data, "to_delayed") and "distributed" in sys.modules):
+            from riata.passes import cluster
+
+            client = stack.enter_context(cluster.connect(options.scheduler, thread_count()))
+        yield cluster.Cluster(client, watcher, limit) if client else Workers(watcher, limit)
+
+
+def holder(item: Any) -> str | None:
+    """An item of work is a chunk, or holds a part or a chunk under one of these names."""
+    return next((name for name in ("part", "chunk") if hasattr(item, name)), None)
+
+
+def chunk_of(item: Any) -> Any:
+    """The stored rows behind an item of work on a streamed table."""
+    return chunk_of(getattr(item, name)) if (name := holder(item)) else item
+
+
+def _default_memory_limit() -> int:
+    import psutil
+
+    return int(psutil.virtual_memory().available * _SHARE_OF_FREE_MEMORY)

@@ -1,0 +1,187 @@
+"""Opening delimited text: its first and last lines decide how the rest is read."""
+
+import codecs
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
+import polars as pl
+
+from riata.errors import InputError
+from riata.reading.files import File, as_utf8
+from riata.reading.locating.footer import Footer, find_footer
+from riata.reading.locating.layout import SAMPLE_ROWS, TableLayout, find_layout, skipped_above
+from riata.reading.locating.preamble import prologue_length
+from riata.reading.locating.rows import is_value
+from riata.reading.source import Reading, Request, Source, column_names
+from riata.reading.text import dialect
+from riata.reading.text.byte_ranges import RANGE_BYTES, TextChunk, cuts, decoded_lines
+from riata.reading.text.quotes import requoted
+from riata.reading.types.cells import MISSING, patterned
+
+MAX_LINE_BYTES = 2**24
+_SAMPLE_BYTES = 2**16
+_PLAIN = r"[-+]?(?:[0-9]+[{0}]?[0-9]*|[{0}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+_OTHER_FORMATS = {
+    "JSON": rb'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:|\s*\[\s*\[[^\]]*\]\s*,\s*\[',
+    "HTML or XML": rb"(?i)\s*<(?:\?xml|!doctype|html|table)\b",
+    "Matrix Market": rb"%%MatrixMarket",
+}
+
+
+def open_delimited(file: File, request: Request) -> Source:
+    reading = request.reading
+    file, encoding = as_utf8(file, reading.encoding)
+    start, first_line, declared = _preamble(file, reading)
+    for kind, opening in _OTHER_FORMATS.items():
+        if re.match(opening, file.read(start, start + 1000)):
+            raise InputError(f"{file.name} holds {kind}. Save the table as CSV, Parquet or xlsx.")
+    file, notes = requoted(file, start, _head(file, start))
+    if encoding != "utf_8":
+        notes.insert(0, f"Encoding: {encoding} (--encoding)")
+    head = _head(file, start)
+    lines = decoded_lines(b"".join(head), file.name)
+    searching = reading.skip_rows is None and sum(map(len, head)) < 4 * _SAMPLE_BYTES
+    if searching and (skipped := prologue_length(lines, reading.separator or declared)):
+        start, first_line = start + sum(map(len, head[:skipped])), first_line + skipped
+        notes.append(skipped_above(next(filter(None, map(str.strip, lines))), f"line {first_line}"))
+        head = _head(file, start)
+        lines = decoded_lines(b"".join(head), file.name)
+    separator = reading.separator or declared or dialect.find_separator(lines, request.expected)
+    rows = dialect.sample_rows(lines, separator, first_line)
+    layout = find_layout(rows, request, file.name, "line")
+    if layout.body:
+        start += sum(map(len, head[: layout.body[0].line - first_line]))
+    else:  # the rest of the sample is either nothing or a record that does not end in it
+        spanned = sum(cell.count("\n") for cell in rows[-1].cells)
+        start += sum(map(len, head[: rows[-1].line - first_line + 1 + spanned]))
+    last_line, stop, footer = _end_of_data(file, start, separator, layout, request)
+
+    if separator not in (",", dialect.ONE_COLUMN):
+        spoken = dialect.SEPARATOR_NAMES.get(separator, repr(separator))
+        notes.append(f"Fields are separated by {spoken} (--separator)")
+    names = column_names(layout.written)
+    marks = dialect.decimal_marks(layout.body)
+    decimal = reading.decimal or ("," if marks == {","} else ".")
+    plain = _plain_columns(layout, separator, decimal, marks, reading)
+    if decimal == ",":
+        notes.append("Numbers have a decimal comma (--decimal)")
+    empty = layout.maybe_empty
+    needed = max(set(range(layout.width)).difference(empty), default=0) + 1
+    cell_bytes = max(sum(map(len, head)) / len(rows) / layout.width, 1)
+    # polars pays for each column of each range, so the ranges of a wide table are longer.
+    longest = max(RANGE_BYTES, layout.width * 2**13)
+    step = min(longest, int(request.part_bytes / 8 * cell_bytes) + 1)
+    distinctive = sum(map(bool, layout.written)) > 1 and not any(map(is_value, layout.written[:99]))
+    header = layout.header if distinctive else None
+    sampled = {cell for row in layout.body for cell in row.cells}
+    markers = tuple(sampled.intersection((*MISSING[1:], *reading.na)))
+    chunk = partial(
+        TextChunk,
+        file.name,
+        names,
+        file,
+        separator=separator,
+        plain=plain,
+        decimal=decimal,
+        header=header,
+        needed=needed,
+        na=reading.na,
+        markers=markers,
+        keep_empty_rows=request.keep_every_row,
+    )
+    text_share = 1 - len(plain) / layout.width
+    chunks = [chunk(*span) for span in pairwise(cuts(file, start, stop, step, separator))]
+    summed = [names[index] for index in footer.summed]
+    return Source(
+        file.name,
+        layout.header,
+        names,
+        list(chunks),
+        int((stop - start) * (8 / cell_bytes + text_share * (1 + 8 / cell_bytes))),
+        notes + layout.notes + footer.notes,
+        separator,
+        reading.decimal or (marks.pop() if len(marks) == 1 else ""),
+        [names[index] for index in empty],
+        (summed, replace(chunks[-1], stop=last_line)) if summed else None,
+    )
+
+
+def _preamble(file: File, reading: Reading) -> tuple[int, int, str | None]:
+    """The offset and line after a byte-order mark, skipped lines and Excel's 'sep=;' line."""
+    with file.open() as stream:
+        if stream.read(3) != codecs.BOM_UTF8:
+            stream.seek(0)
+        skipped = 0
+        while skipped < (reading.skip_rows or 0) and stream.readline():
+            skipped += 1
+        start = stream.tell()
+        if hint := re.fullmatch(rb'"?sep=([\t -~])"?[,;]*\r?\n', stream.readline(200)):
+            return stream.tell(), skipped + 2, hint[1].decode()
+    return start, skipped + 1, None
+
+
+def _head(file: File, start: int) -> list[bytes]:
+    """The first lines: fewer if they are long, and more if they are blank or comments."""
+    lines: list[bytes] = []
+    counted = size = 0
+    with file.open() as stream:
+        stream.seek(start)
+        while line := stream.readline(MAX_LINE_BYTES):
+            if len(line) == MAX_LINE_BYTES:
+                raise InputError(
+                    f"{file.name} has a line of over {MAX_LINE_BYTES // 2**20} MB, which is the "
+                    "limit. Write one row on each line, or save the table as Parquet."
+                )
+            lines += line.splitlines(keepends=True)
+            counted += bool(line.strip()) and not line.startswith(b"#")
+            size += len(line)
+            enough = counted >= SAMPLE_ROWS or (counted >= 6 and size > 4 * _SAMPLE_BYTES)
+            if enough or len(lines) > 50 * SAMPLE_ROWS:
+                break
+    return lines
+
+
+def _end_of_data(
+    file: File, start: int, separator: str, layout: TableLayout, request: Request
+) -> tuple[int, int, Footer]:
+    """The offsets at which the last line of data starts and ends, and what lies below it."""
+    size = os.path.getsize(file.path)
+    offset = max(start, size - max(_SAMPLE_BYTES, 64 * layout.width))
+    lines = file.read(offset, size).splitlines(keepends=True)[offset > start :]
+
+    def last_rows() -> Iterator[list[str]]:
+        for line in reversed(lines):
+            if line.count(b'"') % 2:  # perhaps the end of a field with line breaks
+                return
+            row = dialect.sample_rows([line.decode(errors="replace")], separator, 1)[0].cells
+            yield row or [""] * (layout.width == 1)
+
+    footer = find_footer(last_rows(), layout, request)
+    kept = len(lines) - footer.rows
+    stop = size - sum(map(len, lines[kept:]))
+    return stop - len(lines[kept - 1] if kept else b""), stop, footer
+
+
+def _plain_columns(
+    layout: TableLayout, separator: str, decimal: str, marks: set[str], reading: Reading
+) -> frozenset[int]:
+    """The columns that polars may parse: plain numbers, whose mark can only be decimal."""
+    doubtful = reading.decimal is None and (len(marks) > 1 or (separator == ";" and not marks))
+    is_plain = re.compile(_PLAIN.format(decimal)).fullmatch
+    rows = [row.cells for row in layout.body if len(row.cells) == layout.width]
+    absent = {*MISSING, *reading.na}
+    plain = set()
+    for index, column in enumerate(zip(*rows[: max(2, 2000 // layout.width)], strict=True)):
+        present = [cell for cell in column if cell not in absent]
+        if not all(map(is_plain, present)):
+            continue
+        if doubtful and not any(map(dialect.decimal_mark, present)):
+            continue
+        pattern = reading.date_format
+        if not (pattern and present and patterned(pl.Series(present[:1]), pattern)[0]):
+            plain.add(index)
+    return frozenset(plain)

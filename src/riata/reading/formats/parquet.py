@@ -1,0 +1,112 @@
+"""Parquet files, cut into chunks along their row groups."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+import polars as pl
+
+from riata.errors import InputError
+from riata.reading.files import File
+from riata.reading.formats.frames import PANDAS_INDEX, renamed
+from riata.reading.source import Chunk, Request, Source, column_names, first_line
+
+PARQUET_MAGIC = b"PAR1"
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError)
+
+
+@dataclass(frozen=True)
+class ParquetChunk(Chunk):
+    file: File
+    empty: pl.DataFrame  # the file's own names and dtypes
+    keys: dict[str, str]  # the columns that its folders' names hold
+    start: int
+    length: int
+    size: int  # in memory
+    # Part of a row group costs the memory of all of it, so is read a few columns at a time.
+    batches: int = 1
+
+    def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
+        stored = dict(zip(self.names, self.empty.columns, strict=True))
+        wanted, step = [stored[name] for name in names], len(self.names) // self.batches + 1
+        rows = _scan(self.file, self.keys).slice(self.start, self.length)
+        try:
+            parts = [
+                rows.select(pl.selectors.by_name(wanted[first : first + step])).collect()
+                for first in range(0, len(wanted) or 1, step)
+            ]
+        except _FAULTS as error:
+            raise _corrupt(self.file, error) from None
+        return renamed(pl.DataFrame([column for part in parts for column in part]), names)
+
+    def locate(self, rows: Sequence[int]) -> list[str]:
+        return [f"row {self.start + row + 1}" for row in rows]
+
+    def preview(self, names: Sequence[str]) -> pl.DataFrame:
+        return renamed(self.empty, self.names)[list(names)]
+
+
+def open_parquet(file: File, request: Request, folders: Sequence[str]) -> Source:
+    """`folders` lead from a data set to this file. One named city=Lyon stands for a column."""
+    try:
+        schema = _scan(file, {}).collect_schema()
+        height = _scan(file, {}).select(pl.len()).collect().item()
+        pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
+        keys = {key: value.replace(_NO_VALUE, "") for key, value in pairs if key not in schema}
+        header = [*keys, *(name for name in schema if not name.startswith(PANDAS_INDEX))]
+        empty = pl.DataFrame(schema={**schema, **dict.fromkeys(keys, pl.String)})[header]
+        row_bytes = sum(32 if dtype == pl.String else 8 for dtype in empty.dtypes) or 1
+        groups = _row_groups(file) if height * row_bytes > request.part_bytes else [height]
+    except _FAULTS as error:
+        raise _corrupt(file, error) from None
+    names = column_names(header)
+
+    def chunk(start: int, length: int, batches: int = 1) -> Chunk:
+        return ParquetChunk(
+            file.name, names, file, empty, keys, start, length, length * row_bytes, batches
+        )
+
+    usual, most = (max(size // row_bytes, 1) for size in (request.part_bytes, request.largest_part))
+    chunks = [chunk(*run) for run in _runs(groups, usual, most)]
+    whole = chunk(0, height) if height else None
+    return Source(file.name, header, names, chunks, height * row_bytes, whole=whole)
+
+
+def _runs(groups: Sequence[int], usual: int, most: int) -> Iterator[tuple[int, int, int]]:
+    """The start, length and share of a group of each chunk. Cutting a group means decoding it
+    twice, so small ones are gathered, and only one past `most` rows is cut."""
+    start = gathered = 0
+    for rows in groups:
+        if gathered and gathered + rows > usual:
+            yield start, gathered, 1
+            start, gathered = start + gathered, 0
+        if rows <= most:
+            gathered += rows
+            continue
+        pieces = -(-rows // most)
+        for piece in range(pieces):
+            first, end = rows * piece // pieces, rows * (piece + 1) // pieces
+            yield start + first, end - first, 2 * pieces
+        start += rows
+    if gathered:
+        yield start, gathered, 1
+
+
+def _row_groups(file: File) -> list[int]:
+    from pyarrow import parquet  # polars does not tell where they end
+
+    metadata = parquet.read_metadata(file.path)
+    return [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
+
+
+def _scan(file: File, keys: dict[str, str]) -> pl.LazyFrame:
+    # polars would take keys from every folder above the file, even those above the data set.
+    rows = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
+    return rows.with_columns(pl.lit(value).alias(key) for key, value in keys.items())
+
+
+def _corrupt(file: File, error: BaseException) -> InputError:
+    return InputError(
+        f"Cannot read {file.name} as Parquet: {first_line(error)}. Write it again, or leave it out."
+    )

@@ -1,0 +1,1 @@
+"""Where the table lies among titles, notes and totals."""

@@ -1,0 +1,218 @@
+"""Delimited text, as ranges of bytes that end where records end.
+
+polars reads a range when it can vouch for every row. It pads short rows, keeps blank lines and
+names no line in its errors, so any doubt sends that range to the csv module instead.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from riata.errors import InputError
+from riata.reading.files import File, not_text
+from riata.reading.locating.rows import is_comment
+from riata.reading.source import BLANKS, Chunk
+from riata.reading.text import dialect
+from riata.reading.types.cells import MISSING
+
+RANGE_BYTES = 2**24
+_SWAPPED_MARKS = bytes.maketrans(b",.", b".,")
+_Text = TypeVar("_Text", pl.Expr, pl.Series)
+
+
+@dataclass(frozen=True)
+class TextChunk(Chunk):
+    file: File
+    start: int
+    stop: int
+    separator: str
+    plain: frozenset[int]  # columns that began with plain numbers
+    decimal: str  # the mark of those numbers
+    header: list[str] | None  # skipped if it comes again, as where files were joined
+    needed: int  # fields that a row must have: the rest are unnamed and empty
+    na: tuple[str, ...]
+    markers: tuple[str, ...]  # of missing values, as far as the first rows show them
+    keep_empty_rows: bool
+
+    def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
+        data = self.file.read(self.start, self.stop)
+        if len(data) != self.stop - self.start:
+            raise InputError(f"{self.origin} changed while it was being read.")
+        numeric = {self.names[index] for index in self.plain}.intersection(names)
+        numeric.difference_update(verbatim)
+        frame = self._read_quickly(data, numeric)
+        if frame is not None:
+            return frame[list(names)]
+        frame = self._read_quickly(data, set()) if numeric else None
+        frame = (self._read_carefully(data) if frame is None else frame)[list(names)]
+        columns = frame.get_columns()
+        return pl.DataFrame(
+            [self._cast(each) if each.name in numeric else each for each in columns]
+        )
+
+    def locate(self, rows: Sequence[int]) -> list[str]:
+        records = self._records(self.file.read(self.start, self.stop))
+        lines = [line for line, _ in islice(records, max(rows, default=0) + 1)]
+        first = self._first_line()
+        return [f"line {first + lines[min(row, len(lines) - 1)]}" for row in rows]
+
+    def _read_quickly(self, data: bytes, numeric: Collection[str]) -> pl.DataFrame | None:
+        separator = self.separator.encode()
+        quoted = b'"' in data
+        if self.separator == BLANKS:
+            if quoted:
+                return None
+            data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
+        if quoted and (separator + b' "' in data or b'\n "' in data or data.count(b'"') % 2):
+            return None
+        # polars compares every cell with every marker, and all of them would double its time.
+        frame = self._parse(data, numeric, self.markers)
+        if frame is None and numeric:
+            frame = self._parse(data, numeric, (*MISSING[1:], *self.na))
+        if frame is None or (frame.width == 1 and b"#" in data):
+            return None
+        if self.header and not numeric and self._may_repeat_header(frame, self.header):
+            return None
+        if frame.to_series(-1).has_nulls() or (quoted and b'""' in data):
+            # No row is too long, so the count of separators shows whether one is too short.
+            if _count_separators(data, separator, quoted) != frame.height * (frame.width - 1):
+                return None
+            empty = pl.all_horizontal(pl.all().cast(pl.String).fill_null("") == "")
+            first = frame.to_series(0)
+            suspects = (
+                first.is_null() | (first == "") if first.dtype == pl.String else first.is_null()
+            )
+            if suspects.any() and frame.filter(suspects).select(empty.any()).item():
+                return None
+        return frame
+
+    def _parse(
+        self, data: bytes, numeric: Collection[str], markers: Sequence[str]
+    ) -> pl.DataFrame | None:
+        # With commas and points swapped, 1,5 is a number and 1.234 fails, as it should.
+        swap = self.decimal == "," and bool(numeric)
+        marks = _SWAPPED_MARKS if swap else None
+        markers = [each.encode().translate(marks).decode() for each in markers]
+        try:
+            frame = pl.read_csv(
+                data.translate(marks) if swap else data,
+                has_header=False,
+                separator=self.separator.encode().translate(marks).decode(),
+                schema={name: pl.Float64 if name in numeric else pl.String for name in self.names},
+                null_values=markers if numeric and markers else None,
+            )
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return None
+        return frame.with_columns(_swapped(pl.col(pl.String))) if swap else frame
+
+    def _read_carefully(self, data: bytes) -> pl.DataFrame:
+        width = len(self.names)
+        cells: list[str] = []
+        for line, fields in self._records(data):
+            if len(fields) != width:
+                if len(fields) < self.needed or any(map(str.strip, fields[width:])):
+                    raise InputError(
+                        f"{self.origin}, line {self._first_line() + line}: found {len(fields)} "
+                        f"field{'s' * (len(fields) != 1)} where the table has {width}. Correct or "
+                        "remove that line, or pass --separator or --skip-rows if the table was "
+                        "misread."
+                    )
+                fields = (fields + [""] * width)[:width]
+            cells += fields
+        flat = pl.Series(cells, dtype=pl.String)
+        return pl.DataFrame(
+            {name: flat.gather_every(width, at) for at, name in enumerate(self.names)}
+        )
+
+    def _records(self, data: bytes) -> Iterator[tuple[int, list[str]]]:
+        """The records that are rows of the table."""
+        width = len(self.names)
+        try:
+            for line, fields in dialect.records(decoded_lines(data, self.origin), self.separator):
+                if not any(map(str.strip, fields)):
+                    if self.keep_empty_rows and (len(fields) > 1 or width == 1):
+                        yield line, [""] * width
+                elif self._is_header(fields):
+                    continue
+                elif len(fields) == width or not is_comment(fields):
+                    yield line, fields
+        except dialect.UnclosedQuote as error:
+            raise InputError(
+                f"{self.origin}, line {self._first_line() + error.args[0]}: a quotation mark "
+                "opens a field and is not closed. Close or remove it."
+            ) from None
+
+    @staticmethod
+    def _may_repeat_header(frame: pl.DataFrame, header: list[str]) -> bool:
+        index = max(at for at, name in enumerate(header) if name)
+        return (frame.to_series(index).str.strip_chars() == header[index]).any()
+
+    def _is_header(self, fields: list[str]) -> bool:
+        if not self.header or fields[-1].strip() != self.header[-1]:
+            return False
+        return [field.strip().strip('\ufeff"') for field in fields] == self.header
+
+    def _cast(self, column: pl.Series) -> pl.Series:
+        """The column as numbers if all its cells are plain, and otherwise as it is."""
+        text = column.str.strip_chars()
+        text = text.set(text.is_in([*MISSING, *self.na]), None)
+        try:
+            return (_swapped(text) if self.decimal == "," else text).cast(pl.Float64)
+        except pl.exceptions.InvalidOperationError:
+            return column
+
+    def _first_line(self) -> int:
+        return self.file.line_at(self.start)
+
+
+def decoded_lines(data: bytes, origin: str) -> list[str]:
+    try:
+        return [line.decode() for line in data.splitlines(keepends=True)]
+    except UnicodeDecodeError:
+        raise not_text(origin) from None
+
+
+def cuts(file: File, start: int, stop: int, step: int, separator: str) -> Iterator[int]:
+    """Offsets about `step` apart at which records start, and then `stop`."""
+    edge = re.escape(separator.encode()) + (rb"\t" if separator == BLANKS else b"")
+    # A quote opens a field only at its start; elsewhere, as in 5" pipe, it is a character.
+    opens = rb"(?:(?<![^%s\n])|(?<=[%s] ))" % (edge, edge)
+    closed = re.compile(rb'(?:[^"]++|%s"(?:[^"]++|"")*+"|(?!%s)")*+' % (opens, opens))
+    yield start
+    with file.open() as stream:
+        while start + step < stop:
+            stream.seek(start)
+            quoted = any(b'"' in stream.read(min(2**18, step - at)) for at in range(0, step, 2**18))
+            stream.seek(start + step)
+            end = start + step + len(rest := stream.readline())
+            if quoted or b'"' in rest:
+                stream.seek(start)
+                data = stream.read(end - start)
+                while (match := closed.match(data)) and match.end() < len(data):
+                    more = stream.read(len(data) - match.end()) + stream.readline()
+                    if not more or len(data) - match.end() > RANGE_BYTES:
+                        break  # never closed: reading the range will name the line
+                    data += more
+                end = start + len(data)
+            if end >= stop:
+                break
+            yield (start := end)
+    if stop > start:
+        yield stop
+
+
+def _swapped(text: _Text) -> _Text:
+    return text.str.replace_many([",", "."], [".", ","])
+
+
+def _count_separators(data: bytes, separator: bytes, quoted: bool) -> int:
+    codes = np.frombuffer(data, np.uint8)
+    found = codes == ord(separator)
+    if quoted:
+        found &= ~np.logical_xor.accumulate(codes == ord('"'))
+    return int(np.count_nonzero(found))

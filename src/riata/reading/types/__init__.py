@@ -1,0 +1,1 @@
+"""From the spelling of cells to the types of columns."""

@@ -1,0 +1,215 @@
+"""Typed columns, in parts: one pass tallies the spellings, and loading a part converts it."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from riata.reading.source import Chunk, Reading, Source
+from riata.reading.types.column_format import ColumnFormat, check_pattern, convert
+from riata.reading.types.inference import Inference
+from riata.reading.types.spellings import Tally, merged, tally
+
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+
+
+class Part:
+    """Consecutive rows. It pickles, so any process can load it."""
+
+    def load(self) -> pl.DataFrame:
+        """The rows as Float64, Boolean, Datetime("us") and String; what is missing is null."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedPart(Part):
+    frame: pl.DataFrame
+
+    def load(self) -> pl.DataFrame:
+        return self.frame
+
+
+@dataclass(frozen=True, eq=False)
+class StreamedPart(Part):
+    chunk: Chunk
+    formats: dict[str, ColumnFormat]
+    verbatim: frozenset[str]
+
+    def load(self) -> pl.DataFrame:
+        stored = self.chunk.cells(list(self.formats), self.verbatim)
+        return convert(stored, self.formats, self.chunk)
+
+
+@dataclass(frozen=True)
+class Columns:
+    formats: dict[str, ColumnFormat]
+    notes: list[str]
+    parts: list[Part]
+    _spans: list[list[tuple[Chunk, int, int]]]  # each part's chunks, first rows and lengths
+    _several_files: bool
+
+    def locate(self, part_index: int, rows_in_part: np.ndarray) -> list[str]:
+        """Where a person finds these rows: 'line 17', 'row 17' or 'b.csv line 17'."""
+        rows = np.asarray(rows_in_part, dtype=np.int64)
+        places = np.empty(len(rows), dtype=object)
+        for chunk, first, length in self._spans[part_index]:
+            inside = (rows >= 0) & (rows < length)
+            if inside.any():
+                prefix = f"{chunk.origin} " if self._several_files else ""
+                places[inside] = [
+                    prefix + at for at in chunk.locate((rows[inside] + first).tolist())
+                ]
+            rows = rows - length
+        return list(places)
+
+
+def read_columns(
+    sources: Sequence[Source],
+    names: Sequence[str],
+    *,
+    reading: Reading,
+    as_text: Collection[str],
+    trained: Mapping[str, ColumnFormat],
+    part_bytes: int,
+    mapper: Mapper | None,
+) -> Columns:
+    """Type some columns. They are streamed through `mapper`, or without one kept in memory."""
+    chunks = [chunk for source in sources for chunk in source.chunks]
+    trained = {name: trained[name] for name in names if name in trained}
+    habits = set(trained.values())
+    na = sorted({*reading.na, *(marker for form in habits for marker in form.na.splitlines())})
+    pattern = reading.date_format or max((form.pattern for form in habits), default="")
+    if pattern:
+        check_pattern(pattern)
+    labels = {*as_text, *(name for name, form in trained.items() if form.kind == "text")}
+    # Where training had decimal commas, 1.234 needs judging unless this file has them too.
+    doubtful = None if all(source.decimal == "," for source in sources) else ","
+    verbatim = labels | {
+        name for name, form in trained.items() if form.kind != "number" or form.decimal == doubtful
+    }
+    count = partial(tally, labels=labels, na=na, pattern=pattern)
+
+    stored = [] if mapper else [chunk.cells(names, verbatim) for chunk in chunks]
+    if mapper:
+        total = _tally_streamed(chunks, names, verbatim, labels, count, mapper)
+    else:
+        total = merged(map(count, stored, chunks))
+    # A column that is plain in one chunk and not in another is judged on all its text, so that
+    # the verdict does not depend on where the rows were split.
+    mixed = [
+        name
+        for name in names
+        if len(total.stored[name] - {"empty"}) > 1 and name not in labels
+        if "text" not in total.stored[name]
+    ]
+    if mixed:
+        verbatim |= set(mixed)
+        recount = partial(_tally_chunk, mixed, verbatim, partial(count, spell_all=True))
+        total.spellings.update(merged((mapper or map)(recount, chunks)).spellings)
+        for index, frame in enumerate(stored):
+            stored[index] = frame.with_columns(chunks[index].cells(mixed, verbatim))
+
+    first = sources[0]
+    inference = Inference(
+        reading, first.separator, _table_decimal(sources, total), first.decimal or "."
+    )
+    formats = _formats(names, total, labels, trained, inference, "\n".join(na))
+    if mapper:
+        parts: list[Part] = [StreamedPart(each, formats, frozenset(verbatim)) for each in chunks]
+        spans = [[(chunk, 0, np.iinfo(np.int32).max)] for chunk in chunks]
+    else:
+        for index, chunk in enumerate(chunks):
+            stored[index] = convert(stored[index], formats, chunk)
+        parts, spans = _sliced(stored, chunks, max(part_bytes // (8 * max(len(names), 1)), 1))
+    return Columns(formats, inference.notes, parts, spans, len(sources) > 1)
+
+
+def _tally_streamed(
+    chunks: Sequence[Chunk],
+    names: Sequence[str],
+    verbatim: Collection[str],
+    labels: Collection[str],
+    count: Callable[[pl.DataFrame, Chunk], Tally],
+    mapper: Mapper,
+) -> Tally:
+    """Read only the columns whose dtypes do not settle their kind."""
+    one_a_file = {chunk.origin: chunk for chunk in chunks}.values()
+    previews = [(chunk.preview(names), chunk) for chunk in one_a_file]
+    known = merged(count(preview, chunk) for preview, chunk in previews if preview is not None)
+    if all(preview is not None for preview, _ in previews):
+        names = [name for name in names if "written" in known.stored[name] and name not in labels]
+    if not names:
+        return known
+    return merged([known, merged(mapper(partial(_tally_chunk, names, verbatim, count), chunks))])
+
+
+def _tally_chunk(
+    names: Sequence[str],
+    verbatim: Collection[str],
+    count: Callable[[pl.DataFrame, Chunk], Tally],
+    chunk: Chunk,
+) -> Tally:
+    return count(chunk.cells(names, verbatim), chunk)
+
+
+def _table_decimal(sources: Sequence[Source], total: Tally) -> str:
+    """The decimal mark of the whole table, if it shows just one."""
+    marks = {source.decimal for source in sources}
+    for spellings in total.spellings.values():
+        tags = {spelling.tag for spelling in spellings.values()}
+        marks |= set() if "word" in tags else tags
+    marks &= {".", ","}
+    return marks.pop() if len(marks) == 1 else ""
+
+
+def _formats(
+    names: Sequence[str],
+    total: Tally,
+    labels: Collection[str],
+    trained: Mapping[str, ColumnFormat],
+    inference: Inference,
+    na: str,
+) -> dict[str, ColumnFormat]:
+    @cache
+    def plain(kind: str) -> ColumnFormat:
+        if kind == "number" and inference.separator:
+            return ColumnFormat(kind, inference.plain_decimal, separator=inference.separator, na=na)
+        return ColumnFormat(kind, na=na)
+
+    formats = {}
+    for name in names:
+        kinds, habit = total.stored[name] - {"empty"}, trained.get(name)
+        if name in labels or ("text" in kinds and not habit):
+            form = plain("text")
+        elif "written" in kinds or len(kinds) > 1:
+            form = inference.format(name, list(total.spellings[name].values()), habit)
+        elif habit:
+            form = habit
+            inference.note_bare(name, habit)
+        else:
+            form = plain(kinds.pop() if kinds else "number")
+        formats[name] = form if form.na == na else replace(form, na=na)
+    return formats
+
+
+def _sliced(
+    frames: Sequence[pl.DataFrame], chunks: Sequence[Chunk], rows: int
+) -> tuple[list[Part], list[list[tuple[Chunk, int, int]]]]:
+    """Parts of so many rows, as views of the frames, and where their rows came from."""
+    whole = frames[0] if len(frames) == 1 else pl.concat(frames, rechunk=False)
+    ends = np.cumsum([frame.height for frame in frames]).tolist()
+    parts: list[Part] = []
+    spans = []
+    for start in range(0, max(whole.height, 1), rows):
+        parts.append(LoadedPart(whole if whole.height <= rows else whole.slice(start, rows)))
+        spans.append(
+            [
+                (chunk, max(start - first, 0), min(end, start + rows) - max(first, start))
+                for chunk, first, end in zip(chunks, [0, *ends], ends, strict=False)
+                if first < start + rows and end > start
+            ]
+        )
+    return parts, spans

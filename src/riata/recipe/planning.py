@@ -1,0 +1,163 @@
+"""Decide from a survey which columns to leave out, and what the others become."""
+
+import math
+import re
+from dataclasses import dataclass
+from itertools import combinations_with_replacement, pairwise
+from typing import Literal
+
+from riata.errors import InputError
+from riata.recipe.features import Category, Feature, Layout, Quantity
+from riata.recipe.profile import CALENDAR, MAX_LEVELS, Levels, Survey
+
+Missing = Literal["mean", "median", "knn", "drop"]
+
+MAX_LEVEL_COLUMNS = 100_000
+MAX_PRODUCTS = 20_000
+MAX_DEGREE = 20
+
+_LARGEST_EXPONENT = 150  # of a product, whose square must still be a float
+_ID_NAME = re.compile(  # of a name's words, in lower case and joined by single spaces
+    r".*\b(id|idx|unnamed)\b.*"
+    r"|(row|record|obs|observation|case|serial|sr|sl|s)? ?(id|no|nr|num|number|index|names)"
+    r"|row|record|obs|observation|case|serial|instant|key"
+    r"|"  # no words at all, as in "#"
+)
+
+
+@dataclass(frozen=True)
+class Preparing:
+    """The choices that shape a recipe."""
+
+    missing: Missing = "mean"
+    degree: int = 1
+    drop_first_level: bool = False
+    unnamed: frozenset[str] = frozenset()  # columns that had no header
+    insisted: frozenset[str] = frozenset()  # columns asked for, so never taken for identifiers
+
+
+def dropped_columns(survey: Survey, preparing: Preparing) -> dict[str, str]:
+    """The columns that a model cannot learn from, each with the reason."""
+    facts, positions = survey.quantities, survey.positions
+    # Where gaps stay, one value and some gaps still tell two kinds of row apart.
+    keeps_gaps = preparing.missing != "drop"
+    dropped = {}
+    for name, kind in survey.kinds.items():
+        if kind == "text":
+            levels = survey.levels[name, None]
+            distinct = _distinct(levels)
+            empty, single, gaps = distinct == 0, distinct == 1, distinct < len(levels.labels)
+            identifies = distinct > 1 and levels.counts[:distinct].max() == 1
+        else:
+            at = positions[name]
+            empty, single = facts.missing[at] == survey.rows, facts.low[at] == facts.high[at]
+            gaps = facts.missing[at] > 0
+            identifies = kind == "number" and _counts_rows(name, at, survey, preparing)
+        if empty:
+            dropped[name] = "empty"
+        elif single and not (gaps and keeps_gaps):
+            dropped[name] = "constant"
+        elif identifies and name not in preparing.insisted:
+            dropped[name] = "all-unique text" if kind == "text" else "row identifier"
+    return dropped
+
+
+def lay_out(survey: Survey, preparing: Preparing, dropped: dict[str, str]) -> Layout:
+    """The design columns of the columns that stay. Refuses a design that is past the limits."""
+    facts, positions = survey.quantities, survey.positions
+    varies, gaps = (facts.low < facts.high).tolist(), (facts.missing > 0).tolist()
+    features: list[Feature] = []
+    numbers = {}
+    for name, kind in survey.kinds.items():
+        if name in dropped:
+            continue
+        if kind == "text":
+            features.append(_category(name, None, survey, preparing))
+            continue
+        at = positions[name]
+        features.append(Quantity(name, kind, varies[at], gaps[at]))
+        if kind == "date":
+            parts = (part for part in CALENDAR if _distinct(survey.levels[name, part]) > 1)
+            features += [_category(name, part, survey, preparing) for part in parts]
+        elif kind == "number" and varies[at]:
+            numbers[name] = at
+    _check_levels([feature for feature in features if isinstance(feature, Category)])
+    return Layout(features, _products(numbers, survey, preparing.degree))
+
+
+def _distinct(levels: Levels) -> int:
+    return len(levels.labels) - (levels.labels[-1:] == [None])
+
+
+def _counts_rows(name: str, at: int, survey: Survey, preparing: Preparing) -> bool:
+    facts = survey.quantities
+    if not facts.whole[at] or facts.missing[at]:
+        return False
+    low, high = facts.low[at], facts.high[at]
+    starts_early = 0 <= low <= max(survey.rows, high / 4)  # years start later
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    if not facts.rising[at]:
+        # Rows that were shuffled, sorted or split for training keep their numbers.
+        room = (high - low + 1) / survey.rows
+        is_index = (name == "c1" and name in preparing.unnamed) or (
+            words.split()[-1:] == ["id"] and room <= 2
+        )
+        return is_index and starts_early and room >= 1
+    steps_by_one = 4 * facts.unit_steps[at] >= survey.rows  # often enough, with rows left out
+    if name in preparing.unnamed:
+        return starts_early and (steps_by_one or facts.unit_steps[at] > 2)
+    # The ending alone is weak evidence: "customerid", but also "paid".
+    return _ID_NAME.fullmatch(words) is not None or (steps_by_one and words.endswith("id"))
+
+
+def _category(name: str, part: str | None, survey: Survey, preparing: Preparing) -> Category:
+    levels = survey.levels[name, part]
+    if _distinct(levels) > MAX_LEVELS:
+        raise InputError(
+            f"Column {name!r} has more than {MAX_LEVELS:,} different labels, the limit for a "
+            "category. Leave it out with --drop, or group its labels."
+        )
+    count = len(levels.labels) if part is None else _distinct(levels)
+    return Category(name, part, tuple(levels.labels), preparing.drop_first_level or count == 2)
+
+
+def _check_levels(categories: list[Category]) -> None:
+    total = sum(len(category.levels) for category in categories)
+    if total > MAX_LEVEL_COLUMNS:
+        widest = max(categories, key=lambda category: len(category.levels))
+        raise InputError(
+            f"The categories have {total:,} levels in all, and the limit is "
+            f"{MAX_LEVEL_COLUMNS:,}. Leave some out with --drop: {widest.source!r} alone has "
+            f"{len(widest.levels):,}."
+        )
+
+
+def _products(numbers: dict[str, int], survey: Survey, degree: int) -> list[tuple[str, ...]]:
+    if not 1 <= degree <= MAX_DEGREE:
+        raise InputError(f"--degree must be from 1 to {MAX_DEGREE}, not {degree}.")
+    if degree == 1:
+        return []
+    count = math.comb(len(numbers) + degree, degree) - 1 - len(numbers)
+    if count > MAX_PRODUCTS:
+        raise InputError(
+            f"--degree {degree} on {len(numbers):,} numeric columns would add {count:,} columns, "
+            f"and the limit is {MAX_PRODUCTS:,}. Lower --degree, or choose columns with --features."
+        )
+    facts = survey.quantities
+    binary = set()
+    for name, at in numbers.items():
+        largest = max(-facts.low[at], facts.high[at])
+        if degree * math.log10(largest) > _LARGEST_EXPONENT:
+            raise InputError(
+                f"Column {name!r} reaches {largest:.3g}, too large to raise to the power "
+                f"{degree}. Lower --degree, or rescale the column."
+            )
+        if facts.whole[at] and (facts.low[at], facts.high[at]) == (0, 1):
+            binary.add(name)
+    # A power of a 0/1 column would only repeat it.
+    return [
+        factors
+        for size in range(2, degree + 1)
+        for factors in combinations_with_replacement(numbers, size)
+        if not any(a == b and a in binary for a, b in pairwise(factors))
+    ]

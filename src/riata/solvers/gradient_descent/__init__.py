@@ -1,0 +1,1 @@
+"""Proximal gradient descent, for teaching and comparison."""

@@ -1,0 +1,102 @@
+"""Several targets on the same rows, sharing what is learned of X."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from riata.arrays import Floats
+from riata.compute.threads import parallel_map, serial_blas
+from riata.matrices.design import centred_target
+from riata.matrices.matrix import Matrix
+from riata.matrices.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
+from riata.solvers.engine import as_path, fit_path, is_ridge, kernel_pays
+from riata.solvers.penalty import PenaltyForm
+from riata.solvers.quadratic.ridge import ridge_by_columns, ridge_by_rows
+from riata.solvers.samples import MomentSample, RowSample, Sample
+from riata.solvers.solution import Path
+
+
+def target_samples(
+    matrix: Matrix, Y: Floats, weights: Floats | None, fit_intercept: bool, every_column: bool
+) -> Sequence[Sample]:
+    """A sample for each column of Y. Their problems come from one pass over X, or two."""
+    samples = [RowSample(matrix, y, weights) for y in np.ascontiguousarray(Y.T)]
+    first = samples[0]
+    if len(samples) == 1:
+        return samples
+    if first.prefers_moments(every_column):
+        return moment_samples(samples)
+    problem, rows = first.problem(fit_intercept), first.indices
+    assert isinstance(problem, RowProblem)
+    held = first.row_weights()[rows]
+    means, targets = zip(*(centred_target(y, held, fit_intercept) for y in Y[rows].T), strict=True)
+    products = problem.design.products(np.array(targets))
+    for sample, mean, target, correlations in zip(samples, means, targets, products, strict=True):
+        norm = float(np.linalg.norm(target))
+        sample.problems[fit_intercept, False] = replace(
+            problem, target=target, target_mean=mean, target_norm=norm, correlations=correlations
+        )
+    return samples
+
+
+def moment_samples(samples: Sequence[RowSample]) -> list[MomentSample]:
+    """The targets' moments with one another are not needed, so many are taken in batches."""
+    first, shared = samples[0], []
+    size = max(256, first.n_features)
+    for left in range(0, len(samples), size):
+        batch = samples[left : left + size]
+        Y = np.column_stack([sample.y for sample in batch])
+        (moments,) = first.matrix.moments(Y, first.weights, [first.indices])
+        shared += [MomentSample(moments, each.rows, t, len(batch)) for t, each in enumerate(batch)]
+    return shared
+
+
+def fit_targets(
+    samples: Sequence[Sample],
+    form: PenaltyForm,
+    fit_intercept: bool,
+    alphas: Floats,
+    accuracy: Accuracy,
+) -> list[Path]:
+    """One model for each sample, at its own alpha."""
+    known = _ridges(samples, form, fit_intercept, alphas, accuracy) if len(samples) > 1 else {}
+
+    def fit(t: int) -> Path:
+        return known.get(t) or fit_path(
+            samples[t], form, fit_intercept, alphas[t : t + 1], accuracy
+        )
+
+    return parallel_map(fit, range(len(samples)))
+
+
+def _ridges(
+    samples: Sequence[Sample],
+    form: PenaltyForm,
+    fit_intercept: bool,
+    alphas: Floats,
+    accuracy: Accuracy,
+) -> dict[int, Path]:
+    """The fits that one decomposition gives exactly, by target."""
+    if not form.textbook:
+        return {}
+    problems = [sample.problem(fit_intercept, every_column=True) for sample in samples]
+    first = problems[0]
+    penalty, every = form.on(first), np.arange(len(first.norms))
+    if not is_ridge(penalty, alphas) or (isinstance(first, RowProblem) and not kernel_pays(first)):
+        return {}
+    ridge: Any = ridge_by_columns if isinstance(first, GramProblem) else ridge_by_rows
+    with serial_blas:
+        solutions = ridge(_stacked(problems), penalty, alphas * first.weight)
+    paths = (
+        as_path(problem, alphas[t : t + 1], every, Solutions._make(p[t : t + 1] for p in solutions))
+        for t, problem in enumerate(problems)
+    )
+    return {t: path for t, path in enumerate(paths) if path.gaps[0] <= 1e-3 * accuracy.tol}
+
+
+def _stacked(problems: Sequence[Problem]) -> Problem:
+    names = [n for n in ("target", "target_norm", "correlations") if hasattr(problems[0], n)]
+    fields: Any = {name: np.array([getattr(each, name) for each in problems]) for name in names}
+    return replace(problems[0], **fields)

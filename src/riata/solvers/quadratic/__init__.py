@@ -1,0 +1,1 @@
+"""Penalised least squares: the solvers that every loss ends in."""

@@ -1,0 +1,148 @@
+"""Active-set Newton on a Gram matrix: its memory, and its way down to the alphas asked for."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from riata.arrays import Bools, Floats, Ints
+from riata.compute.simd import LANES, lane_array
+from riata.compute.threads import checkpoint
+from riata.matrices.design import Columns
+from riata.matrices.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
+from riata.solvers.penalty import Penalty
+from riata.solvers.quadratic.active_set_kernels import follow_path
+from riata.solvers.quadratic.active_set_state import (
+    COLUMNS,
+    FLOAT_VECTORS,
+    INT_VECTORS,
+    SIZE,
+    State,
+)
+from riata.solvers.quadratic.duality_gap import duality_gaps
+
+_STRIDE = 0.6  # the longest step down in alpha
+_ROUGH = 0.03  # slack at a waypoint
+
+
+def with_waypoints(problem: Problem, penalty: Penalty, alphas: Floats) -> tuple[Floats, Bools]:
+    """The falling `alphas` with steps between, so that few columns enter at once; and which are
+    the ones asked for. Like every solver's, these alphas include the rows' total weight."""
+    shrunk = penalty.l1 > 0
+    top = (np.abs(problem.correlations[shrunk]) / penalty.l1[shrunk]).max(initial=0.0)
+    ends = np.maximum(np.minimum(np.concatenate([[top], alphas]), top), 1e-7 * top)
+    long = np.flatnonzero(ends[1:] < _STRIDE * ends[:-1]).tolist()
+    pieces, wanted, done = [], [], 0
+    for t in long:
+        count = int(np.log(ends[t + 1] / ends[t]) / np.log(_STRIDE))
+        between = ends[t] * (ends[t + 1] / ends[t]) ** (np.arange(1, count + 1) / (count + 1))
+        pieces += [alphas[done:t], between]
+        wanted += [True] * (t - done) + [False] * count
+        done = t
+    wanted += [True] * (len(alphas) - done)
+    return np.concatenate([*pieces, alphas[done:]]), np.array(wanted)
+
+
+class Newton:
+    """A solver that keeps its place between calls, while columns may be added."""
+
+    def __init__(self, gram: Floats, target_norm: float, accuracy: Accuracy) -> None:
+        self.target_norm, self.accuracy = target_norm, accuracy
+        self._allocate(gram)
+
+    def _allocate(self, gram: Floats) -> None:
+        size = len(gram)
+        # An odd number of cache lines to a row keeps the rows from competing for the same ones.
+        lines = size // LANES + 1 | 1
+        factor = lane_array(size, lines).reshape(size, lines * LANES)
+        self._floats = lane_array(FLOAT_VECTORS, lines).reshape(FLOAT_VECTORS, -1)
+        self._ints = np.zeros((INT_VECTORS, size + 3), dtype=np.intp)
+        parts = [gram, factor, lane_array(size), *self._floats, *self._ints, np.zeros(2)]
+        self.state = State._make(parts)
+
+    def reserve(self, size: int, most: int) -> Floats:
+        """The Gram matrix, with room for `size` columns now and never more than `most`."""
+        old, floats, ints = self.state, self._floats, self._ints
+        if size > len(old.gram):
+            self._allocate(np.empty((min(2 * size + 8, most),) * 2))
+            m, k = old.counts[COLUMNS], old.counts[SIZE]
+            self.state.gram[:m, :m] = old.gram[:m, :m]
+            self.state.factor[:k, :k] = old.factor[:k, :k]
+            self._floats[:, :m], self._ints[:, : m + 3] = floats[:, :m], ints[:, : m + 3]
+            self.state.last_alphas[:] = old.last_alphas
+        return self.state.gram
+
+    def admit(self, correlations: Floats, penalty: Penalty, start: Floats) -> None:
+        """Take in the next columns, whose part of the Gram matrix is already filled."""
+        s = self.state
+        first = s.counts[COLUMNS]
+        m = s.counts[COLUMNS] = first + len(correlations)
+        new = slice(first, m)
+        s.c[new], s.norm[new] = correlations, np.sqrt(np.maximum(s.gram.diagonal()[new], 0.0))
+        s.l1[new], s.l2[new], s.lower[new], s.upper[new] = penalty
+        s.w[new] = s.previous_w[new] = start
+        if first == 0 and not s.w.any():
+            s.g[new] = s.previous_g[new] = correlations
+        else:
+            s.g[new] = correlations - s.gram[new, :m] @ s.w[:m]
+            s.previous_g[new] = correlations - s.gram[new, :m] @ s.previous_w[:m]
+
+    def solve(self, alphas: Floats, wanted: Bools) -> Solutions:
+        s, count = self.state, len(alphas)
+        m = s.counts[COLUMNS]
+        slacks = np.where(wanted, min(1e-10, self.accuracy.tol / 10), _ROUGH)
+        coefs, gradients = np.empty((2, count, m))
+        noises, rounds = np.empty(count), np.empty(count, dtype=np.intp)
+        outputs, limit = (coefs, gradients, noises, rounds), self.accuracy.max_iter
+        # Large problems come back to Python often, so that Ctrl-C is heard.
+        for first, last in pairwise([*range(0, count, max(1, 10**7 // (m * m + 1))), count]):
+            checkpoint()
+            run = slice(first, last)
+            parts: Any = (output[run] for output in outputs)
+            follow_path(s, self.target_norm, alphas[run], slacks[run], limit, *parts)
+        squares = self.target_norm**2 - coefs @ s.c[:m] - np.vecdot(coefs, gradients)
+        penalty = Penalty(s.l1, s.l2, s.lower, s.upper)
+        gaps = duality_gaps(penalty, s.norm, alphas, coefs, gradients, squares, noises)
+        return Solutions(coefs, gaps, rounds)
+
+
+class RowNewton:
+    """`Newton` on a growing selection of a matrix's columns."""
+
+    def __init__(
+        self, problem: RowProblem, columns: Columns, accuracy: Accuracy, start: Floats
+    ) -> None:
+        self.problem, self.columns, self.start, self.size = problem, columns, start, 0
+        self.newton = Newton(np.empty((0, 0)), problem.target_norm, accuracy)
+
+    @property
+    def block(self) -> int:
+        """Long runs read X less often, but solve more alphas again after a failed check."""
+        cells = self.problem.rows * len(self.problem.norms)
+        return LANES if 20 * self.size**2 > cells > 1e6 else 2 * LANES
+
+    def admit(self, support: Ints, penalty: Penalty) -> None:
+        first, size = self.size, len(support)
+        if size > first:
+            gram = self.newton.reserve(size, len(self.problem.norms))
+            gram[first:size, :size] = self.columns.gram(first)
+            gram[:first, first:size] = gram[first:size, :first].T
+            new = penalty.take(slice(first, size))
+            start = new.start()
+            start[: len(self.start[first:])] = self.start[first:]
+            self.newton.admit(self.problem.correlations[support[first:]], new, start)
+            self.size = size
+
+    def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
+        solutions = self.newton.solve(alphas, wanted)
+        return solutions, self.problem.target - self.columns.combine(solutions.values)
+
+
+def newton_path(
+    problem: GramProblem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
+) -> Solutions:
+    solver = Newton(problem.gram, problem.target_norm, accuracy)
+    solver.admit(problem.correlations, penalty, penalty.start())
+    stops, wanted = with_waypoints(problem, penalty, alphas)
+    solutions = solver.solve(stops, wanted)
+    return solutions if wanted.all() else Solutions._make(part[wanted] for part in solutions)

@@ -1,0 +1,346 @@
+"""Active-set Newton on a Gram matrix: the kernels.
+
+At each alpha, minimise
+
+    w'Gw / 2 - c'w + alpha * sum_j (l1_j |w_j| + l2_j w_j^2 / 2),    lower <= w <= upper.
+
+A coefficient is *active* while it lies strictly between two breakpoints (zero and its bounds).
+Over the active ones the objective is a quadratic, which Newton steps solve. A step ends where a
+coefficient meets a breakpoint, and that one leaves; coordinate steps bring others in. The work
+stops when every column meets its optimality condition on a freshly computed gradient
+g = c - Gw, to within `slack` of its penalty's slope plus the rounding error of g.
+
+The factor's L2 term goes stale as alpha falls, so the steps are conjugate gradients with the factor
+as preconditioner; the difference being diagonal, they need no product with G.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.compute.jit import inlined, lean_kernel, subroutine
+from riata.compute.rounding import ROUNDING
+from riata.compute.substitution import solve_lower, solve_upper
+from riata.solvers.quadratic.active_set_state import (
+    ACTIVE,
+    COLUMNS,
+    DEFERRED,
+    OUTSIDE,
+    SIZE,
+    STALE_STEPS,
+    State,
+)
+from riata.solvers.quadratic.cholesky import extend_factor, outdated, prune, refactor
+
+NEAR = 0.85  # of its threshold: a column this close to entering is followed between refreshes
+
+
+@subroutine
+def _move(s: State, j: int, value: float) -> None:
+    change = value - s.w[j]
+    s.w[j] = value
+    row, g = s.gram[j], s.g
+    for i in range(s.counts[COLUMNS]):
+        g[i] -= change * row[i]
+
+
+@subroutine
+def _recompute(s: State, j: int) -> None:
+    row, w = s.gram[j], s.w
+    total = 0.0
+    for i in range(s.counts[COLUMNS]):
+        total += row[i] * w[i]
+    s.g[j] = s.c[j] - total
+
+
+@subroutine
+def _refresh(s: State) -> None:
+    """Compute g from scratch, four rows of G at a time."""
+    m, w, g, used = s.counts[COLUMNS], s.w, s.g, s.pending
+    count = 0
+    for j in range(m):
+        g[j] = s.c[j]
+        used[count] = j
+        count += w[j] != 0
+    for t in range(0, count - 3, 4):
+        a, b, c, d = used[t], used[t + 1], used[t + 2], used[t + 3]
+        wa, wb, wc, wd = w[a], w[b], w[c], w[d]
+        ra, rb, rc, rd = s.gram[a], s.gram[b], s.gram[c], s.gram[d]
+        for i in range(m):
+            g[i] -= wa * ra[i] + wb * rb[i] + wc * rc[i] + wd * rd[i]
+    for t in range(count - count % 4, count):
+        weight, row = w[used[t]], s.gram[used[t]]
+        for i in range(m):
+            g[i] -= weight * row[i]
+
+
+@subroutine
+def _piece(s: State, j: int, alpha: float) -> tuple[float, float]:
+    """The breakpoints on either side of w_j; one of them is w_j itself if it sits on one."""
+    low, high = s.lower[j], s.upper[j]
+    if alpha * s.l1[j] > 0:
+        if s.w[j] >= 0 and low < 0:
+            low = 0.0
+        if s.w[j] <= 0 and high > 0:
+            high = 0.0
+    return low, high
+
+
+@subroutine
+def _best_value(s: State, j: int, alpha: float) -> float:
+    """The minimiser over w_j alone."""
+    diagonal = s.norm[j] * s.norm[j]
+    pull = s.g[j] + diagonal * s.w[j]
+    shrunk = np.copysign(max(abs(pull) - alpha * s.l1[j], 0.0), pull)
+    return min(max(shrunk / (diagonal + alpha * s.l2[j]), s.lower[j]), s.upper[j])
+
+
+@inlined
+def _violation(s: State, j: int, alpha: float, slack: float, noise: float) -> float:
+    """By how much an inactive column breaks its optimality condition, in the target's units."""
+    if s.norm[j] == 0:
+        return 0.0
+    distance = abs(_best_value(s, j, alpha) - s.w[j])
+    excess = distance * (s.norm[j] * s.norm[j] + alpha * s.l2[j]) - slack * alpha * s.l1[j]
+    return excess / s.norm[j] - noise
+
+
+@subroutine
+def _enter(s: State, alpha: float, slack: float, noise: float, kind: np.intp) -> bool:
+    """Take coordinate steps on the violators with this status, worst first. Did any move?
+
+    A column that depends on the active ones may only seem to violate while they are unsettled.
+    It is deferred, and later enters alone; the next step then exchanges it for another. So the
+    active columns stay independent, and rounding does not choose among equally good answers.
+    """
+    waiting = 0
+    for j in range(s.counts[COLUMNS]):
+        close = abs(s.g[j]) > alpha * s.l1[j] or s.w[j] != 0
+        if close and s.status[j] == kind:
+            s.pending[waiting] = j
+            waiting += 1
+    start = end = s.counts[SIZE]
+    moved = False
+    for _ in range(1 if kind == DEFERRED else waiting):
+        chosen: Any = np.intp(-1)  # a literal would compile its callees a second time
+        worst, kept = 0.0, 0
+        for j in s.pending[:waiting]:
+            violation = _violation(s, j, alpha, slack, noise) if s.status[j] == kind else 0.0
+            if violation > 0:
+                s.pending[kept] = j
+                kept += 1
+                if violation > worst * (1 + 1e-4):  # of equals, the first
+                    chosen, worst = j, violation
+        waiting = kept
+        if chosen < 0:
+            break
+        _recompute(s, chosen)
+        before = s.w[chosen]
+        _move(s, chosen, _best_value(s, chosen, alpha))
+        moved = True
+        low, high = _piece(s, chosen, alpha)
+        if low < s.w[chosen] < high:
+            s.status[chosen] = ACTIVE
+            s.order[end], s.solved[end] = chosen, before
+            end += 1
+    if end > start:
+        extend_factor(s, end, alpha, kind == OUTSIDE)
+        for i in range(start, end):
+            if s.status[s.order[i]] == DEFERRED:
+                _move(s, s.order[i], s.solved[i])
+        prune(s)
+    return moved
+
+
+@subroutine
+def _settled(s: State, alpha: float, slack: float, noise: float) -> bool:
+    """Whether the active columns are optimal. Leaves each one's error in `slope_error`."""
+    settled = True
+    for i in range(s.counts[SIZE]):
+        j = s.order[i]
+        slope = alpha * (np.copysign(s.l1[j], s.w[j]) + s.l2[j] * s.w[j])
+        s.slope_error[i] = s.g[j] - slope
+        settled &= abs(s.slope_error[i]) <= slack * abs(slope) + noise * s.norm[j]
+    return settled
+
+
+@inlined
+def _overshoot_cost(s: State, alpha: float, step: float, crossing: int) -> float:
+    """The rise in the objective when, after `step`, those that crossed return to the breakpoint."""
+    cost = 0.0
+    for i in s.pending[:crossing]:
+        j, back = s.order[i], s.solved[i] - s.w[s.order[i]] - step * s.direction[i]
+        curved = s.image[i] + (alpha * s.l2[j] - s.added[i]) * s.direction[i]
+        cost += back * (0.5 * alpha * s.l2[j] * back - s.slope_error[i] + step * curved)
+        for other in s.pending[:crossing]:
+            h = s.order[other]
+            other_back = s.solved[other] - s.w[h] - step * s.direction[other]
+            cost += 0.5 * back * s.gram[j, h] * other_back
+    return cost
+
+
+@subroutine
+def _step(s: State, alpha: float, noise: float) -> bool:
+    """Go along `direction` to the minimum or a breakpoint. True if it reached the minimum."""
+    size = s.counts[SIZE]
+    descent = factored = curvature = length = 0.0
+    for i in range(size):
+        d = s.direction[i]
+        descent += d * s.slope_error[i]
+        length += abs(d) * s.norm[s.order[i]]
+        factored += d * s.image[i]
+        curvature += d * d * (alpha * s.l2[s.order[i]] - s.added[i])
+    flat = curvature < -0.9 * factored  # what is left of the curvature is mostly rounding
+    # Rounding can also tilt a flat direction. Long steps would follow that tilt without end.
+    stretch = 10.0 if descent > 16 * noise * length else 1.0
+    step = descent / (factored / stretch if flat else factored + curvature)
+
+    limit, blocking = step, -1
+    crossing: Any = np.intp(0)
+    for i in range(size):
+        j, d = s.order[i], s.direction[i]
+        low, high = _piece(s, j, alpha)
+        s.solved[i] = high if d > 0 else low
+        if abs(s.solved[i] - s.w[j]) <= step * abs(d):
+            s.pending[crossing] = i
+            crossing += 1
+            reach = (s.solved[i] - s.w[j]) / d if d != 0 else 0.0
+            if reach <= limit or blocking < 0:
+                limit, blocking = reach, i
+    if crossing:
+        # Going the whole way and returning all that crossed drops many for one solve.
+        gain = 0.5 * descent * (step - limit) ** 2 / step
+        if flat or _overshoot_cost(s, alpha, step, crossing) > 0.999 * gain:
+            step, crossing, s.pending[0] = limit, 1, blocking
+    for i in range(size):
+        j = s.order[i]
+        s.w[j] = min(max(s.w[j] + step * s.direction[i], s.lower[j]), s.upper[j])
+        s.g[j] -= step * (s.image[i] - s.added[i] * s.direction[i])
+    for i in s.pending[:crossing]:
+        _move(s, s.order[i], s.solved[i])
+        s.status[s.order[i]] = OUTSIDE
+    if crossing:
+        prune(s)
+    return not (crossing or flat)
+
+
+@inlined
+def _newton(s: State, alpha: float, slack: float, noise: float, most_steps: int) -> None:
+    """Descend over the active columns. Only their part of g is kept up to date."""
+    steps, run, previous = 0, 0, 1.0
+    while steps < most_steps and not _settled(s, alpha, slack, noise):
+        size = s.counts[SIZE]
+        # Factoring costs about size / 16 steps: pay for it once as many have been wasted.
+        s.counts[STALE_STEPS] += run >= 4
+        if s.counts[STALE_STEPS] > 2 + size // 16:
+            refactor(s, alpha)
+            run = 0
+        for i in range(size):
+            s.solved[i] = s.slope_error[i]
+        solve_lower(s.factor, size, s.solved)
+        energy = 0.0
+        for i in range(size):
+            energy += s.solved[i] * s.solved[i]
+        solve_upper(s.factor, size, s.solved)
+        carried = energy / previous if run else 0.0
+        for i in range(size):
+            s.direction[i] = s.solved[i] + carried * s.direction[i]
+            s.image[i] = s.slope_error[i] + carried * s.image[i]
+        previous = energy
+        run = run + 1 if _step(s, alpha, noise) else 0
+        steps += s.counts[SIZE] == size
+
+
+@inlined
+def _extrapolate(s: State, alpha: float) -> None:
+    """Continue the line through the last two solutions, along which g is linear too."""
+    last, before = s.last_alphas[0], s.last_alphas[1]
+    ahead = (alpha - last) / (last - before)
+    if not (0 < ahead < 2 and alpha > 0):
+        ahead = 0.0
+    s.last_alphas[0], s.last_alphas[1] = alpha, last
+    stray = 0
+    for j in range(s.counts[COLUMNS]):
+        w, g = s.w[j], s.g[j]
+        onward = w + ahead * (w - s.previous_w[j])
+        s.g[j] += ahead * (g - s.previous_g[j])
+        s.previous_w[j], s.previous_g[j] = w, g
+        low = high = w
+        if s.status[j] == ACTIVE:
+            low, high = _piece(s, j, alpha)
+        if not low < onward < high:
+            s.status[j] = OUTSIDE
+            if onward != w:
+                s.pending[stray], s.solved[stray] = j, min(max(onward, low), high)
+                stray += 1
+        s.w[j] = onward
+    for t in range(stray):
+        _move(s, s.pending[t], s.solved[t])
+    prune(s)
+
+
+@inlined
+def _follow_near_columns(s: State, alpha: float) -> bool:
+    """Update g where it may matter soon, or everywhere if that costs no more. True if so."""
+    near = 0
+    for j in range(s.counts[COLUMNS]):
+        s.pending[near] = j
+        near += (s.status[j] != ACTIVE) & (abs(s.g[j]) >= NEAR * alpha * s.l1[j])
+    if 2 * near + 16 > s.counts[SIZE]:
+        _refresh(s)
+        return True
+    for j in s.pending[:near]:
+        _recompute(s, j)
+    return False
+
+
+@lean_kernel
+def follow_path(
+    s: State,
+    target_norm: float,
+    alphas: Floats,
+    slacks: Floats,
+    max_rounds: int,
+    coefs: Floats,
+    gradients: Floats,
+    noises: Floats,
+    rounds: Ints,
+) -> None:
+    """Solve at each alpha in turn. Rounding may move gradients[t, j] by noises[t] * norm_j."""
+    m = s.counts[COLUMNS]
+    for t in range(len(alphas)):
+        alpha, slack = alphas[t], slacks[t]
+        _extrapolate(s, alpha)
+        fresh, stalls, noise = False, 0, 0.0
+        rounds[t] = 0
+        while True:
+            magnitude = target_norm
+            for j in range(m):
+                magnitude += s.norm[j] * abs(s.w[j])
+            # If steps keep failing to settle the same columns, rounding is larger than assumed.
+            noise = ROUNDING * magnitude * max(1, stalls - 3) ** 2
+            if rounds[t] >= max_rounds:
+                if not fresh:
+                    _refresh(s)
+                break
+            moved = _enter(s, alpha, slack, noise, np.intp(OUTSIDE))
+            if not moved and _settled(s, alpha, slack, noise):
+                if not fresh:
+                    _refresh(s)
+                    fresh = True
+                    continue
+                moved = _enter(s, alpha, slack, noise, np.intp(DEFERRED))
+                if not moved:
+                    break
+            stalls = 0 if moved else stalls + 1
+            rounds[t] += 1
+            # Conjugate gradients make up for a stale factor only while no step is cut short.
+            if outdated(s, alpha, 8.0 if rounds[t] < 8 else 1.01):
+                refactor(s, alpha)
+            # While columns are still entering, a rough solve is enough to find the next ones.
+            _newton(s, alpha, 0.5 * slack, 0.5 * noise, 2 if moved else 40)
+            fresh = _follow_near_columns(s, alpha)
+        noises[t] = noise
+        for j in range(m):
+            coefs[t, j], gradients[t, j] = s.w[j], s.g[j]

@@ -1,0 +1,42 @@
+"""Unpenalised columns that the other unpenalised ones span, such as a full block of levels.
+
+The objective is flat along their dependency, so rounding alone would move the coefficients, without
+limit. Holding the redundant ones at zero leaves the same optimal fit.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import lapack
+
+from riata.arrays import Ints
+from riata.compute.rounding import ROUNDING, gradient_noise
+from riata.matrices.problem import Problem, Solutions
+from riata.solvers.penalty import Penalty
+
+_MOST_FREE = 3000
+
+
+def without_redundancy(
+    problem: Problem, penalty: Penalty, solve: Callable[[Penalty], tuple[Ints, Solutions]]
+) -> tuple[Ints, Solutions]:
+    free = np.flatnonzero(penalty.unpenalized())
+    if 1 < len(free) <= _MOST_FREE and len(held := _redundant(problem, penalty, free)):
+        lower, upper = penalty.lower.copy(), penalty.upper.copy()
+        lower[held] = upper[held] = 0.0
+        support, solutions = solve(penalty._replace(lower=lower, upper=upper))
+        # A column that is only nearly spanned still pulls on the residual.
+        w = solutions.values[-1]
+        noise = (64 + len(free)) * gradient_noise(problem.target_norm, problem.norms[support], w)
+        if (np.abs(problem.gradient(support, w)[held]) <= noise * problem.norms[held]).all():
+            return support, solutions
+    return solve(penalty)
+
+
+def _redundant(problem: Problem, penalty: Penalty, free: Ints) -> Ints:
+    free = free[penalty.take(free).unbounded() & (problem.norms[free] > 0)]
+    if len(free) < 2:
+        return free[:0]
+    scaled = problem.restricted(free).gram / np.outer(problem.norms[free], problem.norms[free])
+    _, order, rank, _ = lapack.dpstrf(scaled, tol=16 * ROUNDING * len(free))
+    return free[order[rank:] - 1]

@@ -1,0 +1,195 @@
+"""Pure ridge at many alphas from one decomposition, of the smaller of A'A and AA'.
+
+A problem may hold one target for each alpha, stacked along a first axis.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.compute.rounding import JITTER, ROUNDING, gradient_noise
+from riata.compute.simd import LANES
+from riata.compute.threads import parallel_map, spans
+from riata.matrices.design import Design, column_blocks
+from riata.matrices.problem import GramProblem, RowProblem, Solutions
+from riata.matrices.sparse import SparseDesign
+from riata.solvers.penalty import Penalty
+from riata.solvers.quadratic.duality_gap import duality_gaps
+
+_DOMINANT = 1e6  # times the typical column's share of AA'
+_THIN = 0.1  # the share of rows filled, up to which a sparse product beats a dense one
+
+
+class ColumnSpectrum:
+    """V such that V'(G + alpha D)V is diagonal for every alpha, with D = diag(l2).
+
+    Whitening G + mu D, for a middling mu, allows zeros in D and columns of any scale.
+    """
+
+    def __init__(self, problem: GramProblem, l2: Floats, alphas: Floats) -> None:
+        p, mu = len(l2), np.sqrt(alphas.max()) * np.sqrt(alphas.min())
+        self.gram = problem.gram[:p, :p]
+        diagonal = problem.norms**2 + mu * l2
+        scale = np.where(problem.norms > 0, 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1)), 0.0)
+        middle = self.gram * scale * scale[:, None]
+        middle.flat[:: p + 1] = 1 + JITTER * p
+        whitener = scale[:, None] * np.linalg.inv(np.linalg.cholesky(middle)).T
+        rooted = np.sqrt(l2)[:, None] * whitener
+        penalties, rotation = np.linalg.eigh(rooted.T @ rooted)
+        self.basis = whitener @ rotation
+        shares = np.clip(mu * penalties, 0.0, 1.0)
+        self.inverses = 1 / (1 - shares + np.outer(alphas / mu, shares))  # (alphas, p)
+
+    def solve(self, right: Floats) -> Floats:
+        return (right @ self.basis * self.inverses) @ self.basis.T
+
+
+def ridge_by_columns(problem: GramProblem, penalty: Penalty, alphas: Floats) -> Solutions:
+    spectrum, c = ColumnSpectrum(problem, penalty.l2, alphas), problem.correlations
+    coefs = spectrum.solve(c)
+    coefs += spectrum.solve(c - coefs @ spectrum.gram - np.outer(alphas, penalty.l2) * coefs)
+    gradients = c - coefs @ spectrum.gram
+    squares = problem.target_norm**2 - np.vecdot(coefs, c + gradients)
+    noises = gradient_noise(problem.target_norm, problem.norms, coefs)
+    gaps = duality_gaps(penalty, problem.norms, alphas, coefs, gradients, squares, noises)
+    return Solutions(coefs, gaps, np.ones(len(alphas), np.intp))
+
+
+class _DenseGroup:
+    """Some of the columns in K, read a block at a time."""
+
+    def __init__(self, design: Design, indices: Ints, l2: Floats) -> None:
+        self.design, self.indices, self.l2 = design, indices, l2[indices]
+
+    def kernel(self) -> Floats:
+        kernel = np.zeros((self.design.shape[0],) * 2)
+        for part, columns in column_blocks(self.design, self.indices):
+            columns *= 1 / np.sqrt(self.l2[part, None])
+            kernel += columns.T @ columns
+        return kernel
+
+    def fill(self, coefs: Floats, duals: Floats, checked: Ints) -> Floats:
+        """Set these columns of `coefs` to a_j'u / l2_j for each row u of `duals`, and return
+        their part of Aw in the `checked` rows."""
+        fitted = np.zeros((len(checked), duals.shape[1]))
+        for part, columns in column_blocks(self.design, self.indices):
+            block, own = duals @ columns.T, self.indices[part]
+            block *= 1 / self.l2[part]
+            adjacent = own[-1] - own[0] < len(own)  # a slice is much quicker to assign to
+            coefs[:, slice(own[0], own[-1] + 1) if adjacent else own] = block
+            if len(checked):
+                fitted += block[checked] @ columns
+        return fitted
+
+
+class _SparseGroup:
+    """The same for columns with few entries, at a cost that depends only on those."""
+
+    def __init__(self, design: SparseDesign, indices: Ints, l2: Floats) -> None:
+        self.columns, self.indices, self.l2 = design.selection(indices), indices, l2[indices]
+
+    def kernel(self) -> Floats:
+        return self.columns.kernel(1 / self.l2)
+
+    def fill(self, coefs: Floats, duals: Floats, checked: Ints) -> Floats:
+        levels, drift = duals @ self.columns.roots, self.columns.stored.drift
+        for top in range(0, len(duals), LANES):
+            run = slice(top, top + LANES)
+            products = self.columns.products(duals[run]) - np.outer(levels[run], drift)
+            coefs[run, self.indices] = products / self.l2
+        return self.columns.combine(coefs[checked[:, None], self.indices])
+
+
+class RowSpectrum:
+    """K = E diag(eigenvalues) E', where K sums a_j a_j' / l2_j over the ordinary columns.
+
+    The residual is alpha (K + alpha I)^-1 (y - Bv). B holds the columns kept `apart`: those with
+    no penalty, and those so large that they would round the others out of K.
+    """
+
+    def __init__(self, problem: RowProblem, l2: Floats) -> None:
+        self.l2, design = l2, problem.design
+        ordinary = (l2 > 0) & (problem.norms > 0)
+        shares = problem.norms**2 / np.where(ordinary, l2, np.inf)
+        if ordinary.any():
+            dominant = shares > _DOMINANT * np.median(shares[ordinary])
+            ordinary &= ~dominant | (dominant.sum() > problem.rows)
+        self.apart = np.flatnonzero(~ordinary & (problem.norms > 0))
+        self.groups: list[_DenseGroup | _SparseGroup] = []
+        if isinstance(design, SparseDesign):
+            thin = ordinary & (np.diff(design.stored.starts) <= _THIN * problem.rows)
+            self.groups.append(_SparseGroup(design, np.flatnonzero(thin), l2))
+            ordinary &= ~thin
+        full = np.flatnonzero(ordinary)
+        for span in spans(len(full), float(problem.rows) ** 2 * len(full)):
+            self.groups.append(_DenseGroup(design, full[span], l2))
+        self.kernel, *others = parallel_map(lambda group: group.kernel(), self.groups)
+        for other in others:
+            self.kernel += other
+        if design.centred:
+            # Nothing else has a part along the intercept, so this only keeps K from being singular.
+            level = design.roots / np.linalg.norm(design.roots)
+            self.kernel += np.outer(level * self.kernel.diagonal().mean(), level)
+        self.columns_apart = design.columns(self.apart)
+
+    @classmethod
+    def of(cls, problem: RowProblem, l2: Floats) -> "RowSpectrum":
+        known = problem.memo.get("spectrum")
+        if known is None or not np.array_equal(known.l2, l2):
+            known = problem.memo["spectrum"] = cls(problem, l2)
+        return known
+
+    @cached_property
+    def decomposition(self) -> tuple[Floats, Floats]:
+        eigenvalues, vectors = np.linalg.eigh(self.kernel)
+        return np.maximum(eigenvalues, 0.0), vectors
+
+
+def inverse_root(matrix: Floats) -> Floats:
+    """M with M M' a generalised inverse of a positive semi-definite matrix of any scaling."""
+    scale = 1 / np.sqrt(matrix.diagonal())
+    eigenvalues, vectors = np.linalg.eigh(matrix * scale * scale[:, None])
+    kept = eigenvalues > JITTER * len(matrix)
+    return scale[:, None] * vectors[:, kept] / np.sqrt(eigenvalues[kept])
+
+
+def ridge_by_rows(problem: RowProblem, penalty: Penalty, alphas: Floats) -> Solutions:
+    spectrum, l2 = RowSpectrum.of(problem, penalty.l2), penalty.l2
+    apart, B = spectrum.apart, spectrum.columns_apart
+    right, k = np.vstack([B, problem.target]), len(apart)
+    coefs = np.zeros((len(alphas), len(l2)))
+    if (alphas == alphas[0]).all():
+        shifted = spectrum.kernel + alphas[0] * np.eye(problem.rows)
+        # Rounding in K must not decide the sign of an eigenvalue.
+        shifted.flat[:: problem.rows + 1] += ROUNDING * spectrum.kernel.diagonal()
+        damped = alphas[0] * np.linalg.solve(shifted, right.T).T
+        vectors, dampings, basis = None, np.ones((len(alphas), 1)), damped
+    else:
+        eigenvalues, vectors = spectrum.decomposition
+        right = basis = right @ vectors
+        dampings = alphas[:, None] / (eigenvalues + alphas[:, None])
+    duals = dampings * basis[k:]
+    for t, alpha in enumerate(alphas if k else ()):
+        damped = dampings[t] * basis[:k]
+        root = inverse_root(damped @ right[:k].T + np.diag(alpha * l2[apart]))
+        coefs[t, apart] = root @ (right[:k] @ duals[t] @ root)
+        duals[t] -= coefs[t, apart] @ damped
+    duals = duals if vectors is None else duals @ vectors.T
+    scaled = duals / alphas[:, None]
+
+    # K gives the fitted values too, unless its rounding could matter.
+    doubts = 4 * ROUNDING * spectrum.kernel.trace() * np.sqrt(np.vecdot(scaled, scaled))
+    unsure = np.flatnonzero(doubts > 1e-8 * problem.target_norm)
+    fitted, doubts[unsure] = scaled @ spectrum.kernel, 0.0
+    parts = parallel_map(lambda group: group.fill(coefs, scaled, unsure), spectrum.groups)
+    fitted[unsure] = np.sum(parts, axis=0)
+    # The ordinary columns are optimal for `duals` by construction, so all that they add to the
+    # gap is the distance from there to the true residual.
+    mismatch = (
+        np.linalg.norm(problem.target - fitted - coefs[:, apart] @ B - duals, axis=1) + doubts
+    )
+    noises = gradient_noise(problem.target_norm, problem.norms, coefs) if k else 0 * alphas
+    on_apart = (coefs[:, apart], duals @ B.T, np.vecdot(duals, duals), noises)
+    gaps = duality_gaps(penalty.take(apart), problem.norms[apart], alphas, *on_apart)
+    return Solutions(coefs, gaps + mismatch**2 / 2, np.ones(len(gaps), np.intp))

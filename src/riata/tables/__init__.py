@@ -1,1 +1,0 @@
-"""Files to typed columns, and columns to a design matrix."""

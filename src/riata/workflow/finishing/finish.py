@@ -1,0 +1,122 @@
+"""From tuned models to finished ones: scored, summarised and diagnosed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+import polars as pl
+
+from riata.arrays import Floats
+from riata.diagnostics import diagnose
+from riata.matrices.matrix import as_matrix
+from riata.model.evidence import Evidence, SampledRows, WorstRows
+from riata.model.model import Model
+from riata.model.model_file import Contents
+from riata.model.predictor import conformal_widths
+from riata.passes.study import Study
+from riata.selection.folds import Split
+from riata.solvers.samples import MomentSample, RowSample
+from riata.workflow.finishing.scoring import (
+    FITTED,
+    HELD_OUT,
+    NESTED,
+    Entrant,
+    Score,
+    TrainingScores,
+    score,
+)
+from riata.workflow.finishing.summary import summarize
+from riata.workflow.training.from_rows import Fit
+from riata.workflow.tuning.outcome import Outcome
+
+
+def finish(study: Study, outcomes: Sequence[Outcome], command: str) -> list[Model]:
+    entrants = [
+        Entrant(
+            outcome.training.predictor(outcome.core),
+            outcome.training.predictions(_fits(outcome)),
+            outcome.sweep and outcome.sweep.path,
+        )
+        for outcome in outcomes
+    ]
+    training, test = score(study, entrants)
+    frames = training.sample_frames
+    frame = frames[0] if len(frames) == 1 else pl.concat(frames, rechunk=True)
+    _note_what_is_kept(study, outcomes, frame.height)
+    tables = [rows.table for rows in (study.rows, study.test) if rows]
+
+    models = []
+    for position, (outcome, entrant) in enumerate(zip(outcomes, entrants, strict=True)):
+        own, recipe = training.scores[position], entrant.predictor.recipe
+        tested = test and (test.spread, test.scores[position])
+        summary = summarize(outcome, training.spread, own, tested, command)
+        evidence = _evidence(outcome, frame, training, own)
+        summary["warnings"] += diagnose(summary, evidence, study.options)
+        contents = Contents(
+            summary,
+            entrant.predictor,
+            {name: study.formats[name] for name in recipe.inputs},
+            study.rows.table.names,
+            list(study.roles.features),
+            _widths(study, training.sample.y, own.sample),
+        )
+        inputs = tuple(path.absolute() for table in tables for path in table.paths)
+        models.append(Model(contents, evidence, inputs, tuple(outcome.warnings)))
+    return models
+
+
+def _fits(outcome: Outcome) -> list[list[Fit]]:
+    """Behind each kind of prediction: FITTED, HELD_OUT and NESTED."""
+    everything = outcome.training.everything
+    return [[Fit(Split(everything, everything), outcome.core)], outcome.held_out, outcome.nested]
+
+
+def _note_what_is_kept(study: Study, outcomes: Sequence[Outcome], sampled: int) -> None:
+    if sampled < study.count:
+        study.note(f"Diagnostics, intervals and plots use a seeded sample of {sampled:,} rows")
+    if any(outcome.training.recipe.learned.donors for outcome in outcomes):
+        study.note("With --missing knn, a saved model holds the numbers of training rows")
+    if [outcome.name for outcome in outcomes] == ["knn"]:
+        study.note("A saved knn model holds every training row")
+
+
+def _widths(study: Study, y: Floats, predicted: Floats) -> Floats:
+    # Where there are nested errors, they are free of the search's optimism.
+    honest = predicted[HELD_OUT if np.isnan(predicted[NESTED]).all() else NESTED]
+    as_fitted = study.rows.sieve.as_fitted
+    return conformal_widths(as_fitted(y) - as_fitted(honest))
+
+
+def _evidence(
+    outcome: Outcome, frame: pl.DataFrame, training: TrainingScores, own: Score
+) -> Evidence:
+    study, recipe, whole = outcome.training.study, outcome.training.recipe, outcome.training.whole
+    sample, worst, locator = training.sample, own.worst.rows, study.rows.locator
+    rows = SampledRows(
+        frame,
+        sample.y,
+        training.sample_weights,
+        sample.numbers,
+        own.sample[FITTED],
+        own.sample[HELD_OUT],
+        frame.height < study.count,
+        locator(sample.parts, sample.places),
+    )
+    evidence = Evidence(
+        recipe,
+        study.census.survey,
+        rows,
+        WorstRows(worst.numbers, worst.y, own.worst.predicted, locator(worst.parts, worst.places)),
+        own.lag.correlation(),
+        whole.moments() if isinstance(whole, MomentSample) else None,
+        outcome.tuning,
+        outcome.path,
+        outcome.descent and outcome.descent.loss_curve,
+        None,
+    )
+    if (solve := outcome.refit) is None:
+        return evidence
+    matrix = cache(lambda: as_matrix(recipe.matrix(frame)))
+    resample = partial(RowSample, y=study.rows.sieve.as_fitted(sample.y))
+    return replace(evidence, refit=lambda weights: solve(resample(matrix(), weights=weights)))

@@ -1,0 +1,168 @@
+"""One fitted model as plain values: what the terminal, the JSON and the report all show."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from riata.arrays import Floats
+from riata.model.predictor import Linear
+from riata.passes.error_sums import Losses, Spread, error_figures, standard_error
+from riata.passes.study import Study
+from riata.selection.folds import Folds
+from riata.solvers.samples import Sample
+from riata.workflow.finishing.scoring import FITTED, HELD_OUT, NESTED, Score, TestScore
+from riata.workflow.tuning.outcome import Outcome
+
+Summary = dict[str, Any]
+
+_SETTINGS = ("alpha", "l1_ratio", "relax", "neighbors", "max_depth")
+
+
+def summarize(
+    outcome: Outcome,
+    spread: Spread,
+    score: Score,
+    test: tuple[Spread, TestScore] | None,
+    command: str,
+) -> Summary:
+    training, core = outcome.training, outcome.core
+    study, recipe, options = training.study, training.recipe, training.study.options
+    penalized, descent = outcome.settings.get("alpha") is not None, outcome.descent
+    summary = {
+        "model": outcome.name,
+        "target": study.roles.target,
+        "rows": study.count,
+        **{name: outcome.settings.get(name) for name in _SETTINGS},
+        "gap": outcome.gap,
+        "objective": outcome.objective,
+        "epochs": descent and descent.epochs,
+        "final_loss": descent and _final_loss(descent.loss_curve, outcome),
+        **dict.fromkeys(["intercept", "coefficients", "importance"]),
+        "train": error_figures(spread, score.losses[FITTED], sorted(training.everything)),
+        **_validation(study.folds, spread, score),
+        "test": test and _test(spread.centre(training.everything), *test),
+        **_alphas(outcome, test and test[1].sweep_squares),
+        "inference": None,
+        "rule": options.rule,
+        "scale": options.scale,
+        "solver": "gd" if descent else "exact",
+        "loss": options.loss if outcome.name not in ("mean", "knn", "tree") else "squared",
+        "log_target": options.log_target,
+        "adaptive": options.adaptive and penalized and outcome.name != "ridge",
+        "source": _source(study),
+        "dropped": recipe.dropped,
+        "treatments": recipe.treatments(),
+        "notes": study.notes,
+        "warnings": outcome.warnings,
+        "command": command,
+    }
+    if isinstance(core, Linear):
+        coefs = core.coefs + 0.0  # -0.0 becomes 0.0
+        summary["intercept"] = core.intercept
+        summary["coefficients"] = dict(zip(recipe.names, coefs.tolist(), strict=True))
+        effects = coefs * _deviations(training.whole)
+        summary["importance"] = dict(zip(recipe.names, effects.tolist(), strict=True))
+        summary["inference"] = _inference(outcome)
+    return plain(summary)
+
+
+def plain(value: Any) -> Any:
+    """A copy in JSON's own types, with null for what is not a finite number."""
+    if isinstance(value, dict):
+        return {key: plain(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(plain, value))
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _final_loss(curve: Floats, outcome: Outcome) -> float | None:
+    return curve[-1] if len(curve) else outcome.objective
+
+
+def _deviations(whole: Sample) -> Floats:
+    return whole.problem(True).spreads()
+
+
+def _source(study: Study) -> Summary:
+    table, census = study.rows.table, study.census
+    return {
+        "name": table.name,
+        "rows": sum(census.usable) + census.left_out.total(),
+        "columns": len(table.names),
+        "left_out": dict(sorted(census.left_out.items())),
+        "streamed": table.streamed,
+    }
+
+
+def _held_out(spread: Spread, losses: Losses) -> Summary | None:
+    blocks = np.flatnonzero(~np.isnan(losses.squares)).tolist()
+    if not blocks:
+        return None
+    return error_figures(spread, losses, blocks) | {"se": standard_error(spread, losses, blocks)}
+
+
+def _validation(folds: Folds, spread: Spread, score: Score) -> Summary:
+    losses = score.losses[HELD_OUT]
+    if (cv := _held_out(spread, losses)) is None:
+        return dict.fromkeys(["cv", "nested", "baseline"])
+    each, squares, weight = [], 0.0, 0.0
+    for train, test in map(folds.split, range(folds.count)):
+        figures = error_figures(spread, losses, list(test))
+        each.append({name: figures[name] for name in ("mse", "r2", "rows")})
+        squares += spread.squares_about(spread.centre(train), test)
+        weight += spread.weight[list(test)].sum()
+    return {
+        "cv": cv | {"scheme": folds.scheme, "folds": each},
+        "nested": _held_out(spread, score.losses[NESTED]),
+        "baseline": {"mse": squares / weight, "rmse": (squares / weight) ** 0.5},
+    }
+
+
+def _test(training_mean: float, spread: Spread, score: TestScore) -> Summary:
+    baseline = spread.squares_about(training_mean, [0]) / spread.weight[0]
+    return error_figures(spread, score.losses, [0]) | {"baseline_rmse": baseline**0.5}
+
+
+def _alphas(outcome: Outcome, test_squares: Any) -> Summary:
+    """The two rules' choices and, for the user's own grid, the errors at every alpha."""
+    found: Summary = dict.fromkeys(["alpha_min", "alpha_1se", "by_alpha", "best_test_alpha"])
+    tuning, sweep = outcome.tuning, outcome.sweep
+    if tuning and outcome.settings.get("alpha") is not None:
+        alphas = tuning.curve.candidates["alpha"]
+        found |= {"alpha_min": alphas[tuning.minimum], "alpha_1se": alphas[tuning.one_se]}
+    if sweep is None:
+        return found
+    whole = outcome.training.whole
+    columns = {
+        "alpha": sweep.path.alphas,
+        "l1_ratio": sweep.l1_ratios,
+        "train_rss": whole.squared_errors(sweep.path) * whole.weight,
+        "test_rss": [None] * len(sweep.l1_ratios) if test_squares is None else test_squares,
+        "cv_mse": sweep.cv_errors,
+    }
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    found["by_alpha"] = sorted(rows, key=lambda row: (row["l1_ratio"], row["alpha"]))
+    if test_squares is not None:
+        found["best_test_alpha"] = sweep.path.alphas[test_squares.argmin()]
+    return found
+
+
+def _inference(outcome: Outcome) -> Summary | None:
+    """Classical standard errors and two-sided p-values, which assume independent, equal noise."""
+    fit, training = outcome.least_squares, outcome.training
+    if fit is None or fit.rank is None or fit.residual_df is None:
+        return None
+    from scipy.special import stdtr
+
+    first = 0 if training.study.options.intercept else 1
+    names = ["(intercept)", *training.recipe.names][first:]
+    estimates = np.append(fit.intercepts, fit.coefs)[first:]
+    errors = np.append(fit.intercept_errors, fit.coef_errors)[first:]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t = estimates / errors
+    p = 2 * stdtr(fit.residual_df, -np.abs(t))
+    rows = zip(names, *(each.tolist() for each in (estimates, errors, t, p)), strict=True)
+    terms = [dict(zip(("name", "estimate", "se", "t", "p"), row, strict=True)) for row in rows]
+    return {"rank": fit.rank, "residual_df": fit.residual_df, "terms": terms}

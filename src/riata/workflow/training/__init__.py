@@ -1,0 +1,1 @@
+"""The training rows as learners see them."""

@@ -1,0 +1,110 @@
+"""The second pass over a table: the moments and ranges of each block of rows."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riata.arrays import Floats, Ints, as_dense
+from riata.matrices.matrix import as_matrix
+from riata.matrices.moments import Moments, merge
+from riata.model.predictor import piece_of, pieces
+from riata.passes.batches import Batch, Sieve, Slot
+from riata.recipe.recipe import Recipe
+from riata.selection.folds import Folds
+
+_ROWS_A_COLUMN = 4  # in a piece, so that its products outweigh merging them
+
+
+class Blocks(NamedTuple):
+    """Of [design matrix, target as fitted]. Ranges pass over missing cells."""
+
+    moments: dict[int, Moments]
+    low: Floats  # (blocks, columns + 1); +inf where there is no value, or none was looked for
+    high: Floats
+
+    def merge(self, other: "Blocks") -> "Blocks":
+        moments = self.moments | other.moments
+        for block in self.moments.keys() & other.moments.keys():
+            moments[block] = merge([self.moments[block], other.moments[block]])
+        return Blocks(moments, np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+
+    def take(self, columns: Ints) -> "Blocks":
+        moments = {block: each.take(columns) for block, each in self.moments.items()}
+        return Blocks(moments, self.low[:, columns], self.high[:, columns])
+
+
+@dataclass(frozen=True)
+class BlockPass:
+    sieve: Sieve
+    folds: Folds
+    recipe: Recipe
+    ranged: Ints  # the design columns whose ranges are wanted
+    # If given, only these blocks are taken, each with its date trends held within (low, high).
+    clamps: Mapping[int, tuple[Floats, Floats]] | None = None
+
+    def __call__(self, slot: Slot) -> Blocks:
+        batch = self.sieve.sort(slot).train
+        blocks = self.folds.assign(batch.numbers, batch.keys)
+        if self.clamps is not None:
+            wanted = np.isin(blocks, list(self.clamps))
+            batch, blocks = batch.take(wanted), blocks[wanted]
+        return reduce(Blocks.merge, self._pieces(batch, blocks), self._nothing())
+
+    def _nothing(self) -> Blocks:
+        shape = (self.folds.blocks, len(self.recipe.names) + 1)
+        return Blocks({}, np.full(shape, np.inf), np.full(shape, -np.inf))
+
+    def _pieces(self, batch: Batch, blocks: Ints) -> Iterator[Blocks]:
+        recipe, y = self.recipe, self.sieve.as_fitted(batch.y)
+        for rows in pieces(recipe, len(y), _ROWS_A_COLUMN * len(recipe.names)):
+            X = recipe.matrix(piece_of(batch.frame, rows), clamp=False)
+            weights = None if batch.weights is None else batch.weights[rows]
+            yield self._take(X, y[rows], weights, blocks[rows])
+
+    def _take(self, X: Any, y: Floats, weights: Floats | None, blocks: Ints) -> Blocks:
+        sizes = np.bincount(blocks)
+        present = np.flatnonzero(sizes)
+        order = blocks.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")
+        starts = np.cumsum(sizes[present]) - sizes[present]
+        if self.clamps is not None:
+            low, high = np.array([self.clamps[block] for block in present.tolist()]).transpose(
+                1, 0, 2
+            )
+            own = present.searchsorted(blocks)
+            X = _added(
+                X, self.recipe.trend_columns, trend_moves(self.recipe, X, low[own], high[own])
+            )
+        moments = as_matrix(X).moments(y[:, None], weights, np.split(order, starts[1:]))
+
+        taken = self._nothing()._replace(moments=dict(zip(present.tolist(), moments, strict=True)))
+        values = np.column_stack([unfilled(self.recipe, X, self.ranged), y])[order]
+        cells = np.ix_(present, np.append(self.ranged, -1))
+        taken.low[cells] = np.fmin(np.fmin.reduceat(values, starts), np.inf)
+        taken.high[cells] = np.fmax(np.fmax.reduceat(values, starts), -np.inf)
+        return taken
+
+
+def unfilled(recipe: Recipe, X: Any, columns: Ints) -> Floats:
+    """These sorted design columns, with NaN where a cell was missing."""
+    values, (filled, flags) = as_dense(X[:, columns]), recipe.filled_columns
+    wanted = np.isin(filled, columns)
+    at = columns.searchsorted(filled[wanted])
+    values[:, at] = np.where(as_dense(X[:, flags[wanted]]) > 0, np.nan, values[:, at])
+    return values
+
+
+def trend_moves(recipe: Recipe, X: Any, low: Floats, high: Floats) -> Floats:
+    """(rows, trends): how far each date moves when held within its row's bounds."""
+    dates = unfilled(recipe, X, recipe.trend_columns)
+    return np.nan_to_num(dates.clip(low, high) - dates)
+
+
+def _added(X: Any, columns: Ints, values: Floats) -> Any:
+    if isinstance(X, np.ndarray):
+        X[:, columns] += values
+        return X
+    rows, at = np.nonzero(values)
+    return X + type(X)((values[rows, at], (rows, columns[at])), shape=X.shape)

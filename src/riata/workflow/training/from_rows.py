@@ -1,0 +1,170 @@
+"""The training rows as learners see them, prepared afresh for each split: here, from the rows."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache, partial
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from riata.arrays import Bools, Floats, Ints
+from riata.errors import InputError
+from riata.matrices.matrix import Matrix, as_matrix
+from riata.model.predictor import Predictor, apply
+from riata.passes.batches import Batch, Sieve, Slot
+from riata.passes.study import Study
+from riata.recipe.profile import only
+from riata.recipe.recipe import Recipe
+from riata.selection.folds import Folds, Split
+from riata.solvers.samples import RowSample, Sample
+from riata.workflow.finishing.scoring import Predictions
+
+_CACHE_BYTES = 2**27
+_ALWAYS_ALLOWED = 2**28  # however low the memory limit
+
+
+class Fit(NamedTuple):
+    """A model of one split's training rows."""
+
+    split: Split
+    core: Any
+
+
+class Training:
+    """`recipe` is that of all the training rows."""
+
+    def __init__(self, study: Study, recipe: Recipe) -> None:
+        self.study, self.recipe = study, recipe
+        self.everything = frozenset(range(study.folds.blocks))
+
+    @cached_property
+    def whole(self) -> Sample:
+        return self.train_sample(self.everything)
+
+    def train_sample(self, blocks: frozenset[int]) -> Sample:
+        raise NotImplementedError
+
+    def test_sample(self, split: Split) -> Sample:
+        """The held-out rows, prepared as the split's training rows would have them."""
+        raise NotImplementedError
+
+    def target_range(self, blocks: frozenset[int]) -> tuple[float, float]:
+        """Of the target as fitted."""
+        raise NotImplementedError
+
+    def predictions(self, kinds: Sequence[Sequence[Fit]]) -> Predictions:
+        """For each kind of prediction, each fit predicts its split's test blocks."""
+        raise NotImplementedError
+
+    def log_range(self, blocks: frozenset[int]) -> tuple[float, float] | None:
+        return self.target_range(blocks) if self.study.options.log_target else None
+
+    def predictor(self, core: Any) -> Predictor:
+        return Predictor(self.recipe, core, self.log_range(self.everything))
+
+
+class TooLarge(InputError):
+    """A model that this table is too large for. A comparison goes on without it."""
+
+
+def require_room(study: Study, needed: float, what: str) -> None:
+    room = max(study.rows.workers.memory_limit, _ALWAYS_ALLOWED)
+    if needed > room:
+        fewer = "Lower --degree" if study.options.degree > 1 else "Leave columns out with --drop"
+        raise TooLarge(
+            f"{what} would take {needed / 1e9:,.1f} GB, and the memory limit is "
+            f"{room / 1e9:,.1f} GB. {fewer}, or raise --memory-limit."
+        )
+
+
+class Gathered(NamedTuple):
+    frame: pl.DataFrame
+    y: Floats  # as fitted
+    weights: Floats | None
+    blocks: Ints
+
+
+def gather(study: Study) -> Gathered:
+    """All the training rows at once."""
+    parts = study.rows.reduce("Gathering", partial(_gather, study.rows.sieve, study.folds), add)
+    frames, y, weights, blocks = zip(*parts, strict=True)
+    return Gathered(
+        frames[0] if len(frames) == 1 else pl.concat(frames, rechunk=False),
+        np.concatenate(y),
+        None if study.roles.weight is None else np.concatenate(weights),
+        np.concatenate(blocks),
+    )
+
+
+def _gather(sieve: Sieve, folds: Folds, slot: Slot) -> list[Gathered]:
+    batch = sieve.sort(slot).train
+    blocks = folds.assign(batch.numbers, batch.keys)
+    return [Gathered(batch.frame, sieve.as_fitted(batch.y), batch.weights, blocks)]
+
+
+class RowTraining(Training):
+    """A split is a pair of row weights, on a design matrix that its training rows have filled."""
+
+    def __init__(self, study: Study, recipe: Recipe, rows: Gathered) -> None:
+        count, width = study.count, len(recipe.names)
+        size = 12 * count * recipe.cells_a_row if recipe.sparse else 8 * count * width
+        require_room(study, size, f"A design matrix of {count:,} rows and {width:,} columns")
+        if recipe.missing in ("median", "knn"):
+            recipe = recipe.refit(rows.frame, rows.weights)
+        super().__init__(study, recipe)
+        self.rows = rows
+        self._shared = not (recipe.learns_from_rows or len(recipe.trend_columns))
+        self._matrix: Callable[[frozenset[int]], Matrix] = lru_cache(1 + _CACHE_BYTES // size)(
+            self._prepare
+        )
+        self._learning = recipe.without_categories()
+        self._whole_matrix = as_matrix(recipe.matrix(rows.frame))
+
+    def train_sample(self, blocks: frozenset[int]) -> RowSample:
+        return self._sample(blocks, blocks)
+
+    def test_sample(self, split: Split) -> RowSample:
+        return self._sample(*split)
+
+    def target_range(self, blocks: frozenset[int]) -> tuple[float, float]:
+        y = self.rows.y[self._within(blocks)]
+        return float(y.min()), float(y.max())
+
+    def predictions(self, kinds: Sequence[Sequence[Fit]]) -> Predictions:
+        values = np.full((len(kinds), len(self.rows.y)), np.nan)
+        for predicted, fits in zip(values, kinds, strict=True):
+            for split, core in fits:
+                X, rows = self._matrix_of(split.train).values, self._within(split.test)
+                predictor = Predictor(self.recipe, core, self.log_range(split.train))
+                predicted[rows] = predictor.restore(apply(core, X if rows.all() else X[rows]))
+        return partial(_look_up, values)
+
+    def _within(self, blocks: frozenset[int]) -> Bools:
+        return np.isin(self.rows.blocks, list(blocks), kind="table")
+
+    def _sample(self, trained: frozenset[int], blocks: frozenset[int]) -> RowSample:
+        weights = self.rows.weights
+        if blocks != self.everything:
+            weights = np.where(self._within(blocks), 1.0 if weights is None else weights, 0.0)
+        return RowSample(self._matrix_of(trained), self.rows.y, weights)
+
+    def _matrix_of(self, trained: frozenset[int]) -> Matrix:
+        shared = self._shared or trained == self.everything
+        return self._whole_matrix if shared else self._matrix(trained)
+
+    def _prepare(self, trained: frozenset[int]) -> Matrix:
+        frame, _, weights, _ = self.rows
+        rows = np.flatnonzero(self._within(trained))
+        recipe, columns = (self.recipe, None) if self.recipe.sparse else self._learning
+        frame = only(frame, recipe.inputs)
+        own = recipe.refit(frame[rows], None if weights is None else weights[rows]).matrix(frame)
+        if columns is None or len(columns) == len(self.recipe.names):
+            return as_matrix(own)
+        X = np.array(self._whole_matrix.values)
+        X[:, columns] = own
+        return as_matrix(X)
+
+
+def _look_up(values: Floats, batch: Batch, blocks: Ints) -> Floats:
+    return values[:, batch.numbers]

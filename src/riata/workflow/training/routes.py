@@ -1,0 +1,92 @@
+"""Whether a model learns from moments or from rows, and what several models can share."""
+
+import threading
+from collections.abc import Callable
+from functools import cache, partial
+
+from riata.errors import InputError
+from riata.options.catalogue import Options
+from riata.passes.study import Study
+from riata.reading.source import listed
+from riata.recipe.recipe import Recipe
+from riata.solvers.samples import moments_pay
+from riata.workflow.training.from_moments import MomentTraining, Pooled, pool
+from riata.workflow.training.from_rows import RowTraining, Training, gather
+from riata.workflow.tuning.nested import NESTED_ROWS
+
+_FROM_ROWS = ("knn", "tree")
+_FEW_COLUMNS = 150
+
+
+def check_streamable(model: str, options: Options, why: str, remedy: str) -> None:
+    needy = {
+        f"--model {model}": model in _FROM_ROWS,
+        f"--missing {options.missing}": options.missing in ("median", "knn"),
+        "--loss huber": options.loss == "huber",
+    }
+    for option, given in needy.items():
+        if given:
+            raise InputError(f"{option} needs every row in memory, {why}. {remedy}.")
+
+
+class Routes:
+    """Each pass and each design matrix is made at most once, and only if some model needs it.
+
+    With `shared`, least squares takes its moments from those of the other linear models.
+    """
+
+    def __init__(self, study: Study, *, shared: bool = False) -> None:
+        self._study, self._shared = study, shared
+        self._lock = threading.Lock()
+        self._recipe = cache(lambda narrow: study.recipe(drop_first_level=narrow))
+        self._gathered = cache(partial(gather, study))
+        self._rows = cache(
+            lambda narrow: RowTraining(study, self._recipe(narrow), self._gathered())
+        )
+        self._pooled: Callable[[bool], Pooled] = cache(self._pool)
+        self._moments = cache(self._moment_training)
+
+    @property
+    def recipe(self) -> Recipe:
+        return self._recipe(False)
+
+    def training(self, model: str) -> Training:
+        study, options = self._study, self._study.options
+        levels = any(not each.skips_first for each in self.recipe.layout.categories)
+        narrow = model == "ols" and options.intercept and levels
+        recipe = self._recipe(narrow)
+        if study.rows.table.streamed:
+            self._check_filling(recipe)
+            return self._moments(narrow)
+        linear = model not in _FROM_ROWS and options.loss == "squared"
+        rows, width = study.count, len(recipe.names)
+        # With more columns than rows, ridge and least squares decompose the rows' smaller matrix.
+        pay = moments_pay(rows, width, study.folds.count, recipe.sparse)
+        if linear and recipe.fill_pairs is not None and pay and width <= max(rows, _FEW_COLUMNS):
+            return self._moments(narrow)
+        return self._rows(narrow)
+
+    def _moment_training(self, narrow: bool) -> MomentTraining:
+        study = self._study
+        fits = not study.rows.table.streamed or study.count < NESTED_ROWS
+        rows = partial(self._rows_once, narrow) if fits else None
+        return MomentTraining(study, self._recipe(narrow), self._pooled(narrow), rows)
+
+    def _rows_once(self, narrow: bool) -> RowTraining:
+        with self._lock:  # the folds' threads may all ask at once
+            return self._rows(narrow)
+
+    def _pool(self, narrow: bool) -> Pooled:
+        if narrow and self._shared:
+            return self._pooled(False).take(self._recipe(True).columns_in(self.recipe))
+        return pool(self._study, self._recipe(narrow))
+
+    @staticmethod
+    def _check_filling(recipe: Recipe) -> None:
+        if recipe.fill_pairs is None:
+            quantities = recipe.layout.quantities
+            gappy = [each.source for each in quantities if each.gaps and each.kind == "number"]
+            raise InputError(
+                f"--degree needs every row in memory when numbers are missing, as they are in "
+                f"{listed(gappy)}. Pass --missing drop, or raise --memory-limit."
+            )

@@ -1,0 +1,1 @@
+"""Choosing a model's settings, and fitting it at those."""
