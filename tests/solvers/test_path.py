@@ -12,7 +12,11 @@ from optimality import Objective
 from scipy import sparse
 
 import riata
+from riata.matrices.matrix import as_matrix
+from riata.matrices.problem import Accuracy
 from riata.solvers import samples
+from riata.solvers.engine import as_path, solve
+from riata.solvers.penalty import penalty_form
 from riata.solvers.quadratic import working_set
 
 seeds = st.integers(0, 2**32 - 1)
@@ -91,6 +95,27 @@ def test_every_solver_reaches_the_optimum(solver, seed):
     # Coordinate descent stops on its gap, which bounds the square of a slope.
     objective.check(path, 1e-4 if solver == "coordinate" else 1e-8)
     assert_gaps_bound_the_excess(objective, path, reference)
+
+
+@pytest.mark.filterwarnings("ignore:.*float64 can certify no more")
+@pytest.mark.parametrize("solver", SOLVERS)
+@given(seed=seeds)
+def test_any_warm_start_reaches_the_same_optimum(solver, seed):
+    X, y, options = degenerate_problem(seed)
+    objective, reference = Objective(X, y, **options), riata.path(X, y, alphas=6, **options)
+    weights, fit_intercept = options.pop("sample_weight", None), options.pop("fit_intercept")
+    rng, alphas = np.random.default_rng(seed), reference.alphas[3:5]
+    start = reference.coefs[rng.integers(6)] * rng.choice([1, 1, 1.1, 0, -1], X.shape[1])
+    with using(solver) as held:
+        sample = samples.RowSample(
+            as_matrix(held(X)), y, None if weights is None else 1.0 * weights
+        )
+        problem = sample.problem(fit_intercept)
+        penalty = penalty_form(X.shape[1], **options).on(problem)
+        solved = solve(problem, penalty, alphas * problem.weight, Accuracy(), start)
+    path = as_path(problem, alphas, *solved)
+    objective.check(path, 1e-4 if solver == "coordinate" else 1e-8)
+    assert_gaps_bound_the_excess(objective, path, reference.take(slice(3, 5)))
 
 
 @pytest.mark.filterwarnings("ignore:.*float64 can certify no more")

@@ -16,6 +16,7 @@ from riata.solvers.quadratic.curvature_bound import reviewed
 from riata.solvers.quadratic.duality_gap import duality_gaps
 from riata.solvers.quadratic.redundancy import without_redundancy
 from riata.solvers.quadratic.ridge import ridge_by_columns, ridge_by_rows
+from riata.solvers.quadratic.warm_start import starting_point
 from riata.solvers.quadratic.working_set import working_set_path
 from riata.solvers.samples import RowSample, Sample
 from riata.solvers.solution import Path, joined
@@ -35,15 +36,23 @@ def kernel_pays(problem: RowProblem) -> bool:
 
 
 def solve(
-    problem: Problem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
+    problem: Problem,
+    penalty: Penalty,
+    alphas: Floats,
+    accuracy: Accuracy,
+    start: Floats | None = None,
 ) -> tuple[Ints, Solutions]:
-    """The columns in use and the solutions on them. The falling `alphas` include the weight."""
-    support, solutions = _by_best_solver(problem, penalty, alphas, accuracy)
+    """The columns in use and the solutions on them. The falling `alphas` include the weight.
+
+    `start` is a warm start: a coefficient for every column, such as the solution of a nearby
+    problem. Any values will do, since they change only the time taken. Direct solvers need none.
+    """
+    support, solutions = _by_best_solver(problem, penalty, alphas, accuracy, start)
     return support, reviewed(problem, penalty, alphas, support, solutions, accuracy)
 
 
 def _by_best_solver(
-    problem: Problem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
+    problem: Problem, penalty: Penalty, alphas: Floats, accuracy: Accuracy, start: Floats | None
 ) -> tuple[Ints, Solutions]:
     every, allowed = np.arange(len(problem.norms)), accuracy.tol * problem.null
     if is_ridge(penalty, alphas):
@@ -51,7 +60,7 @@ def _by_best_solver(
             solutions = ridge_by_columns(problem, penalty, alphas)
             # A direct solve that comes anywhere near the tolerance has lost digits to rounding.
             if (poor := ~(solutions.gaps <= 1e-3 * allowed)).any():
-                _, repaired = _by_steps(problem, penalty, alphas[poor], accuracy)
+                _, repaired = _by_steps(problem, penalty, alphas[poor], accuracy, start)
                 for part, better in zip(solutions, repaired, strict=True):
                     part[poor] = better
             return every, solutions
@@ -59,17 +68,19 @@ def _by_best_solver(
             solutions = ridge_by_rows(problem, penalty, alphas)
             if (solutions.gaps <= allowed).all() or len(every) > 5000:
                 return every, solutions
-    return _by_steps(problem, penalty, alphas, accuracy)
+    return _by_steps(problem, penalty, alphas, accuracy, start)
 
 
 def _by_steps(
-    problem: Problem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
+    problem: Problem, penalty: Penalty, alphas: Floats, accuracy: Accuracy, start: Floats | None
 ) -> tuple[Ints, Solutions]:
     def follow(penalty: Penalty) -> tuple[Ints, Solutions]:
+        origin = starting_point(problem, penalty, start)
         if isinstance(problem, GramProblem):
-            return np.arange(len(problem.norms)), newton_path(problem, penalty, alphas, accuracy)
+            every = np.arange(len(problem.norms))
+            return every, newton_path(problem, penalty, alphas, accuracy, origin)
         assert isinstance(problem, RowProblem)
-        return working_set_path(problem, penalty, alphas, accuracy)
+        return working_set_path(problem, penalty, alphas, accuracy, origin)
 
     return without_redundancy(problem, penalty, follow)
 

@@ -7,10 +7,8 @@ import numpy as np
 from riata.arrays import Floats
 from riata.compute.threads import serial_blas
 from riata.matrices.problem import Accuracy, Problem
-from riata.solvers.engine import fit_path
+from riata.solvers.engine import fit_path, solve
 from riata.solvers.penalty import PenaltyForm
-from riata.solvers.quadratic.active_set import newton_path
-from riata.solvers.quadratic.curvature_bound import reviewed
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path
 
@@ -49,9 +47,8 @@ def relaxed_path(
         for t in refitted:
             used = np.flatnonzero(path.values[t, ever])
             if not np.array_equal(used, last):
-                chosen, penalty, zero = shared.restricted(used), free.take(used), np.zeros(1)
-                refit = newton_path(chosen, penalty, zero, accuracy)
-                refit = reviewed(chosen, penalty, zero, np.arange(len(used)), refit, accuracy)
+                chosen = shared.restricted(used)
+                _, refit = solve(chosen, free.take(used), np.zeros(1), accuracy)
             values[t, ever[used]], last = refit.values[0], used
             gaps[t] = max(gaps[t], refit.gaps[0] / (problem.null or 1.0))
     each, shares = np.arange(len(gaps)).repeat(len(blends)), np.tile(blends, len(gaps))[:, None]

@@ -9,7 +9,7 @@ from riata.arrays import Bools, Floats, Ints
 from riata.compute.simd import LANES, lane_array
 from riata.compute.threads import checkpoint
 from riata.matrices.design import Columns
-from riata.matrices.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
+from riata.matrices.problem import Accuracy, GramProblem, RowProblem, Solutions
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.active_set_kernels import follow_path
 from riata.solvers.quadratic.active_set_state import (
@@ -20,27 +20,9 @@ from riata.solvers.quadratic.active_set_state import (
     State,
 )
 from riata.solvers.quadratic.duality_gap import duality_gaps
+from riata.solvers.quadratic.warm_start import Start, with_waypoints
 
-_STRIDE = 0.6  # the longest step down in alpha
 _ROUGH = 0.03  # slack at a waypoint
-
-
-def with_waypoints(problem: Problem, penalty: Penalty, alphas: Floats) -> tuple[Floats, Bools]:
-    """The falling `alphas` with steps between, so that few columns enter at once; and which are
-    the ones asked for. Like every solver's, these alphas include the rows' total weight."""
-    shrunk = penalty.l1 > 0
-    top = (np.abs(problem.correlations[shrunk]) / penalty.l1[shrunk]).max(initial=0.0)
-    ends = np.maximum(np.minimum(np.concatenate([[top], alphas]), top), 1e-7 * top)
-    long = np.flatnonzero(ends[1:] < _STRIDE * ends[:-1]).tolist()
-    pieces, wanted, done = [], [], 0
-    for t in long:
-        count = int(np.log(ends[t + 1] / ends[t]) / np.log(_STRIDE))
-        between = ends[t] * (ends[t + 1] / ends[t]) ** (np.arange(1, count + 1) / (count + 1))
-        pieces += [alphas[done:t], between]
-        wanted += [True] * (t - done) + [False] * count
-        done = t
-    wanted += [True] * (len(alphas) - done)
-    return np.concatenate([*pieces, alphas[done:]]), np.array(wanted)
 
 
 class Newton:
@@ -139,10 +121,10 @@ class RowNewton:
 
 
 def newton_path(
-    problem: GramProblem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
+    problem: GramProblem, penalty: Penalty, alphas: Floats, accuracy: Accuracy, start: Start
 ) -> Solutions:
     solver = Newton(problem.gram, problem.target_norm, accuracy)
-    solver.admit(problem.correlations, penalty, penalty.start())
-    stops, wanted = with_waypoints(problem, penalty, alphas)
+    solver.admit(problem.correlations, penalty, start.coef)
+    stops, wanted = with_waypoints(start, alphas)
     solutions = solver.solve(stops, wanted)
     return solutions if wanted.all() else Solutions._make(part[wanted] for part in solutions)

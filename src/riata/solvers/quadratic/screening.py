@@ -71,11 +71,13 @@ def _predict(w: _Watched, alpha: float, change: float, noise: float, urgent: Int
 
 
 class Screen:
-    def __init__(self, problem: RowProblem, penalty: Penalty, alpha: float) -> None:
+    def __init__(
+        self, problem: RowProblem, penalty: Penalty, gradient: Floats, alpha: float
+    ) -> None:
         self.design, self.alpha, p = problem.design, alpha, len(problem.norms)
         self.outside = problem.norms > 0
         self.noise = ROUNDING * problem.target_norm  # in a gradient, over its column's norm
-        state = (np.zeros(p), problem.correlations.copy(), np.zeros(p))
+        state = (np.zeros(p), gradient.copy(), np.zeros(p))
         self._watched = _Watched(penalty, problem.norms, self.outside, *state)
         self._urgent = np.empty(p, np.intp)
 

@@ -17,10 +17,11 @@ from riata.matrices.design import Columns
 from riata.matrices.problem import Accuracy, RowProblem, Solutions
 from riata.matrices.sparse import SparseColumns
 from riata.solvers.penalty import Penalty
-from riata.solvers.quadratic.active_set import RowNewton, with_waypoints
+from riata.solvers.quadratic.active_set import RowNewton
 from riata.solvers.quadratic.coordinate_descent import CoordinateDescent
 from riata.solvers.quadratic.dual_newton import DualNewton
 from riata.solvers.quadratic.screening import Screen
+from riata.solvers.quadratic.warm_start import Start, with_waypoints
 
 _REACH = 0.5  # a run ends above this share of the last alpha solved; predictions fade beyond
 _LARGEST_GRAM = 12_000
@@ -41,17 +42,19 @@ class Inner(Protocol):
 
 class _WorkingSet:
     def __init__(
-        self, problem: RowProblem, penalty: Penalty, accuracy: Accuracy, top: float
+        self, problem: RowProblem, penalty: Penalty, accuracy: Accuracy, start: Start, top: float
     ) -> None:
         self.problem, self.penalty, self.accuracy = problem, penalty, accuracy
         self.columns: Columns = problem.design.selection(np.arange(0))
         self.support = np.arange(0)
-        self.screen = Screen(problem, penalty, top)
+        self.screen = Screen(problem, penalty, start.gradient, top)
         self.inner: Inner | None = None
         self.dual_failed, self.failed_rounds = False, 0
-        self.coef, self.residual = np.zeros(0), problem.target
         free = (penalty.l1 == 0) & (penalty.lower < 0) & (penalty.upper > 0) & (problem.norms > 0)
-        self.add(np.flatnonzero(free | (penalty.lower > 0) | (penalty.upper < 0)))
+        self.add(np.flatnonzero(free | (start.coef != 0)))
+        self.coef, self.residual = start.coef[self.support], problem.target
+        if self.coef.any():
+            self.residual = problem.target - self.columns.combine(self.coef[None])[0]
 
     def add(self, columns: Ints) -> None:
         self.columns.extend(columns)
@@ -117,11 +120,11 @@ class _WorkingSet:
 
 
 def working_set_path(
-    problem: RowProblem, penalty: Penalty, alphas: Floats, accuracy: Accuracy
+    problem: RowProblem, penalty: Penalty, alphas: Floats, accuracy: Accuracy, start: Start
 ) -> tuple[Ints, Solutions]:
     """The columns that were ever needed, and the solutions on them."""
-    stops, wanted = with_waypoints(problem, penalty, alphas)
-    state = _WorkingSet(problem, penalty, accuracy, stops[0])
+    stops, wanted = with_waypoints(start, alphas)
+    state = _WorkingSet(problem, penalty, accuracy, start, stops[0])
     accepted: list[Solutions] = []
     done = 0
     while done < len(stops):
