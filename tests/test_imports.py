@@ -21,8 +21,9 @@ MAY_IMPORT = {
     "model": ENGINE | TABLES,
     "diagnostics": ENGINE | TABLES | {"model"},
     "workflow": ENGINE | TABLES | {"model", "diagnostics"},
-    "report": ENGINE | TABLES | {"model", "diagnostics", "workflow"},
-    "cli": ENGINE | TABLES | {"model", "workflow", "report"},
+    "report": ENGINE | TABLES | {"model", "diagnostics"},
+    "api": ENGINE | TABLES | {"model", "workflow", "report"},
+    "cli": ENGINE | TABLES | {"model", "report", "api"},
 }
 
 
@@ -30,8 +31,7 @@ MAY_IMPORT = {
 def test_imports_point_one_way(package):
     for file in (Path(riata.__file__).parent / package).rglob("*.py"):
         tree = ast.parse(file.read_text("utf-8"))
-        # A model's methods fetch their renderers when they are called.
-        nodes = tree.body if file.stem in ("model", "comparing") else ast.walk(tree)
+        nodes = ast.walk(tree)
         modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
         used = {name.split(".")[1] for name in modules if name.startswith("riata.")}
         assert used & set(MAY_IMPORT) <= MAY_IMPORT[package] | {package}, file

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from riata import datasets, metrics
+    from riata.api.model import Comparison, Model, load
+    from riata.api.running import compare, fit
     from riata.errors import ConvergenceWarning, InputError
     from riata.estimators.baselines import DecisionTreeRegressor, KNeighborsRegressor
     from riata.estimators.gradient_descent import GradientDescentRegressor
@@ -12,11 +14,8 @@ if TYPE_CHECKING:
     from riata.estimators.penalized import ElasticNet, Lasso, Ridge
     from riata.estimators.penalized_cv import ElasticNetCV, LassoCV
     from riata.estimators.ridge_cv import RidgeCV
-    from riata.model.model import Model, load
     from riata.solvers.path import path
     from riata.solvers.solution import Path
-    from riata.workflow.comparing import Comparison, compare
-    from riata.workflow.fitting import fit
 
 __version__ = "0.1.0"
 
@@ -55,9 +54,8 @@ _HOMES = {
     "estimators.penalized_cv": ("ElasticNetCV", "LassoCV"),
     "solvers.path": ("path",),
     "solvers.solution": ("Path",),
-    "workflow.comparing": ("Comparison", "compare"),
-    "workflow.fitting": ("fit",),
-    "model.model": ("Model", "load"),
+    "api.model": ("Comparison", "Model", "load"),
+    "api.running": ("compare", "fit"),
 }
 
 

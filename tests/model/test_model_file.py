@@ -1,3 +1,4 @@
+import io
 import json
 import pickle
 from contextlib import suppress
@@ -35,6 +36,21 @@ def test_a_loaded_model_is_the_same_to_the_last_bit(tmp_path, options):
         assert copy.summary() == model.summary()
         copy.save(tmp_path / "again.json")
         assert (tmp_path / "again.json").read_bytes() == (tmp_path / "m.json").read_bytes()
+
+
+def test_a_pickle_holds_the_model_file_and_names_nothing_private(tmp_path):
+    model, named = fitted({}), set()
+    model.save(tmp_path / "m.json")
+
+    class Spy(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    pickled = pickle.dumps(model)
+    assert isinstance(Spy(io.BytesIO(pickled)).load(), riata.Model)
+    assert named == {"riata.load", "_io.BytesIO"}
+    assert (tmp_path / "m.json").read_bytes() in pickled
 
 
 def test_a_file_of_the_first_version_still_predicts():

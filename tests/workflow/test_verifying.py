@@ -4,11 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 
+from riata.api.running import verify_with
 from riata.errors import InputError
 from riata.options.catalogue import options_from
 from riata.watcher import Watcher
 from riata.workflow.plain_problem import Answer, PlainProblem
-from riata.workflow.verifying import judge, verify_with
+from riata.workflow.verifying import judge
 
 
 @pytest.fixture(scope="module")

@@ -52,7 +52,7 @@ def _fit(request: Request) -> None:
 
 
 def _fit_and_show(request: Request, data: Any, options: Options) -> None:
-    from riata.workflow.fitting import fit_with
+    from riata.api.running import fit_with
 
     with _solving(request):
         summary = fit_with(data, options, request.terminal).summary()
@@ -63,7 +63,7 @@ def _compare(request: Request) -> None:
     data, options = _job(request)
     if "model" in request.values:
         request.terminal.note("compare tries every model, so the model option has no effect")
-    from riata.workflow.comparing import compare_with
+    from riata.api.running import compare_with
 
     with _solving(request):
         summary = compare_with(data, options, request.terminal).summary()
@@ -72,7 +72,7 @@ def _compare(request: Request) -> None:
 
 def _verify(request: Request) -> int:
     data, options = _job(request)
-    from riata.workflow.verifying import verify_with
+    from riata.api.running import verify_with
 
     with _solving(request):
         result = verify_with(data, options, request.terminal)
@@ -83,7 +83,7 @@ def _verify(request: Request) -> int:
 def _predict(request: Request) -> None:
     path, data = request.argument("model"), request.argument("data")
     settings = request.take(Predicting)
-    from riata.model.model import load
+    from riata.api.model import load
     from riata.model.predicting import predict_file
 
     with _writing_rows(request, settings.output):
@@ -115,7 +115,7 @@ def _generate(request: Request) -> None:
 def _export(request: Request) -> None:
     path = request.argument("model")
     settings = request.take(Exporting)
-    from riata.model.model import load
+    from riata.api.model import load
 
     query = load(path).to_sql(settings.table)
     if settings.output is None and sys.stdout.isatty():

@@ -1,11 +1,12 @@
 """The model file: versioned JSON, described in docs/model-format.md. Reading trusts nothing."""
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -41,6 +42,11 @@ class Contents:
 
 
 def write_model(path: PathLike, contents: Contents, inputs: Iterable[PathLike]) -> None:
+    with open_output(path, inputs) as stream:
+        stream.write(model_bytes(contents))
+
+
+def model_bytes(contents: Contents) -> bytes:
     predictor, summary = contents.predictor, contents.summary
     alike = defaultdict(list)
     for name, form in contents.formats.items():
@@ -62,18 +68,23 @@ def write_model(path: PathLike, contents: Contents, inputs: Iterable[PathLike]) 
     }
     # One line a key: indenting every number would be slow, and would triple the size.
     lines = (f'  "{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items())
-    with open_output(path, inputs) as stream:
-        stream.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 
-def read_model(path: PathLike) -> Contents:
+def read_model(source: PathLike | BinaryIO) -> Contents:
+    if not isinstance(source, str | os.PathLike):
+        return _read(source, getattr(source, "name", "The stream"))
     try:
-        with Path(path).expanduser().open("rb") as stream:
-            head = stream.read(4096)
-            # A table given in the model's place may be very large.
-            text = head + stream.read() if b"{" in head[:64] else b""
+        with Path(source).expanduser().open("rb") as stream:
+            return _read(stream, source)
     except OSError as error:
-        raise InputError(f"Cannot read the model {path}: {error.strerror or error}.") from None
+        raise InputError(f"Cannot read the model {source}: {error.strerror or error}.") from None
+
+
+def _read(stream: BinaryIO, path: PathLike) -> Contents:
+    head = stream.read(4096)
+    # A table given in the model's place may be very large.
+    text = head + stream.read() if b"{" in head[:64] else b""
     try:
         document = json.loads(text, parse_constant=_refuse_constant) if text else None
         if type(document) is dict and document.get("format") == FORMAT:

@@ -25,7 +25,7 @@ from riata.recipe.recipe import Novelties
 from riata.watcher import Watcher
 
 if TYPE_CHECKING:
-    from riata.model.model import Model
+    from riata.model.fitted import FittedModel
 
 _OPTIONS = {*Reading.__annotations__, "threads", "memory_limit", "scheduler"}
 _DEFAULTS = Options()
@@ -80,7 +80,7 @@ class _Job:
         return ("'" + text).zip_with(runs.fill_null(False), text)
 
 
-def forecast(
+def predict_rows(
     contents: Contents,
     data: Any,
     given: Mapping[str, Any],
@@ -103,7 +103,7 @@ def forecast(
 
 
 def predict_file(
-    model: Model,
+    model: FittedModel,
     data: Any,
     *,
     output: PathLike | None = None,

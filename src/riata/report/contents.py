@@ -23,7 +23,7 @@ from riata.report.screen import figure
 from riata.report.subjects import NothingToDraw, Summary, predictions, strongest
 
 if TYPE_CHECKING:
-    from riata.model.model import Model
+    from riata.model.fitted import FittedModel
 
 MOST_DRIVERS = 15
 MOST_WEIGHTS = 500
@@ -46,7 +46,7 @@ class DriverTable(NamedTuple):
     too_slow: bool  # whether they were given up
 
 
-def driver_table(model: Model, most: int, *, resample: bool) -> DriverTable | None:
+def driver_table(model: FittedModel, most: int, *, resample: bool) -> DriverTable | None:
     """None unless the model is linear."""
     try:
         found = drivers(model)
@@ -72,7 +72,7 @@ def signed(value: float, digits: int = 3) -> str:
     return ("+" if value > 0 else "") + figure(value, digits)
 
 
-def _terms(model: Model, driver: Driver) -> list[tuple[str, str]]:
+def _terms(model: FittedModel, driver: Driver) -> list[tuple[str, str]]:
     contents, name = model.contents, driver.name
     layout = contents.predictor.recipe.layout
     kind = layout.quantities[layout.positions[name]].kind if name in layout.positions else None
@@ -94,7 +94,7 @@ def _terms(model: Model, driver: Driver) -> list[tuple[str, str]]:
     return [(amount(coef), what(term)) for term, coef in list(driver.terms.items())[:_MOST_TERMS]]
 
 
-def worst_rows(model: Model) -> list[tuple[str, ...]]:
+def worst_rows(model: FittedModel) -> list[tuple[str, ...]]:
     """The place, the target, the prediction and the error of the largest misses."""
     if model.evidence is None:
         return []
@@ -110,7 +110,7 @@ def worst_rows(model: Model) -> list[tuple[str, ...]]:
     ]
 
 
-def nine_in_ten(model: Model) -> float | None:
+def nine_in_ten(model: FittedModel) -> float | None:
     """The error that nine tenths of the held-out rows stay within."""
     with suppress(NothingToDraw):
         rows = predictions(model)

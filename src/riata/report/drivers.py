@@ -17,7 +17,7 @@ from riata.recipe.profile import as_block, as_floats
 from riata.report.subjects import NothingToDraw, evidence_of
 
 if TYPE_CHECKING:
-    from riata.model.model import Model
+    from riata.model.fitted import FittedModel
 
 RESAMPLES = 50
 PARTNERS_ABOVE = 0.7
@@ -42,14 +42,14 @@ class Frequencies(NamedTuple):
     resamples: int
 
 
-def _columns_by_driver(model: Model) -> dict[str, list[int]]:
+def _columns_by_driver(model: FittedModel) -> dict[str, list[int]]:
     columns = defaultdict(list)
     for j, sources in enumerate(model.contents.predictor.recipe.sources):
         columns[" × ".join(sources)].append(j)
     return columns
 
 
-def drivers(model: Model) -> list[Driver]:
+def drivers(model: FittedModel) -> list[Driver]:
     """The columns that the model uses, the largest effect first."""
     summary = model.contents.summary
     if not summary.get("importance"):
@@ -93,12 +93,12 @@ def spreads(block: Any, weights: Floats) -> Floats:
     return np.sqrt(np.maximum(shares @ block.power(2) - means**2, 0.0))
 
 
-def selects(model: Model) -> bool:
+def selects(model: FittedModel) -> bool:
     """Whether the model leaves columns out, and can be refitted to see which."""
     return bool(model.evidence and model.evidence.refit and model.contents.summary["l1_ratio"])
 
 
-def affordable_resamples(model: Model) -> int:
+def affordable_resamples(model: FittedModel) -> int:
     """As many refits as a report can wait for, or 0 if those would be too few to mean much.
 
     It goes by size and never by a clock, so that the same run gives the same page.
@@ -115,7 +115,7 @@ def affordable_resamples(model: Model) -> int:
 
 
 def selection_frequencies(
-    model: Model, resamples: int = RESAMPLES, *, seed: int = 0
+    model: FittedModel, resamples: int = RESAMPLES, *, seed: int = 0
 ) -> Frequencies:
     """How often each column is kept when the model is refitted to bootstrap samples of its rows.
 
@@ -143,7 +143,7 @@ def selection_frequencies(
     return Frequencies(dict(zip(columns, np.mean(kept, axis=0).tolist(), strict=True)), len(kept))
 
 
-def partners(model: Model, names: Sequence[str]) -> dict[str, list[tuple[str, float]]]:
+def partners(model: FittedModel, names: Sequence[str]) -> dict[str, list[tuple[str, float]]]:
     """For those of `names` that are numbers, the other numbers that they are correlated with."""
     evidence = evidence_of(model)
     numbers = [each.source for each in evidence.recipe.layout.quantities if each.varies]

@@ -5,21 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from riata.model.model import Model
+from riata.model.fitted import Contest, FittedModel
 from riata.options.catalogue import LINEAR_MODELS
 from riata.outputs import PathLike, check_output, open_output
 from riata.report import contents, verdict
 from riata.report.screen import figure, figures, printable
 from riata.report.subjects import shortened
 from riata.wording import counted, rounded
-
-if TYPE_CHECKING:
-    from riata.workflow.comparing import Comparison
 
 _DRIVERS_IN_NOTEBOOK = 8
 _POINTS_IN_PANEL = 1_500
@@ -31,7 +28,7 @@ _OPTION = re.compile(rf"(?<!\S)(--(?:{_VALUED})[ =](?:{_VALUE})|--[a-z][a-z0-9-]
 
 
 def write_report(
-    path: PathLike, subject: Model | Comparison, inputs: Iterable[PathLike] = ()
+    path: PathLike, subject: FittedModel | Contest, inputs: Iterable[PathLike] = ()
 ) -> None:
     """Write the page for a model or a comparison, and never over one of `inputs`."""
     inputs = tuple(inputs)
@@ -41,14 +38,14 @@ def write_report(
         stream.write(text.encode())
 
 
-def page(subject: Model | Comparison) -> str:
+def page(subject: FittedModel | Contest) -> str:
     from riata.report import plots
     from riata.report.figures import HALF, THIRD, svg
 
     model, facts = _facts(subject)
     names = ["residuals", "coefficient_paths", "validation_curve", "fold_errors", "loss_curve"]
     drawn = {name: svg(getattr(plots, name), model) for name in names}
-    if isinstance(subject, Model):
+    if isinstance(subject, FittedModel):
         explained, size = model, HALF
         panels = [(None, svg(plots.predicted_vs_actual, model))]
     else:
@@ -72,16 +69,16 @@ def page(subject: Model | Comparison) -> str:
     )
 
 
-def fragment(subject: Model | Comparison) -> str:
+def fragment(subject: FittedModel | Contest) -> str:
     """The verdict, the warnings and the leading drivers, for a notebook. It draws no plot."""
     model, facts = _facts(subject)
     drivers = contents.driver_table(model, _DRIVERS_IN_NOTEBOOK, resample=False)
     return _environment().get_template("fragment.html").render(facts, drivers=drivers)
 
 
-def _facts(subject: Model | Comparison) -> tuple[Model, dict[str, Any]]:
+def _facts(subject: FittedModel | Contest) -> tuple[FittedModel, dict[str, Any]]:
     """The model that is described in full, and what every template is told."""
-    if isinstance(subject, Model):
+    if isinstance(subject, FittedModel):
         model, overall, ranking = subject, subject.contents.summary, []
     else:
         overall = subject.summary()

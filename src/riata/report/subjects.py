@@ -12,7 +12,7 @@ from riata.errors import InputError
 
 if TYPE_CHECKING:
     from riata.model.evidence import Evidence
-    from riata.model.model import Model
+    from riata.model.fitted import FittedModel
 
 Summary = Mapping[str, Any]
 
@@ -21,7 +21,7 @@ class NothingToDraw(InputError):
     """The model lacks what a plot shows. The report leaves such a plot out."""
 
 
-def evidence_of(model: Model) -> Evidence:
+def evidence_of(model: FittedModel) -> Evidence:
     if model.evidence is None:
         raise NothingToDraw("A loaded model keeps none of its rows. Fit it again to see this.")
     return model.evidence
@@ -37,7 +37,7 @@ class Predictions(NamedTuple):
     held_out: bool
 
 
-def predictions(model: Model) -> Predictions:
+def predictions(model: FittedModel) -> Predictions:
     """Out of fold where there were folds, and otherwise by the final model."""
     rows = evidence_of(model).rows
     held_out = bool(np.isfinite(rows.out_of_fold).any())

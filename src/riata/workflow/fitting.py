@@ -1,13 +1,12 @@
-"""`riata.fit`: a table in, a cross-validated model out."""
+"""A table in, a cross-validated model out."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from riata.errors import ConvergenceWarning, InputError
-from riata.model.model import Model
-from riata.options.catalogue import Options, options_from
+from riata.errors import InputError
+from riata.model.fitted import FittedModel
+from riata.options.catalogue import Options
 from riata.outputs import BINARY_TABLE_SUFFIXES, check_output
 from riata.passes.study import Study, begin_study
 from riata.passes.workers import workers_for
@@ -18,36 +17,16 @@ from riata.workflow.tuning.learners import check_tunable
 from riata.workflow.tuning.tune import tune
 
 
-def fit(data: Any, **options: Any) -> Model:
-    """Fit a model to a path, a glob, or a pandas, polars or Dask frame.
-
-    The keywords are the options of `riata fit`, with underscores. Whatever they leave open is
-    found in the data or chosen by cross-validation.
-    """
-    model = fit_with(data, options_from(options))
-    warn_of_shortfalls(model)
-    return model
-
-
-def fit_with(data: Any, options: Options, watcher: Watcher | None = None) -> Model:
-    """`fit`, with checked options. Every warning goes into the summary, and none is raised."""
+def fit_table(data: Any, options: Options, watcher: Watcher | None = None) -> FittedModel:
+    """Survey, tune and measure. Every warning goes into the summary, and none is raised."""
     check_tunable(options.model, options)
     with studying(data, options, options.model, watcher) as study:
-        model = fit_study(study, options.command("fit", data))
-    save_outputs(model, options)
-    return model
+        return fit_study(study, options.command("fit", data))
 
 
-def fit_study(study: Study, command: str) -> Model:
+def fit_study(study: Study, command: str) -> FittedModel:
     name = study.options.model
     return finish(study, [tune(name, Routes(study).training(name))], command)[0]
-
-
-def save_outputs(model: Model, options: Options) -> None:
-    if options.output:
-        model.save(options.output)
-    if options.report:
-        model.report(options.report)
 
 
 @contextmanager
@@ -74,9 +53,3 @@ def studying(data: Any, options: Options, model: str, watcher: Watcher | None) -
             why = f"and {table.name} is read part by part"
             check_streamable(model, options, why, f"{remedy}, or leave the option out")
         yield begin_study(table, test, options, workers)
-
-
-def warn_of_shortfalls(model: Model) -> None:
-    """A program that never reads the summary must still hear that a solver stopped short."""
-    for text in model.shortfalls:
-        warnings.warn(text, ConvergenceWarning, stacklevel=3)

@@ -11,13 +11,14 @@ import numpy as np
 
 from riata.arrays import as_dense
 from riata.errors import InputError
+from riata.model.fitted import FittedModel
 from riata.options.catalogue import LINEAR_MODELS, Options
 from riata.passes.study import Study
 from riata.recipe.recipe import Recipe
 from riata.selection.scaling import INDICATOR_SD
 from riata.watcher import Watcher
-from riata.workflow.finishing.summary import Summary, plain
-from riata.workflow.fitting import fit_study, save_outputs, studying
+from riata.workflow.finishing.summary import Summary, as_json
+from riata.workflow.fitting import fit_study, studying
 from riata.workflow.plain_problem import Answer, PlainProblem
 from riata.workflow.training.from_rows import gather, require_room
 from riata.workflow.tuning.learners import check_tunable
@@ -27,8 +28,10 @@ _SAME_WEIGHTS = 1e-5  # of the target's spread, in the effect of one SD of a col
 _COPIES = 6  # of the dense design matrix, which NumPy and scikit-learn make between them
 
 
-def verify_with(data: Any, options: Options, watcher: Watcher | None = None) -> Summary:
-    """The object that `riata verify --json` prints."""
+def verify_fit(
+    data: Any, options: Options, watcher: Watcher | None = None
+) -> tuple[FittedModel, Summary]:
+    """The model, and the object that `riata verify --json` prints."""
     _check_expressible(options)
     check_tunable(options.model, options)
     with studying(data, options, options.model, watcher) as study:
@@ -40,7 +43,6 @@ def verify_with(data: Any, options: Options, watcher: Watcher | None = None) -> 
         problem = _restated(study, model.contents.predictor.recipe, fit)
     ours = Answer(fit["intercept"], np.array(list(fit["coefficients"].values())))
     theirs = problem.solve(watcher or Watcher())
-    save_outputs(model, options)
 
     def side(answer: Answer) -> Summary:
         return {
@@ -55,7 +57,7 @@ def verify_with(data: Any, options: Options, watcher: Watcher | None = None) -> 
     # Ridge's textbook objective is a sum of squares, where the others are half a mean.
     unit = 2 * problem.weights.sum() if fit["model"] == "ridge" else 1.0
     agrees, verdict = judge(problem, ours, theirs)
-    return plain(
+    return model, as_json(
         {
             "agrees": agrees,
             "distance": np.linalg.norm(ours.coefs - theirs.coefs),

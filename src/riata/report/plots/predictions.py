@@ -13,7 +13,7 @@ from riata.report.subjects import NothingToDraw, Predictions, predictions, short
 from riata.report.verdict import r_squared
 
 if TYPE_CHECKING:
-    from riata.model.model import Model
+    from riata.model.fitted import FittedModel
 
 MOST_POINTS = 3_000
 _MOST_STEPS = 120
@@ -35,7 +35,9 @@ def _dots(ax: Axes, x: Floats, y: Floats, total: int) -> tuple[object, str]:
     return dots, f"{len(x):,} rows" if len(x) >= total else f"{len(x):,} of {total:,} rows"
 
 
-def predicted_vs_actual(model: Model, ax: Axes | None = None, *, most: int = MOST_POINTS) -> Axes:
+def predicted_vs_actual(
+    model: FittedModel, ax: Axes | None = None, *, most: int = MOST_POINTS
+) -> Axes:
     """Predictions against the target, out of fold if there were folds; `most` rows at most."""
     rows, summary = predictions(model), model.contents.summary
     ax = prepared(ax)
@@ -53,7 +55,7 @@ def predicted_vs_actual(model: Model, ax: Axes | None = None, *, most: int = MOS
     return ax
 
 
-def over_rows(model: Model, ax: Axes | None = None) -> Axes:
+def over_rows(model: FittedModel, ax: Axes | None = None) -> Axes:
     """The target and its prediction as lines in file order. Many rows are averaged in runs."""
     rows, summary = predictions(model), model.contents.summary
     ax = prepared(ax)
@@ -75,7 +77,7 @@ def over_rows(model: Model, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def residuals(model: Model, ax: Axes | None = None, *, most: int = MOST_POINTS) -> Axes:
+def residuals(model: FittedModel, ax: Axes | None = None, *, most: int = MOST_POINTS) -> Axes:
     """Actual minus predicted, against predicted."""
     rows, summary = predictions(model), model.contents.summary
     ax = prepared(ax)
@@ -87,7 +89,7 @@ def residuals(model: Model, ax: Axes | None = None, *, most: int = MOST_POINTS) 
     return ax
 
 
-def fold_errors(model: Model, ax: Axes | None = None) -> Axes:
+def fold_errors(model: FittedModel, ax: Axes | None = None) -> Axes:
     """The RMSE of each fold, beside that of all of them and that of predicting the mean."""
     summary = model.contents.summary
     if not summary["cv"]:

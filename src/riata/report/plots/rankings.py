@@ -12,11 +12,10 @@ from riata.report.subjects import NothingToDraw, shortened
 from riata.report.verdict import ranking
 
 if TYPE_CHECKING:
-    from riata.model.model import Model
-    from riata.workflow.comparing import Comparison
+    from riata.model.fitted import Contest, FittedModel
 
 
-def driver_effects(model: Model, ax: Axes | None = None, *, most: int = 15) -> Axes:
+def driver_effects(model: FittedModel, ax: Axes | None = None, *, most: int = 15) -> Axes:
     """The largest effects: blue raises the prediction, orange lowers it, grey does either."""
     leading, summary = drivers(model)[:most], model.contents.summary
     if not leading:
@@ -30,7 +29,7 @@ def driver_effects(model: Model, ax: Axes | None = None, *, most: int = 15) -> A
     return ax
 
 
-def model_errors(comparison: Comparison, ax: Axes | None = None) -> Axes:
+def model_errors(comparison: Contest, ax: Axes | None = None) -> Axes:
     """Each model's error with its likely range, the smallest first."""
     ranked = ranking(comparison.summary())
     ax = prepared(ax)

@@ -27,7 +27,7 @@ from riata.report.subjects import NothingToDraw, evidence_of, shortened
 
 if TYPE_CHECKING:
     from riata.model.evidence import Tuning
-    from riata.model.model import Model
+    from riata.model.fitted import FittedModel
 
 _SETTINGS = {
     "alpha": "Alpha (a stronger penalty to the right)",
@@ -58,7 +58,7 @@ def _scale_x(ax: Axes, values: Floats, setting: str) -> None:
         whole_ticks(ax.xaxis)
 
 
-def validation_curve(model: Model, ax: Axes | None = None) -> Axes:
+def validation_curve(model: FittedModel, ax: Axes | None = None) -> Axes:
     """Training and validation error against alpha, neighbours or depth, with both choices."""
     tuning, summary = evidence_of(model).tuning, model.contents.summary
     setting = next((name for name in _SETTINGS if tuning and name in tuning.curve.candidates), None)
@@ -91,7 +91,7 @@ def validation_curve(model: Model, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def coefficient_paths(model: Model, ax: Axes | None = None) -> Axes:
+def coefficient_paths(model: FittedModel, ax: Axes | None = None) -> Axes:
     """Each coefficient, times its column's SD, against alpha. The largest are named."""
     evidence, summary = evidence_of(model), model.contents.summary
     path, tuning = evidence.path, evidence.tuning
@@ -123,7 +123,7 @@ def coefficient_paths(model: Model, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def loss_curve(model: Model, ax: Axes | None = None) -> Axes:
+def loss_curve(model: FittedModel, ax: Axes | None = None) -> Axes:
     """Gradient descent's objective after each epoch."""
     losses = evidence_of(model).loss_curve
     if losses is None or not len(losses):

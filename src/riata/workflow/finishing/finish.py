@@ -11,58 +11,58 @@ from riata.arrays import Floats
 from riata.diagnostics import diagnose
 from riata.matrices.matrix import as_matrix
 from riata.model.evidence import Evidence, SampledRows, WorstRows
-from riata.model.model import Model
+from riata.model.fitted import FittedModel
 from riata.model.model_file import Contents
 from riata.model.predictor import conformal_widths
 from riata.passes.study import Study
 from riata.selection.folds import Split
 from riata.solvers.samples import MomentSample, RowSample
-from riata.workflow.finishing.scoring import (
+from riata.workflow.finishing.measuring import (
     FITTED,
     HELD_OUT,
     NESTED,
-    Entrant,
-    Score,
-    TrainingScores,
-    score,
+    TrainingErrors,
+    TrainingResults,
+    TunedModel,
+    measure,
 )
 from riata.workflow.finishing.summary import summarize
 from riata.workflow.training.from_rows import Fit
 from riata.workflow.tuning.outcome import Outcome
 
 
-def finish(study: Study, outcomes: Sequence[Outcome], command: str) -> list[Model]:
-    entrants = [
-        Entrant(
+def finish(study: Study, outcomes: Sequence[Outcome], command: str) -> list[FittedModel]:
+    tuned = [
+        TunedModel(
             outcome.training.predictor(outcome.core),
             outcome.training.predictions(_fits(outcome)),
             outcome.sweep and outcome.sweep.path,
         )
         for outcome in outcomes
     ]
-    training, test = score(study, entrants)
+    training, test = measure(study, tuned)
     frames = training.sample_frames
     frame = frames[0] if len(frames) == 1 else pl.concat(frames, rechunk=True)
     _note_what_is_kept(study, outcomes, frame.height)
     tables = [rows.table for rows in (study.rows, study.test) if rows]
 
     models = []
-    for position, (outcome, entrant) in enumerate(zip(outcomes, entrants, strict=True)):
-        own, recipe = training.scores[position], entrant.predictor.recipe
-        tested = test and (test.spread, test.scores[position])
+    for position, (outcome, model) in enumerate(zip(outcomes, tuned, strict=True)):
+        own, recipe = training.errors[position], model.predictor.recipe
+        tested = test and (test.spread, test.errors[position])
         summary = summarize(outcome, training.spread, own, tested, command)
         evidence = _evidence(outcome, frame, training, own)
         summary["warnings"] += diagnose(summary, evidence, study.options)
         contents = Contents(
             summary,
-            entrant.predictor,
+            model.predictor,
             {name: study.formats[name] for name in recipe.inputs},
             study.rows.table.names,
             list(study.roles.features),
             _widths(study, training.sample.y, own.sample),
         )
         inputs = tuple(path.absolute() for table in tables for path in table.paths)
-        models.append(Model(contents, evidence, inputs, tuple(outcome.warnings)))
+        models.append(FittedModel(contents, evidence, inputs, tuple(outcome.warnings)))
     return models
 
 
@@ -89,7 +89,7 @@ def _widths(study: Study, y: Floats, predicted: Floats) -> Floats:
 
 
 def _evidence(
-    outcome: Outcome, frame: pl.DataFrame, training: TrainingScores, own: Score
+    outcome: Outcome, frame: pl.DataFrame, training: TrainingResults, own: TrainingErrors
 ) -> Evidence:
     study, recipe, whole = outcome.training.study, outcome.training.recipe, outcome.training.whole
     sample, worst, locator = training.sample, own.worst.rows, study.rows.locator

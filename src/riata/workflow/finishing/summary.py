@@ -11,7 +11,7 @@ from riata.passes.error_sums import Losses, Spread, error_figures, standard_erro
 from riata.passes.study import Study
 from riata.selection.folds import Folds
 from riata.solvers.samples import Sample
-from riata.workflow.finishing.scoring import FITTED, HELD_OUT, NESTED, Score, TestScore
+from riata.workflow.finishing.measuring import FITTED, HELD_OUT, NESTED, TestErrors, TrainingErrors
 from riata.workflow.tuning.outcome import Outcome
 
 Summary = dict[str, Any]
@@ -22,8 +22,8 @@ _SETTINGS = ("alpha", "l1_ratio", "relax", "neighbors", "max_depth")
 def summarize(
     outcome: Outcome,
     spread: Spread,
-    score: Score,
-    test: tuple[Spread, TestScore] | None,
+    errors: TrainingErrors,
+    test: tuple[Spread, TestErrors] | None,
     command: str,
 ) -> Summary:
     training, core = outcome.training, outcome.core
@@ -39,8 +39,8 @@ def summarize(
         "epochs": descent and descent.epochs,
         "final_loss": descent and _final_loss(descent.loss_curve, outcome),
         **dict.fromkeys(["intercept", "coefficients", "importance"]),
-        "train": error_figures(spread, score.losses[FITTED], sorted(training.everything)),
-        **_validation(study.folds, spread, score),
+        "train": error_figures(spread, errors.losses[FITTED], sorted(training.everything)),
+        **_validation(study.folds, spread, errors),
         "test": test and _test(spread.centre(training.everything), *test),
         **_alphas(outcome, test and test[1].sweep_squares),
         "inference": None,
@@ -64,15 +64,15 @@ def summarize(
         effects = coefs * _deviations(training.whole)
         summary["importance"] = dict(zip(recipe.names, effects.tolist(), strict=True))
         summary["inference"] = _inference(outcome)
-    return plain(summary)
+    return as_json(summary)
 
 
-def plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """A copy in JSON's own types, with null for what is not a finite number."""
     if isinstance(value, dict):
-        return {key: plain(each) for key, each in value.items()}
+        return {key: as_json(each) for key, each in value.items()}
     if isinstance(value, list):
-        return list(map(plain, value))
+        return list(map(as_json, value))
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
@@ -103,8 +103,8 @@ def _held_out(spread: Spread, losses: Losses) -> Summary | None:
     return error_figures(spread, losses, blocks) | {"se": standard_error(spread, losses, blocks)}
 
 
-def _validation(folds: Folds, spread: Spread, score: Score) -> Summary:
-    losses = score.losses[HELD_OUT]
+def _validation(folds: Folds, spread: Spread, errors: TrainingErrors) -> Summary:
+    losses = errors.losses[HELD_OUT]
     if (cv := _held_out(spread, losses)) is None:
         return dict.fromkeys(["cv", "nested", "baseline"])
     each, squares, weight = [], 0.0, 0.0
@@ -115,14 +115,14 @@ def _validation(folds: Folds, spread: Spread, score: Score) -> Summary:
         weight += spread.weight[list(test)].sum()
     return {
         "cv": cv | {"scheme": folds.scheme, "folds": each},
-        "nested": _held_out(spread, score.losses[NESTED]),
+        "nested": _held_out(spread, errors.losses[NESTED]),
         "baseline": {"mse": squares / weight, "rmse": (squares / weight) ** 0.5},
     }
 
 
-def _test(training_mean: float, spread: Spread, score: TestScore) -> Summary:
+def _test(training_mean: float, spread: Spread, errors: TestErrors) -> Summary:
     baseline = spread.squares_about(training_mean, [0]) / spread.weight[0]
-    return error_figures(spread, score.losses, [0]) | {"baseline_rmse": baseline**0.5}
+    return error_figures(spread, errors.losses, [0]) | {"baseline_rmse": baseline**0.5}
 
 
 def _alphas(outcome: Outcome, test_squares: Any) -> Summary:

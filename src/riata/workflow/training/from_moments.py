@@ -21,7 +21,7 @@ from riata.recipe.recipe import Recipe
 from riata.selection.folds import Split
 from riata.selection.scaling import RangedSample
 from riata.solvers.samples import MomentSample, RowSample, Sample
-from riata.workflow.finishing.scoring import Predictions
+from riata.workflow.finishing.measuring import Predictions
 from riata.workflow.training.block_moments import BlockPass, Blocks, trend_moves
 from riata.workflow.training.from_rows import Fit, RowTraining, Training, require_room
 

@@ -18,7 +18,7 @@ from riata.recipe.profile import only
 from riata.recipe.recipe import Recipe
 from riata.selection.folds import Folds, Split
 from riata.solvers.samples import RowSample, Sample
-from riata.workflow.finishing.scoring import Predictions
+from riata.workflow.finishing.measuring import Predictions
 
 _CACHE_BYTES = 2**27
 _ALWAYS_ALLOWED = 2**28  # however low the memory limit

@@ -1,20 +1,18 @@
-"""A fitted model: it predicts, describes itself, and saves itself."""
+"""`riata.Model` and `riata.Comparison`: all that a user can do with what was fitted."""
 
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+import io
+from typing import Any, BinaryIO, NamedTuple
 
 from riata.arrays import Floats
 from riata.errors import InputError
-from riata.model.model_file import Contents, read_model, write_model
-from riata.model.predicting import forecast
+from riata.model.fitted import Contest, FittedModel
+from riata.model.model_file import model_bytes, read_model, write_model
+from riata.model.predicting import predict_rows
 from riata.model.predictor import Linear
 from riata.outputs import PathLike
-
-if TYPE_CHECKING:
-    from riata.model.evidence import Evidence
 
 
 class Intervals(NamedTuple):
@@ -23,14 +21,8 @@ class Intervals(NamedTuple):
     upper: Floats
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(FittedModel):
     """What `riata.fit` and `riata.load` return."""
-
-    contents: Contents  # all that the model file holds
-    evidence: Evidence | None = None  # None once loaded from a file
-    inputs: tuple[PathLike, ...] = ()  # the files it was fitted to, never to be written over
-    shortfalls: tuple[str, ...] = ()  # those of its warnings that say a solver stopped short
 
     @property
     def intercept(self) -> float | None:
@@ -42,25 +34,21 @@ class Model:
         """By design column, in the data's original units. None for nearest neighbours and trees."""
         return copy.copy(self.contents.summary["coefficients"])
 
-    def summary(self) -> dict[str, Any]:
-        """The object that `riata fit --json` prints."""
-        return copy.deepcopy(self.contents.summary)
-
     def predict(self, rows: Any, **options: Any) -> Floats:
         """One prediction for each row of a path, a glob, a frame or a 2-D array.
 
         Columns are matched by name or, where they have none, by position. The keywords are the
         options for reading and scale, such as `separator` and `scheduler`.
         """
-        return forecast(self.contents, rows, options)[0][:, 0]
+        return predict_rows(self.contents, rows, options)[0][:, 0]
 
     def intervals(self, rows: Any, level: float = 0.9, **options: Any) -> Intervals:
         """Predictions, with ranges that hold this share of targets like those of training."""
-        return Intervals(*forecast(self.contents, rows, options, level)[0].T)
+        return Intervals(*predict_rows(self.contents, rows, options, level)[0].T)
 
     def novelties(self, rows: Any, **options: Any) -> list[str]:
         """The notes that `riata predict` prints: unseen levels, values out of range and so on."""
-        return forecast(self.contents, rows, options, noting=True)[1]
+        return predict_rows(self.contents, rows, options, noting=True)[1]
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which is JSON."""
@@ -87,8 +75,8 @@ class Model:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # As in the model file, the sample of training rows stays behind.
-        return Model, (self.contents,)
+        # A pickle holds the model file and the name `riata.load`, so later versions can open it.
+        return load, (io.BytesIO(model_bytes(self.contents)),)
 
     def __repr__(self) -> str:
         summary = self.contents.summary
@@ -104,6 +92,27 @@ class Model:
         return fragment(self)
 
 
-def load(path: PathLike) -> Model:
-    """Read a model file. It is plain data, and nothing in it is run."""
+class Comparison(Contest[Model]):
+    """What `riata.compare` returns."""
+
+    def report(self, path: PathLike) -> None:
+        """Write a self-contained HTML report."""
+        from riata.report.html import write_report
+
+        write_report(path, self, self.best.inputs)
+
+    def __repr__(self) -> str:
+        return f"<comparison of {len(self.models)} models, won by {self.best!r}>"
+
+    def _repr_html_(self) -> str:
+        from riata.report.html import fragment
+
+        return fragment(self)
+
+
+def load(path: PathLike | BinaryIO) -> Model:
+    """Read a model file, by its path or open in binary. It is plain data: nothing in it is run."""
     return Model(read_model(path))
+
+
+load.__module__ = "riata"  # the name that pickles record

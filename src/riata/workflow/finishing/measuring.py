@@ -30,13 +30,13 @@ Predictions = Callable[[Batch, Ints], Floats]
 of fold, and out of fold with the search itself repeated. NaN where there is none."""
 
 
-class Entrant(NamedTuple):
+class TunedModel(NamedTuple):
     predictor: Predictor
     predictions: Predictions
     sweep: Path | None  # other models, whose test errors are wanted too
 
 
-class Score(NamedTuple):
+class TrainingErrors(NamedTuple):
     """One model on training rows."""
 
     losses: tuple[Losses, ...]  # of each kind of prediction
@@ -45,15 +45,15 @@ class Score(NamedTuple):
     sample: Floats  # (3, sampled rows)
 
 
-class TrainingScores(NamedTuple):
+class TrainingResults(NamedTuple):
     spread: Spread
     sample: Marked
     sample_weights: Floats
     sample_frames: list[pl.DataFrame]
-    scores: list[Score]
+    errors: list[TrainingErrors]
 
 
-class TestScore(NamedTuple):
+class TestErrors(NamedTuple):
     """One model on test rows."""
 
     losses: Losses
@@ -61,49 +61,51 @@ class TestScore(NamedTuple):
     capped: int
 
 
-class TestScores(NamedTuple):
+class TestResults(NamedTuple):
     spread: Spread
     novelties: Novelties
-    scores: list[TestScore]
+    errors: list[TestErrors]
 
 
 @dataclass(frozen=True)
-class _Pass:
+class _MeasuringPass:
     sieve: Sieve
     folds: Folds
-    entrants: Sequence[Entrant]
+    tuned: Sequence[TunedModel]
     sample: Callable[[Ints], Any]
 
-    def __call__(self, slot: Slot) -> tuple[TrainingScores, TestScores]:
+    def __call__(self, slot: Slot) -> tuple[TrainingResults, TestResults]:
         train, test, _ = self.sieve.sort(slot)
-        return self._score(train), _score_test(self.sieve, self.entrants, test)
+        return self._measure_training(train), _measure_test(self.sieve, self.tuned, test)
 
-    def _score(self, batch: Batch) -> TrainingScores:
+    def _measure_training(self, batch: Batch) -> TrainingResults:
         y, weights, count = batch.y, _weights(batch), self.folds.blocks
         blocks = self.folds.assign(batch.numbers, batch.keys)
         marked = Marked(batch.numbers, np.full(len(y), batch.slot.position), batch.places, y)
         chosen = np.flatnonzero(self.sample(batch.numbers))
-        scores = []
-        for entrant in self.entrants:
-            predicted = entrant.predictions(batch, blocks)
+        errors = []
+        for model in self.tuned:
+            predicted = model.predictions(batch, blocks)
             losses = tuple(Losses.of(y - each, weights, blocks, count) for each in predicted)
             honest = np.where(np.isnan(predicted[HELD_OUT]), predicted[FITTED], predicted[HELD_OUT])
             worst = Worst.of(marked, honest)
-            scores.append(Score(losses, Lag.of(y - honest), worst, predicted[:, chosen]))
+            errors.append(TrainingErrors(losses, Lag.of(y - honest), worst, predicted[:, chosen]))
         frame = batch.frame if len(chosen) == len(y) else _detached(batch.frame[chosen])
         spread = Spread.of(y, weights, blocks, count)
-        return TrainingScores(spread, marked.take(chosen), weights[chosen], [frame], scores)
+        return TrainingResults(spread, marked.take(chosen), weights[chosen], [frame], errors)
 
 
-def score(study: Study, entrants: Sequence[Entrant]) -> tuple[TrainingScores, TestScores | None]:
-    """Score every model in one pass over the table, and one over the --test table."""
+def measure(
+    study: Study, tuned: Sequence[TunedModel]
+) -> tuple[TrainingResults, TestResults | None]:
+    """Measure every model in one pass over the table, and one over the --test table."""
     cells = max(_SAMPLE_CELLS // len(study.roles.features), _LEAST_SAMPLE_ROWS)
     size, seed = min(SAMPLE_ROWS, cells), study.options.seed
     sample = partial(sampled, count=size, rows=study.count, seed=seed)
-    run = _Pass(study.rows.sieve, study.folds, entrants, sample)
+    run = _MeasuringPass(study.rows.sieve, study.folds, tuned, sample)
     training, test = study.rows.reduce("Scoring", run, _merge_both)
     if (rows := study.test) is not None:
-        test = rows.reduce("Testing", partial(_score_file, rows.sieve, entrants), _merge_tests)
+        test = rows.reduce("Testing", partial(_measure_file, rows.sieve, tuned), _merge_tests)
         if not test.spread.rows[0]:
             raise InputError(
                 f"No row of {rows.table.name} can be scored: each lacks the target "
@@ -113,23 +115,23 @@ def score(study: Study, entrants: Sequence[Entrant]) -> tuple[TrainingScores, Te
         return training, None
     for note in test.novelties.notes():
         study.note(f"Among the test rows, {note}")
-    if len(entrants) == 1 and (capped := test.scores[0].capped):
+    if len(tuned) == 1 and (capped := test.errors[0].capped):
         study.note(f"Among the test rows, {capped_note(capped)}")
     return training, test
 
 
-def _score_file(sieve: Sieve, entrants: Sequence[Entrant], slot: Slot) -> TestScores:
-    return _score_test(sieve, entrants, sieve.sort(slot).train)
+def _measure_file(sieve: Sieve, tuned: Sequence[TunedModel], slot: Slot) -> TestResults:
+    return _measure_test(sieve, tuned, sieve.sort(slot).train)
 
 
-def _score_test(sieve: Sieve, entrants: Sequence[Entrant], batch: Batch) -> TestScores:
+def _measure_test(sieve: Sieve, tuned: Sequence[TunedModel], batch: Batch) -> TestResults:
     y, weights = batch.y, _weights(batch)
     blocks, novelties = np.zeros(len(y), np.intp), Novelties()
     if len(y):
         batch.require_finite()
-        novelties = entrants[0].predictor.recipe.novelties(batch.frame)
-    scores = []
-    for predictor, _, sweep in entrants:
+        novelties = tuned[0].predictor.recipe.novelties(batch.frame)
+    errors = []
+    for predictor, _, sweep in tuned:
         values = predictor.values(batch.frame) if len(y) else y
         squares = np.zeros(len(sweep.alphas) if sweep else 0)
         for rows in pieces(predictor.recipe, len(y)) if sweep else ():
@@ -137,8 +139,8 @@ def _score_test(sieve: Sieve, entrants: Sequence[Entrant], batch: Batch) -> Test
             fitted = sweep.predict(predictor.recipe.matrix(piece_of(batch.frame, rows)))
             squares += weights[rows] @ (sieve.as_fitted(y[rows])[:, None] - fitted) ** 2
         losses = Losses.of(y - predictor.restore(values), weights, blocks, 1)
-        scores.append(TestScore(losses, squares, predictor.capped(values)))
-    return TestScores(Spread.of(y, weights, blocks, 1), novelties, scores)
+        errors.append(TestErrors(losses, squares, predictor.capped(values)))
+    return TestResults(Spread.of(y, weights, blocks, 1), novelties, errors)
 
 
 def _weights(batch: Batch) -> Floats:
@@ -153,33 +155,33 @@ def _detached(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _merge_both(
-    a: tuple[TrainingScores, TestScores], b: tuple[TrainingScores, TestScores]
-) -> tuple[TrainingScores, TestScores]:
+    a: tuple[TrainingResults, TestResults], b: tuple[TrainingResults, TestResults]
+) -> tuple[TrainingResults, TestResults]:
     return _merge_training(a[0], b[0]), _merge_tests(a[1], b[1])
 
 
-def _merge_training(a: TrainingScores, b: TrainingScores) -> TrainingScores:
-    scores = [
-        Score(
+def _merge_training(a: TrainingResults, b: TrainingResults) -> TrainingResults:
+    errors = [
+        TrainingErrors(
             tuple(map(Losses.merge, first.losses, later.losses)),
             first.lag.merge(later.lag),
             first.worst.merge(later.worst),
             np.hstack([first.sample, later.sample]),
         )
-        for first, later in zip(a.scores, b.scores, strict=True)
+        for first, later in zip(a.errors, b.errors, strict=True)
     ]
-    return TrainingScores(
+    return TrainingResults(
         a.spread.merge(b.spread),
         a.sample.merge(b.sample),
         np.append(a.sample_weights, b.sample_weights),
         a.sample_frames + b.sample_frames,
-        scores,
+        errors,
     )
 
 
-def _merge_tests(a: TestScores, b: TestScores) -> TestScores:
-    scores = [
-        TestScore(x.losses.merge(y.losses), x.sweep_squares + y.sweep_squares, x.capped + y.capped)
-        for x, y in zip(a.scores, b.scores, strict=True)
+def _merge_tests(a: TestResults, b: TestResults) -> TestResults:
+    errors = [
+        TestErrors(x.losses.merge(y.losses), x.sweep_squares + y.sweep_squares, x.capped + y.capped)
+        for x, y in zip(a.errors, b.errors, strict=True)
     ]
-    return TestScores(a.spread.merge(b.spread), a.novelties + b.novelties, scores)
+    return TestResults(a.spread.merge(b.spread), a.novelties + b.novelties, errors)
