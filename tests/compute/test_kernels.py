@@ -59,7 +59,11 @@ def test_thin_products(layout, vectors):
 
 
 def test_the_cache_watches_every_file_whose_subroutines_are_used_elsewhere():
-    trees = {f.stem: ast.parse(f.read_text()) for f in Path(jit.__file__).parent.glob("*.py")}
+    package = Path(jit.__file__).parents[1]
+    trees = {
+        file.relative_to(package).as_posix(): ast.parse(file.read_text("utf-8"))
+        for file in package.rglob("*.py")
+    }
     compiled_in = {
         (name, node.name)
         for name, tree in trees.items()
@@ -68,10 +72,10 @@ def test_the_cache_watches_every_file_whose_subroutines_are_used_elsewhere():
         if ast.unparse(decorator) in ("subroutine", "inlined", "intrinsic")
     }
     imported = {
-        (node.module.rpartition(".")[2], alias.name)
+        (node.module.removeprefix("riata.").replace(".", "/") + ".py", alias.name)
         for tree in trees.values()
         for node in tree.body
         if isinstance(node, ast.ImportFrom)
         for alias in node.names
     }
-    assert {"lanes"} < {name for name, _ in compiled_in & imported} <= set(jit.SHARED)
+    assert {"compute/simd.py"} < {name for name, _ in compiled_in & imported} <= set(jit.SHARED)
