@@ -54,12 +54,12 @@ def test_a_folds_mean_filling_is_linear_in_the_indicators():
     recipe = recipe_for(frame)
     values, flags = recipe.fill_pairs
     assert [recipe.names[j] for j in values] == ["area", "lift", "sold trend"]
-    matrix = recipe.matrix(frame, clamp=False)
+    matrix = recipe.matrix(frame)
     present = 1 - matrix[:50, flags]
     means = (matrix[:50, values] * present).sum(axis=0) / present.sum(axis=0)
     fills = (matrix[:, values] * matrix[:, flags]).max(axis=0)
     matrix[:, values] += (means - fills) * matrix[:, flags]
-    np.testing.assert_allclose(recipe.refit(frame[:50], None).matrix(frame, clamp=False), matrix)
+    np.testing.assert_allclose(recipe.refit(frame[:50], None).matrix(frame), matrix)
 
 
 @pytest.mark.parametrize("choices", [{"missing": "median"}, {"missing": "knn"}, {"degree": 2}])

@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -89,12 +90,12 @@ def test_an_unfamiliar_label_gets_the_average_prediction(labels, drop_first_leve
     np.testing.assert_allclose(recipe.linear_predict(new, coefs, 0.0), average)
 
 
-def test_only_the_trend_is_clamped():
+def test_a_trend_goes_on_unless_the_recipe_holds_it():
     recipe = recipe_for(SMALL)
     new = SMALL[:1].with_columns(area=1e6, sold=datetime(1971, 1, 1))
     assert columns_of(recipe, new)["area"] == [1e6]
-    assert columns_of(recipe, new)["sold trend"] == [60]
-    assert columns_of(recipe, new, clamp=False)["sold trend"] == [365]
+    assert columns_of(recipe, new)["sold trend"] == [365]
+    assert columns_of(replace(recipe, holds_dates=True), new)["sold trend"] == [60]
 
 
 @pytest.mark.parametrize("missing", ["mean", "median", "knn"])

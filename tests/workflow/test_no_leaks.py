@@ -10,7 +10,6 @@ import riata
 from riata.workflow.training import routes
 
 FOLDS, ALPHA, RATIO = 4, 0.4, 0.7
-TREND = 3
 
 
 def quantities(frame):
@@ -51,8 +50,6 @@ def design(frame, train, weights, how):
     """The matrix, and which of its columns are indicators."""
     raw = quantities(frame)
     values = filled(raw, train, weights, how)
-    seen = raw[train, TREND]
-    values[:, TREND] = values[:, TREND].clip(np.nanmin(seen), np.nanmax(seen))
     flags = [np.isnan(column) for column in raw.T if np.isnan(column).any()]
     flags += [frame["city"].eq_missing(level).to_numpy() for level in set(frame["city"])]
     flags += [(frame["side"] == "south").to_numpy()]
@@ -107,7 +104,7 @@ def drifting():
 
 @pytest.mark.parametrize("scale", ["standard", "max", "none"])
 @pytest.mark.parametrize("missing", ["mean", "median", "knn"])
-def test_fills_scales_and_date_ranges_come_from_the_training_rows(drifting, route, missing, scale):
+def test_fills_and_scales_come_from_the_training_rows(drifting, route, missing, scale):
     model = fit(drifting, missing=missing, scale=scale, shuffle=False)
     expected = [reference_error(drifting, *split, missing, scale) for split in contiguous(200)]
     assert fold_errors(model) == pytest.approx(expected, rel=1e-8)

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from riata.arrays import Bools, Floats, Ints
+from riata.json_checks import field
 from riata.recipe.features import UNFAMILIAR, Category, Layout
 from riata.recipe.imputation import NEIGHBOURS
 from riata.recipe.learning import Learned, learn_from_rows, learn_from_survey
@@ -44,6 +45,7 @@ class Recipe:
     learned: Learned
     missing: Missing
     dropped: dict[str, str]
+    holds_dates: bool = False  # within their training range, as models of format 1 do
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -77,7 +79,7 @@ class Recipe:
 
     @property
     def learns_from_rows(self) -> bool:
-        """Whether `refit` could change the unclamped matrix of the surveyed rows."""
+        """Whether `refit` could change the matrix of the surveyed rows."""
         return bool((self.layout.gaps & self.layout.varies).any())
 
     @property
@@ -125,10 +127,10 @@ class Recipe:
         part = replace(self, layout=layout, learned=self.learned._replace(shares=()))
         return part, np.flatnonzero(kept)
 
-    def matrix(self, frame: pl.DataFrame, *, clamp: bool = True) -> Floats | csc_array:
-        """The design matrix. With `clamp`, date trends stay within their training range."""
+    def matrix(self, frame: pl.DataFrame) -> Floats | csc_array:
+        """The design matrix."""
         layout = self.layout
-        blocks = self._dense_blocks(frame, clamp)
+        blocks = self._dense_blocks(frame)
         if self.sparse:
             return self._sparse_matrix(frame, blocks)
         if not (layout.categories or layout.products or layout.gaps.any()):
@@ -144,7 +146,7 @@ class Recipe:
     def linear_predict(self, frame: pl.DataFrame, coefs: Floats, intercept: float) -> Floats:
         """intercept + matrix @ coefs, summed in an order that does not depend on the batch."""
         total = np.full(frame.height, float(intercept))
-        for columns, block in self._dense_blocks(frame, clamp=True):
+        for columns, block in self._dense_blocks(frame):
             own = coefs[columns]
             for j in np.flatnonzero(own):
                 total += block[:, j] * own[j]
@@ -184,13 +186,14 @@ class Recipe:
 
     def to_json(self) -> dict[str, Any]:
         """The recipe as plain values."""
-        return write_recipe(self.layout, self.learned, self.missing, self.dropped)
+        written = write_recipe(self.layout, self.learned, self.missing, self.dropped)
+        return written | {"holds_dates": self.holds_dates}
 
     @classmethod
     def from_json(cls, data: Any) -> Recipe:
         """The recipe that `to_json` gave. Raises ValueError if it is damaged."""
         try:
-            return cls(*read_recipe(data))
+            return cls(*read_recipe(data), field({"holds_dates": True} | data, "holds_dates", bool))
         except ValueError as fault:
             raise ValueError(f"in the recipe, {fault}") from None
 
@@ -198,7 +201,7 @@ class Recipe:
         layout = self.layout
         return zip(layout.categories, layout.category_columns, self.learned.shares, strict=True)
 
-    def _dense_blocks(self, frame: pl.DataFrame, clamp: bool) -> Iterator[tuple[Ints, Any]]:
+    def _dense_blocks(self, frame: pl.DataFrame) -> Iterator[tuple[Ints, Any]]:
         """Design columns and their cells: the values, the missing indicators, each product."""
         layout, learned = self.layout, self.learned
         floats = as_floats(frame, list(layout.positions))
@@ -208,7 +211,7 @@ class Recipe:
             if learned.donors is not None:
                 learned.donors.fill(values)
             np.copyto(values, learned.fill, where=np.isnan(values))
-        if clamp:
+        if self.holds_dates:
             dated = layout.dated
             values[:, dated] = values[:, dated].clip(learned.low[dated], learned.high[dated])
         varying = values if layout.varies.all() else values[:, layout.varies]

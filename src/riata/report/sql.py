@@ -67,7 +67,7 @@ def _check_expressible(recipe: Recipe) -> None:
 def _terms(recipe: Recipe, coefs: Floats) -> Iterator[str]:
     layout, learned = recipe.layout, recipe.learned
     values = {
-        quantity.source: _filled(quantity, fill, low, high)
+        quantity.source: _filled(quantity, fill, low, high, recipe.holds_dates)
         for quantity, fill, low, high in zip(
             layout.quantities, learned.fill, learned.low, learned.high, strict=True
         )
@@ -87,7 +87,7 @@ def _terms(recipe: Recipe, coefs: Floats) -> Iterator[str]:
             yield f"{_number(coef)} * ({' * '.join(values[name] for name in factors)})"
 
 
-def _filled(quantity: Quantity, fill: float, low: float, high: float) -> str:
+def _filled(quantity: Quantity, fill: float, low: float, high: float, held: bool) -> str:
     name = quantity.source
     if quantity.kind == "number":
         # SQLite would silently cast "NA" to 0, and "1,200" to 1.
@@ -97,7 +97,7 @@ def _filled(quantity: Quantity, fill: float, low: float, high: float) -> str:
         cases = ((_quote(word, _TEXT), _number(value)) for word, value in _BOOLEANS.items())
         value = _case(f"LOWER({_text(name)})", cases, "NULL")
     else:
-        value = _if_iso(name, _clamp(_days(name), low, high))
+        value = _if_iso(name, _clamp(_days(name), low, high) if held else _days(name))
     return _if_missing(name, fill, value)
 
 

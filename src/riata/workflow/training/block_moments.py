@@ -1,6 +1,6 @@
 """The second pass over a table: the moments and ranges of each block of rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple
@@ -32,6 +32,8 @@ class Blocks(NamedTuple):
         return Blocks(moments, np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
     def take(self, columns: Ints) -> "Blocks":
+        """These design columns, and the target."""
+        columns = np.append(columns, -1)
         moments = {block: each.take(columns) for block, each in self.moments.items()}
         return Blocks(moments, self.low[:, columns], self.high[:, columns])
 
@@ -42,15 +44,10 @@ class BlockPass:
     folds: Folds
     recipe: Recipe
     ranged: Ints  # the design columns whose ranges are wanted
-    # If given, only these blocks are taken, each with its date trends held within (low, high).
-    clamps: Mapping[int, tuple[Floats, Floats]] | None = None
 
     def __call__(self, slot: Slot) -> Blocks:
         batch = self.sieve.sort(slot).train
         blocks = self.folds.assign(batch.numbers, batch.keys)
-        if self.clamps is not None:
-            wanted = np.isin(blocks, list(self.clamps))
-            batch, blocks = batch.take(wanted), blocks[wanted]
         return reduce(Blocks.merge, self._pieces(batch, blocks), self._nothing())
 
     def _nothing(self) -> Blocks:
@@ -60,7 +57,7 @@ class BlockPass:
     def _pieces(self, batch: Batch, blocks: Ints) -> Iterator[Blocks]:
         recipe, y = self.recipe, self.sieve.as_fitted(batch.y)
         for rows in pieces(recipe, len(y), _ROWS_A_COLUMN * len(recipe.names)):
-            X = recipe.matrix(piece_of(batch.frame, rows), clamp=False)
+            X = recipe.matrix(piece_of(batch.frame, rows))
             weights = None if batch.weights is None else batch.weights[rows]
             yield self._take(X, y[rows], weights, blocks[rows])
 
@@ -69,14 +66,6 @@ class BlockPass:
         present = np.flatnonzero(sizes)
         order = blocks.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")
         starts = np.cumsum(sizes[present]) - sizes[present]
-        if self.clamps is not None:
-            low, high = np.array([self.clamps[block] for block in present.tolist()]).transpose(
-                1, 0, 2
-            )
-            own = present.searchsorted(blocks)
-            X = _added(
-                X, self.recipe.trend_columns, trend_moves(self.recipe, X, low[own], high[own])
-            )
         moments = as_matrix(X).moments(y[:, None], weights, np.split(order, starts[1:]))
 
         taken = self._nothing()._replace(moments=dict(zip(present.tolist(), moments, strict=True)))
@@ -94,17 +83,3 @@ def unfilled(recipe: Recipe, X: Any, columns: Ints) -> Floats:
     at = columns.searchsorted(filled[wanted])
     values[:, at] = np.where(as_dense(X[:, flags[wanted]]) > 0, np.nan, values[:, at])
     return values
-
-
-def trend_moves(recipe: Recipe, X: Any, low: Floats, high: Floats) -> Floats:
-    """(rows, trends): how far each date moves when held within its row's bounds."""
-    dates = unfilled(recipe, X, recipe.trend_columns)
-    return np.nan_to_num(dates.clip(low, high) - dates)
-
-
-def _added(X: Any, columns: Ints, values: Floats) -> Any:
-    if isinstance(X, np.ndarray):
-        X[:, columns] += values
-        return X
-    rows, at = np.nonzero(values)
-    return X + type(X)((values[rows, at], (rows, columns[at])), shape=X.shape)

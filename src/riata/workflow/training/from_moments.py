@@ -1,14 +1,12 @@
 """The training rows as linear learners see them, from the moments of each block alone.
 
 The pass fills every gap with the whole table's mean. A split's own filled column is that column
-plus (its mean - that fill) * the gap's indicator, which is a linear map of the moments. Holding a
-date's trend within a split's range is not linear, so the few blocks it touches are taken again.
+plus (its mean - that fill) * the gap's indicator, which is a linear map of the moments.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -22,43 +20,23 @@ from riata.selection.folds import Split
 from riata.selection.scaling import RangedSample
 from riata.solvers.samples import MomentSample, RowSample, Sample
 from riata.workflow.finishing.measuring import Predictions
-from riata.workflow.training.block_moments import BlockPass, Blocks, trend_moves
+from riata.workflow.training.block_moments import BlockPass, Blocks
 from riata.workflow.training.from_rows import Fit, RowTraining, Training, require_room
 
 _COPIES_OF_MOMENTS = 2  # the total so far, and those of a part
 
 
-class Pooled(NamedTuple):
-    """What the passes took."""
-
-    blocks: Blocks
-    clamped: Blocks | None = None  # of the blocks whose dates pass those of their fold's training
-
-    def take(self, columns: Ints) -> "Pooled":
-        kept = np.append(columns, -1)
-        return Pooled(self.blocks.take(kept), self.clamped and self.clamped.take(kept))
-
-
-def pool(study: Study, recipe: Recipe) -> Pooled:
-    folds, width, trends = study.folds, len(recipe.names), recipe.trend_columns
+def pool(study: Study, recipe: Recipe) -> Blocks:
+    folds, width = study.folds, len(recipe.names)
     size = 8 * _COPIES_OF_MOMENTS * folds.blocks * (width + 1) ** 2
     require_room(
         study, size, f"The moments of {width:,} columns in {folds.blocks:,} blocks of rows"
     )
-    ranged = np.union1d(recipe.filled_columns[0], trends)
+    ranged = recipe.filled_columns[0]
     if study.options.scale == "max":
         ranged = np.flatnonzero(~recipe.indicator | np.isin(np.arange(width), ranged))
     run = BlockPass(study.rows.sieve, folds, recipe, ranged)
-    blocks = study.rows.reduce("Summing", run, Blocks.merge)
-    clamps: dict[int, tuple[Floats, Floats]] = {}
-    for split in map(folds.split, range(folds.count if len(trends) else 0)):
-        if _strays(blocks, split, trends):
-            low, high = _ranges(blocks, split.train)
-            clamps |= dict.fromkeys(split.test, (low[trends], high[trends]))
-    if not clamps:
-        return Pooled(blocks)
-    run = replace(run, ranged=ranged[:0], clamps=clamps)
-    return Pooled(blocks, study.rows.reduce("Summing", run, Blocks.merge))
+    return study.rows.reduce("Summing", run, Blocks.merge)
 
 
 def _ranges(blocks: Blocks, among: frozenset[int]) -> tuple[Floats, Floats]:
@@ -67,23 +45,14 @@ def _ranges(blocks: Blocks, among: frozenset[int]) -> tuple[Floats, Floats]:
     return np.where(low <= high, low, 0.0), np.where(low <= high, high, 0.0)
 
 
-def _strays(blocks: Blocks, split: Split, trends: Ints) -> bool:
-    """Whether a held-out date lies outside the training dates."""
-    if not len(trends):
-        return False
-    low, high = _ranges(blocks, split.train)
-    cells = np.ix_(np.array(list(split.test)), trends)
-    return bool(((blocks.low[cells] < low[trends]) | (blocks.high[cells] > high[trends])).any())
-
-
 class MomentTraining(Training):
     """`rows`, where they fit in memory, gives the same rows for what moments cannot do."""
 
     def __init__(
-        self, study: Study, recipe: Recipe, pooled: Pooled, rows: Callable[[], RowTraining] | None
+        self, study: Study, recipe: Recipe, blocks: Blocks, rows: Callable[[], RowTraining] | None
     ) -> None:
         super().__init__(study, recipe)
-        self._blocks, self._clamped, self._rows = *pooled, rows
+        self._blocks, self._rows = blocks, rows
         self._parts = [self._blocks.moments[block] for block in sorted(self.everything)]
         self._total = merge(self._parts)
         self._filled, self._flags = recipe.filled_columns
@@ -101,16 +70,8 @@ class MomentTraining(Training):
         return RangedSample(moments, self._fetch(RowTraining.train_sample, blocks), largest)
 
     def test_sample(self, split: Split) -> Sample:
-        source = self._blocks
-        if _strays(source, split, self.recipe.trend_columns):
-            if split not in self._fold_splits:
-                assert self._rows is not None, "only a small table is searched within its folds"
-                return self._rows().test_sample(split)
-            assert self._clamped is not None
-            source = self._clamped
-        moments = self._refilled(
-            merge([source.moments[b] for b in sorted(split.test)]), split.train
-        )
+        held_out = merge([self._parts[block] for block in sorted(split.test)])
+        moments = self._refilled(held_out, split.train)
         return MomentSample(moments, self._fetch(RowTraining.test_sample, split))
 
     def target_range(self, blocks: frozenset[int]) -> tuple[float, float]:
@@ -133,13 +94,8 @@ class MomentTraining(Training):
             owners,
             np.array([fit.core.intercept for fit in fits]),
             coefs,
-            ranges[:, :, self.recipe.trend_columns],
             ranges[:, :, -1] if self.study.options.log_target else None,
         )
-
-    @cached_property
-    def _fold_splits(self) -> set[Split]:
-        return set(map(self.study.folds.split, range(self.study.folds.count)))
 
     def _fetch(self, method: Callable, which: object) -> Callable[[], RowSample] | None:
         return partial(_from_rows, self._rows, method, which) if self._rows else None
@@ -179,19 +135,14 @@ class _LinearPredictions:
     owners: Ints  # (kinds, blocks): the fit that predicts each block, or -1
     intercepts: Floats
     coefs: Floats  # (fits, columns), with each fit's own fills moved into the indicators'
-    trend_ranges: Floats  # (fits, 2, trends)
     log_ranges: Floats | None  # (fits, 2)
 
     def __call__(self, batch: Batch, blocks: Ints) -> Floats:
-        recipe, trends = self.recipe, self.recipe.trend_columns
-        owners = self.owners[:, blocks]
+        recipe, owners = self.recipe, self.owners[:, blocks]
         values = np.empty(owners.shape)
         for rows in pieces(recipe, len(blocks), most=PIECE_CELLS // len(self.coefs)):
-            X, own = recipe.matrix(piece_of(batch.frame, rows), clamp=False), owners[:, rows]
+            X, own = recipe.matrix(piece_of(batch.frame, rows)), owners[:, rows]
             values[:, rows] = np.take_along_axis(self.coefs @ X.T, own, axis=0)
-            for kind, fits in enumerate(own if len(trends) else ()):
-                moves = trend_moves(recipe, X, *self.trend_ranges[fits].transpose(1, 0, 2))
-                values[kind, rows] += (moves * self.coefs[:, trends][fits]).sum(axis=1)
         values += self.intercepts[owners]
         if self.log_ranges is not None:
             values = np.exp(values.clip(self.log_ranges[owners, 0], self.log_ranges[owners, 1]))

@@ -114,7 +114,7 @@ class RowTraining(Training):
             recipe = recipe.refit(rows.frame, rows.weights)
         super().__init__(study, recipe)
         self.rows = rows
-        self._shared = not (recipe.learns_from_rows or len(recipe.trend_columns))
+        self._shared = not recipe.learns_from_rows
         self._matrix: Callable[[frozenset[int]], Matrix] = lru_cache(1 + _CACHE_BYTES // size)(
             self._prepare
         )

@@ -10,7 +10,8 @@ from riata.passes.study import Study
 from riata.reading.source import listed
 from riata.recipe.recipe import Recipe
 from riata.solvers.samples import moments_pay
-from riata.workflow.training.from_moments import MomentTraining, Pooled, pool
+from riata.workflow.training.block_moments import Blocks
+from riata.workflow.training.from_moments import MomentTraining, pool
 from riata.workflow.training.from_rows import RowTraining, Training, gather
 from riata.workflow.tuning.nested import NESTED_ROWS
 
@@ -43,7 +44,7 @@ class Routes:
         self._rows = cache(
             lambda narrow: RowTraining(study, self._recipe(narrow), self._gathered())
         )
-        self._pooled: Callable[[bool], Pooled] = cache(self._pool)
+        self._pooled: Callable[[bool], Blocks] = cache(self._pool)
         self._moments = cache(self._moment_training)
 
     @property
@@ -76,7 +77,7 @@ class Routes:
         with self._lock:  # the folds' threads may all ask at once
             return self._rows(narrow)
 
-    def _pool(self, narrow: bool) -> Pooled:
+    def _pool(self, narrow: bool) -> Blocks:
         if narrow and self._shared:
             return self._pooled(False).take(self._recipe(True).columns_in(self.recipe))
         return pool(self._study, self._recipe(narrow))
