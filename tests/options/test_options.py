@@ -1,4 +1,5 @@
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,11 +37,15 @@ from riata.options.catalogue import Options, options_from
         ({"test_size": "20%"}, {"test_size": 0.2}),
         ({"solver": "gd", "epochs": "1e4"}, {"solver": "gd", "epochs": 10_000}),
         ({"seed": str(2**63 + 1)}, {"seed": 2**63 + 1}),
+        ({"interact": "a:b, c:d"}, {"interact": (("a", "b"), ("c", "d"))}),
+        ({"interact": [("a", 2), "c:d"]}, {"interact": (("a", 2), ("c", "d"))}),
+        ({"event": 1, "no_log_target": True}, {"event": "1", "log_target": False}),
+        ({"loss": "squared", "model": "tree"}, {"loss": "squared", "model": "tree"}),
         ({"output": Path("m.json")}, {"output": "m.json"}),
     ],
 )
 def test_text_and_python_values_are_normalised(given, expected):
-    assert options_from(given) == Options(**expected)
+    assert replace(options_from(given), terms=None) == Options(**expected)
 
 
 @pytest.mark.parametrize(
@@ -73,12 +78,37 @@ def test_text_and_python_values_are_normalised(given, expected):
         ({"model": "lasso", "l1_ratio": 0.5}, "use --model elastic-net"),
         ({"model": "tree", "intercept": False}, "--no-intercept does not go with"),
         ({"neighbors": 3}, "use --model knn"),
+        ({"interact": "a"}, "pairs of columns"),
+        ({"terms": "auto", "model": "ols"}, "--terms auto does not go with --model ols"),
+        ({"terms": "auto", "folds": 0}, "chooses by cross-validation"),
+        ({"terms": "auto", "degree": 2}, "--terms auto and --degree exclude"),
+        ({"power": 1.2}, "Add --loss tweedie"),
+        ({"exposure": "years"}, "Add --loss poisson, gamma or tweedie"),
+        ({"loss": "poisson", "log_target": True}, "exclude"),
+        ({"shuffle": True, "time": "day"}, "--shuffle and --time exclude"),
         ({"output": "a", "report": "./a"}, "same file"),
     ],
 )
 def test_bad_options_are_refused_by_name(given, message):
     with pytest.raises(InputError, match=message):
         options_from(given)
+
+
+@pytest.mark.parametrize(
+    ("given", "terms"),
+    [
+        ({}, "auto"),
+        ({"folds": 5, "loss": "huber", "positive": False, "curve": "a"}, "auto"),
+        ({"model": "lasso", "terms": "auto"}, "auto"),
+        ({"model": "elastic-net"}, "linear"),
+        ({"degree": 1}, "linear"),
+        ({"l2": 1}, "linear"),
+        ({"no_intercept": True}, "linear"),
+        ({"folds": 0}, "linear"),
+    ],
+)
+def test_terms_are_searched_unless_the_model_is_set(given, terms):
+    assert options_from(given).terms == terms
 
 
 def test_compare_takes_every_models_options():
@@ -92,6 +122,8 @@ def test_compare_takes_every_models_options():
         {"target": "it's $HOME", "drop": ["a,b", 'say "x"', "-c"], "na": ["-200", "", "?"]},
         {"alphas": "0.1:2.5:13", "l1_ratio": [0.1, 1 / 3], "intercept": False, "header": True},
         {"l1": 0.1, "l2": 0.2, "header": False, "separator": "\t", "memory_limit": "3MiB"},
+        {"model": "elastic-net", "folds": 10, "shuffle": True, "log_target": False},
+        {"terms": "auto", "model": "lasso", "interact": "a:b,c:d", "event": "-1"},
         {"solver": "gd", "learning_rate": 1e-7, "test": "held out.csv", "folds": 0, "alpha": 0},
     ],
 )
@@ -104,5 +136,5 @@ def test_the_command_gives_the_same_options_back(given):
 
 
 def test_the_command_is_as_short_as_what_was_typed():
-    options = options_from({"model": "ridge", "alphas": "0.1:2.5:13", "folds": 10})
+    options = options_from({"model": "ridge", "alphas": "0.1:2.5:13"})
     assert options.command("fit", "a.csv") == "riata fit a.csv --model ridge --alphas 0.1:2.5:13"

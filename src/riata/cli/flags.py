@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from riata.cli.commands import ARGUMENTS, COMMANDS, Command
 from riata.errors import InputError, suggestion
-from riata.options.declaring import COLUMNS, MARKERS, SWITCH, Option, flag
+from riata.options.declaring import COLUMNS, MARKERS, PAIRS, SWITCH, Option, flag
 
 _FORMATTER = partial(argparse.RawDescriptionHelpFormatter, max_help_position=26)
 
@@ -45,7 +45,7 @@ def parse_flags(command: Command, words: Sequence[str]) -> dict[str, Any]:
     if files:
         raise InputError(f"Did not expect {files[0]!r}. See riata {command.name} --help.")
     for name, each in command.options.items():
-        if each.kind is COLUMNS and name in given:
+        if each.kind in (COLUMNS, PAIRS) and name in given:
             given[name] = ",".join(given[name])
     return given
 
@@ -127,15 +127,14 @@ def _parser(command: Command) -> argparse.ArgumentParser:
 
 def _arguments(option: Option) -> Iterator[tuple[str, dict[str, Any]]]:
     if option.kind is not SWITCH:
-        repeats = option.kind is MARKERS or option.kind is COLUMNS
+        repeats = option.kind in (MARKERS, COLUMNS, PAIRS)
         keywords = {"metavar": option.metavar, "help": _help(option)}
         yield option.name, keywords | {"action": "append" if repeats else "store"}
         return
     # The flag that restates a default exists only to override a configuration file.
     for value, name in [(True, option.name), (False, f"no_{option.name}")]:
-        help = argparse.SUPPRESS if value == option.default else option.help
-        if option.default is None and not value:
-            help = "the first row is data; the columns are c1, c2, ..."
+        help = option.help if value else option.negated or option.help
+        help = argparse.SUPPRESS if value == option.default else help
         yield name, {"action": "store_const", "const": value, "help": help}
 
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from riata.errors import InputError
-from riata.options.catalogue import LINEAR_MODELS, OPTIONS, options_from
+from riata.options.catalogue import OPTIONS, options_from
+from riata.options.model_kinds import LINEAR_MODELS
 from riata.reading.source import listed
 from riata.reading.table import Table, open_table
 from riata.report.screen import printable

@@ -7,7 +7,8 @@ from typing import Any
 from riata.cli.commands import Command
 from riata.cli.watching import Terminal
 from riata.errors import InputError
-from riata.options.catalogue import Contradiction, Options, options_from
+from riata.options.catalogue import Options, options_from
+from riata.options.contradictions import Contradiction
 from riata.options.declaring import declared, flag, read_values
 from riata.outputs import check_output
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.model.evidence import Evidence
-from riata.options.catalogue import LINEAR_MODELS, Options
+from riata.options.catalogue import Options
+from riata.options.model_kinds import LINEAR_MODELS
 from riata.reading.source import listed
 from riata.recipe.profile import as_block, as_floats
 

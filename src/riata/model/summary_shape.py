@@ -3,7 +3,7 @@
 from typing import Any
 
 from riata.json_checks import is_number, require
-from riata.options.catalogue import MODELS
+from riata.options.model_kinds import MODEL_KINDS
 
 # A dict lists the keys that must be there; {str: x} is any mapping; [x] is a list; a tuple offers
 # alternatives. float takes any finite number.
@@ -40,7 +40,7 @@ _SUMMARY = {
 def check_summary(summary: dict[str, Any]) -> None:
     for key, shape in _SUMMARY.items():
         require(key in summary and _fits(summary[key], shape), f"its summary's {key!r} is wrong")
-    require(summary["model"] in (*MODELS, "mean"), "its summary names no known model")
+    require(summary["model"] in MODEL_KINDS, "its summary names no known model")
 
 
 def _fits(value: Any, shape: Any) -> bool:

@@ -4,18 +4,15 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
-from riata.errors import InputError
 from riata.options import declaring as kinds
+from riata.options.contradictions import LINKED_LOSSES, contradictions
 from riata.options.declaring import COLUMNS, LABEL, SWITCH, TEXT, choice, flag, option, whole
-
-_PENALIZED = ("elastic-net", "lasso", "ridge")
-LINEAR_MODELS = (*_PENALIZED, "ols")
-MODELS = (*LINEAR_MODELS, "knn", "tree")
+from riata.options.model_kinds import MODEL_KINDS, MODELS, ModelKind
 
 Column = str | int
 
@@ -24,6 +21,7 @@ LARGEST = 1e150  # whose square is still a float
 _STRENGTH = kinds.number("a number from 0 to 1e150", lambda value: 0 <= value <= LARGEST)
 _RATIO = kinds.number("a number from 0 to 1", lambda value: 0 <= value <= 1)
 _RATE = kinds.number("a number above 0", lambda value: value > 0)
+_POWER = kinds.number("a number from 1 to 2", lambda value: 1 <= value <= 2)
 _ALPHAS = kinds.grid(
     _STRENGTH, "numbers from 0 to 1e150, as A,B,C or START:STOP:COUNT (2 to 10,000)"
 )
@@ -34,9 +32,11 @@ def _group(title: str) -> Any:
     return partial(option, group=title)
 
 
-_columns, _reading, _preparing, _model, _validation, _descent, _scale, _output = map(
-    _group,
-    ["Columns", "Reading", "Preparing", "Model", "Validation", "Descent", "Scale", "Output"],
+_columns, _reading, _preparing, _terms, _model = map(
+    _group, ["Columns", "Reading", "Preparing", "Terms", "Model"]
+)
+_loss, _validation, _descent, _scale, _output = map(
+    _group, ["Loss", "Validation", "Descent", "Scale", "Output"]
 )
 
 
@@ -57,9 +57,18 @@ class Options:
     separator: str | None = _reading(None, TEXT, "CHAR", "between fields, or 'tab' or 'space'")
     decimal: str | None = _reading(None, TEXT, "MARK", "the decimal mark, '.' or ','")
     encoding: str | None = _reading(None, TEXT, "NAME", "such as utf-8 or cp1252")
-    header: bool | None = _reading(None, SWITCH, "", "the first row holds the column names")
+    header: bool | None = _reading(
+        None,
+        SWITCH,
+        "",
+        "the first row holds the column names",
+        negated="the first row is data; the columns are c1, c2, ...",
+    )
     skip_rows: int | None = _reading(None, whole(0), "N", "rows to pass over above the table")
     date_format: str | None = _reading(None, TEXT, "FORMAT", "such as %d/%m/%Y")
+    strict: bool = _reading(
+        False, SWITCH, "", "refuse unreadable cells; otherwise they are missing"
+    )
 
     missing: Literal["mean", "median", "knn", "drop"] = _preparing(
         "mean", choice("mean", "median", "knn", "drop"), "HOW", "for missing numbers"
@@ -68,7 +77,29 @@ class Options:
         "standard", choice("standard", "max", "none"), "HOW", "how features are scaled"
     )
     degree: int = _preparing(1, whole(1), "N", "add powers and interactions up to this degree")
-    log_target: bool = _preparing(False, SWITCH, "", "fit the logarithm of the target")
+    log_target: bool | None = _preparing(
+        None, SWITCH, "", "fit the logarithm of the target", negated="fit the target as it is"
+    )
+
+    # `options_from` settles it by what else was given.
+    terms: str = _terms(
+        None,
+        choice("auto", "linear"),
+        "HOW",
+        "search for curves, pairs, codes, words and the target's scale, or not (default: auto, "
+        "unless you set the model)",
+    )
+    curve: tuple[Column, ...] = _terms((), COLUMNS, "COLS", "fit a curve in each of these")
+    interact: tuple[tuple[Column, ...], ...] = _terms(
+        (), kinds.PAIRS, "A:B[,C:D]", "let the effect of A depend on B"
+    )
+    words: tuple[Column, ...] = _terms((), COLUMNS, "COLS", "use the words in these text columns")
+    increasing: tuple[Column, ...] = _terms(
+        (), COLUMNS, "COLS", "the prediction never falls as these rise"
+    )
+    decreasing: tuple[Column, ...] = _terms(
+        (), COLUMNS, "COLS", "the prediction never rises as these rise"
+    )
 
     model: str = _model("elastic-net", choice(*MODELS), "NAME", "")
     alpha: float | None = _model(None, _STRENGTH, "A", "the penalty's strength (default: searched)")
@@ -86,13 +117,32 @@ class Options:
     unpenalized: tuple[Column, ...] = _model((), COLUMNS, "COLS", "exempt these from the penalty")
     relax: bool = _model(False, SWITCH, "", "shrink the selected weights less (relaxed lasso)")
     adaptive: bool = _model(False, SWITCH, "", "penalise strong columns less (adaptive lasso)")
-    loss: str = _model("squared", choice("squared", "huber"), "NAME", "huber resists outliers")
     neighbors: int | None = _model(None, whole(1), "K", "for knn (default: searched)")
     max_depth: int | None = _model(None, whole(1), "D", "for a tree (default: searched)")
 
+    loss: str | None = _loss(
+        None,
+        choice("squared", "huber", *LINKED_LOSSES),
+        "NAME",
+        "what is minimised (default: logistic for a target with two values, otherwise squared)",
+    )
+    power: float = _loss(1.5, _POWER, "P", "Tweedie's, from 1 (Poisson) to 2 (gamma)")
+    exposure: Column | None = _loss(
+        None, LABEL, "COL", "the time or size that a count or an amount is proportional to"
+    )
+    event: str | None = _loss(
+        None, kinds.CELL, "LABEL", "the target's value whose probability is predicted"
+    )
+
     folds: int = _validation(10, whole(0), "K", "cross-validation folds; 0 for none")
     seed: int = _validation(0, whole(0), "N", "for the folds and the test split")
-    shuffle: bool = _validation(True, SWITCH, "", "make each fold a run of consecutive rows")
+    shuffle: bool | None = _validation(
+        None,
+        SWITCH,
+        "",
+        "new rows come from the same period as these, so shuffle the folds",
+        negated="make each fold a run of consecutive rows",
+    )
     group: Column | None = _validation(None, LABEL, "COL", "keep each group within one fold")
     time: Column | None = _validation(None, LABEL, "COL", "train on the past only")
     rule: str = _validation(
@@ -118,6 +168,13 @@ class Options:
     report: str | None = _output(None, kinds.PATH, "FILE", "write an HTML report")
     json: bool = _output(False, SWITCH, "", "print the summary as JSON")
 
+    # The names of the options that the user gave, if only at their defaults.
+    given: frozenset[str] = field(default=frozenset(), compare=False)
+
+    @property
+    def model_kind(self) -> ModelKind:
+        return MODEL_KINDS[self.model]
+
     def command(self, verb: str, data: Any) -> str:
         """The shell command that repeats this run. DATA and TEST stand for frames."""
         words = ["riata", verb, *(_paths(data) or ["DATA"])]
@@ -125,7 +182,7 @@ class Options:
             value = getattr(self, name)
             if name == "test" and value is not None:
                 words += _assignment(name, (_paths(value) or ["TEST"])[0])
-            elif value == declared.default:
+            elif name not in self.given and (value == declared.default or name == "terms"):
                 continue
             elif declared.kind is SWITCH:
                 words.append(flag(name if value else f"no_{name}"))
@@ -147,87 +204,31 @@ def _assignment(name: str, text: str) -> list[str]:
     return [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
 
 
-class Contradiction(InputError):
-    """Options that cannot all hold. Without any one of `names`, the others might."""
-
-    def __init__(self, message: str, *names: str) -> None:
-        super().__init__(message)
-        self.names = names
-
-
 def options_from(given: Mapping[str, Any], verb: str = "fit") -> Options:
     """Options from typed text or Python values. To `compare`, every model's options apply."""
     values = kinds.read_values(OPTIONS, given)
-    for contradiction in _contradictions(Options(**values), verb):
+    model = None if verb == "compare" else Options(**values).model_kind
+    for contradiction in contradictions(OPTIONS, values, model):
         raise contradiction
+    if model is None:
+        values.pop("model", None)
     if "l1" in values or "l2" in values:
         l1, l2 = values.pop("l1", 0.0), values.pop("l2", 0.0)
         values |= {"alpha": l1 + l2, "l1_ratio": (l1 / (l1 + l2) if l1 + l2 else 0.5,)}
-    if verb != "compare" and values.get("model", "elastic-net") != "elastic-net":
-        values.pop("l1_ratio", None)
-    elif "alpha" in values:
+    values = {k: v for k, v in values.items() if model is None or k not in model.implied}
+    named = frozenset(values)
+    if "alpha" in values and (model is None or model.mixes):
         values.setdefault("l1_ratio", (0.5,))
-    if verb != "compare" and values.get("model") == "ols":
-        values.pop("alpha", None)
-    return Options(**values)
+    values.setdefault("terms", "linear" if _sets_the_model(values) else "auto")
+    return Options(**values, given=named)
 
 
-_RIVALS = [
-    ("alpha", "alphas"),
-    *((mixed, part) for mixed in ("alpha", "alphas", "l1_ratio") for part in ("l1", "l2")),
-    ("relax", "adaptive", "loss", "solver"),
-    ("group", "time"),
-    ("test_size", "test"),
-]
-_MODELS_WITH = {
-    **dict.fromkeys(["alpha", "alphas", "l1", "l2", "l1_ratio"], _PENALIZED),
-    **dict.fromkeys(["intercept", "positive", "unpenalized", "loss", "solver"], LINEAR_MODELS),
-    **dict.fromkeys(["relax", "adaptive"], ("elastic-net", "lasso")),
-    "neighbors": ("knn",),
-    "max_depth": ("tree",),
-}
-_IMPLIED: dict[str, dict[str, Any]] = {
-    "lasso": {"l1_ratio": (1.0,), "l2": 0.0},
-    "ridge": {"l1_ratio": (0.0,), "l1": 0.0},
-    "ols": {"alpha": 0.0},
-}
-
-
-def _contradictions(options: Options, verb: str) -> Iterator[Contradiction]:
-    def is_set(name: str) -> bool:
-        value, default = getattr(options, name), OPTIONS[name].default
-        return value is not None and (default is None or value != default)
-
-    def typed(name: str) -> str:
-        value = getattr(options, name)
-        if OPTIONS[name].kind.choices:
-            return f"{flag(name)} {value}"
-        return flag(f"no_{name}" if value is False else name)
-
-    for rivals in _RIVALS:
-        if len(both := [name for name in rivals if is_set(name)][:2]) == 2:
-            message = f"{typed(both[0])} and {typed(both[1])} exclude each other. Keep one."
-            yield Contradiction(message, *both)
-    for name in ("learning_rate", "epochs", "schedule"):
-        if is_set(name) and options.solver != "gd":
-            message = f"{flag(name)} is for gradient descent. Add --solver gd, or leave it out."
-            yield Contradiction(message, name, "solver")
-    if options.folds == 1:
-        yield Contradiction("--folds takes 2 or more, or 0 for no cross-validation.")
-    outputs = [os.path.realpath(path) for path in (options.output, options.report) if path]
-    if len(set(outputs)) < len(outputs):
-        yield Contradiction("--output and --report name the same file. Give each its own.")
-    if verb == "compare":
-        return
-    implied = _IMPLIED.get(options.model, {})
-    for name, models in _MODELS_WITH.items():
-        if name in implied:
-            fits, models = getattr(options, name) == implied[name], ("elastic-net",)
-        else:
-            fits = options.model in models
-        if is_set(name) and not fits:
-            message = (
-                f"{typed(name)} does not go with --model {options.model}. "
-                f"Leave it out, or use --model {choice(*models).wanted}."
-            )
-            yield Contradiction(message, name, "model")
+def _sets_the_model(values: Mapping[str, Any]) -> bool:
+    """A user who describes a model gets that model, with no search for terms."""
+    at_any_value = {"model", "alpha", "alphas", "l1_ratio", "degree", "scale"}
+    switched_on = dict.fromkeys(["positive", "relax", "adaptive"], True)
+    at_this_value = {**switched_on, "intercept": False, "solver": "gd", "folds": 0}
+    return any(
+        name in at_any_value or (name, value) in at_this_value.items()
+        for name, value in values.items()
+    )

@@ -35,16 +35,20 @@ class Option(NamedTuple):
     group: str
     metavar: str
     help: str
+    negated: str = ""  # the help for --no-NAME, where a switch has no default
 
 
-def option(default: Any, kind: Kind, metavar: str, help: str, group: str = "Options") -> Any:
+def option(
+    default: Any, kind: Kind, metavar: str, help: str, group: str = "Options", negated: str = ""
+) -> Any:
     """A dataclass field that is also a flag and a configuration key."""
-    return field(default=default, metadata={"option": (kind, group, metavar, help)})
+    return field(default=default, metadata={"option": (kind, group, metavar, help, negated)})
 
 
 def declared(settings: type) -> dict[str, Option]:
     """The options of a settings class, by name, in the order of their declaration."""
-    return {f.name: Option(f.name, f.default, *f.metadata["option"]) for f in fields(settings)}
+    marked = (each for each in fields(settings) if "option" in each.metadata)
+    return {f.name: Option(f.name, f.default, *f.metadata["option"]) for f in marked}
 
 
 def flag(name: str) -> str:
@@ -180,6 +184,19 @@ def _label(value: Any) -> str | int:
     )
 
 
+def _pair(value: Any) -> tuple[str | int, ...]:
+    """Text is cut at every colon, since only the table can say which lie within a name."""
+    pieces = tuple(map(_label, value.split(":") if isinstance(value, str) else value))
+    _require(len(pieces) == 2 or (len(pieces) > 2 and isinstance(value, str)))
+    return pieces
+
+
+def _cell(value: Any) -> str:
+    text = str(value)
+    _require(text and not isinstance(value, list | tuple | set | dict))
+    return text
+
+
 def _markers(value: Any) -> tuple[str, ...]:
     markers = [value] if isinstance(value, str | Real) else list(value)
     _require(all(isinstance(each, str | Real) for each in markers))
@@ -220,6 +237,12 @@ SWITCH = Kind("true or false", _switch)
 TEXT = Kind("text", _text)
 LABEL = Kind("a name, or a position from 1", _label)
 COLUMNS = several(LABEL, "names or positions with commas between them", least=0)
+PAIRS = several(
+    Kind("two columns", _pair, lambda pieces: ":".join(map(str, pieces))),
+    "pairs of columns, such as bmi:smoker,age:sex",
+    least=0,
+)
+CELL = Kind("one value", _cell)
 MARKERS = Kind("text", _markers)  # the one flag that is repeated, since a marker may hold a comma
 PATH = Kind("a file name", _path)
 TABLE = Kind("a file name", _table)  # or, in Python, a frame

@@ -65,6 +65,7 @@ class Study:
 
 
 def begin_study(table: Table, test: Table | None, options: Options, workers: Workers) -> Study:
+    options = replace(options, loss=options.loss or "squared")
     roles = assign_roles(table, options)
     as_text = {*roles.categorical} - {roles.time, roles.weight}
     if as_text != {*roles.categorical}:
@@ -75,7 +76,7 @@ def begin_study(table: Table, test: Table | None, options: Options, workers: Wor
         options.missing, options.degree, unnamed=frozenset(table.unnamed), insisted=roles.insisted
     )
 
-    rows = Rows(table, columns, Sieve(roles, options.log_target), slots_of(columns), workers)
+    rows = Rows(table, columns, Sieve(roles, bool(options.log_target)), slots_of(columns), workers)
     rows, census = count_rows(rows)
     # Judged before rows are set aside, which would hide a counter, and an empty column would
     # leave no complete row.
@@ -106,7 +107,7 @@ def _test_rows(study: Study, test: Table) -> Rows:
         if note not in study.notes:
             study.note(f"{test.name}: {note}")
     required = inputs if study.options.missing == "drop" else ()
-    sieve = Sieve(roles, study.options.log_target, required)
+    sieve = Sieve(roles, bool(study.options.log_target), required)
     return Rows(test, columns, sieve, slots_of(columns), rows.workers)
 
 
@@ -128,7 +129,7 @@ def _test_split(share: float, options: Options, census: Census) -> Assignment:
         return schemes.time_test(share, census.keys)
     if options.group is not None:
         return schemes.grouped_test(share, census.keys, options.seed)
-    if options.shuffle:
+    if options.shuffle is not False:
         return schemes.shuffled_test(share, census.survey.rows, options.seed)
     return schemes.contiguous_test(share, census.survey.rows)
 
@@ -140,7 +141,7 @@ def _folds(options: Options, census: Census) -> Folds:
         return schemes.time_folds(options.folds, census.keys)
     if options.group is not None:
         return schemes.grouped_folds(options.folds, census.keys, options.seed)
-    if options.shuffle:
+    if options.shuffle is not False:
         return schemes.shuffled_folds(options.folds, census.survey.rows, options.seed)
     return schemes.contiguous_folds(options.folds, census.survey.rows)
 

@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 
 from riata.model.fitted import Contest, FittedModel
-from riata.options.catalogue import LINEAR_MODELS
+from riata.options.model_kinds import LINEAR_MODELS
 from riata.outputs import PathLike, check_output, open_output
 from riata.report import contents, verdict
 from riata.report.screen import figure, figures, printable

@@ -5,6 +5,7 @@ from typing import Any
 from riata.errors import InputError
 from riata.model.fitted import Contest
 from riata.options.catalogue import Options
+from riata.options.model_kinds import MODEL_KINDS
 from riata.passes.study import Study
 from riata.watcher import Watcher
 from riata.workflow.finishing.finish import finish
@@ -23,12 +24,12 @@ _TREE_SECONDS_A_CELL = 2e-7  # of one growth, sorting included
 def run_contest(data: Any, options: Options, watcher: Watcher | None = None) -> Contest:
     if not options.folds:
         raise InputError("compare judges models by cross-validation. Give --folds 2 or more.")
-    with studying(data, options, "elastic-net", watcher) as study:
+    with studying(data, options, watcher) as study:
         routes, outcomes, skipped = Routes(study, shared=True), [], {}
         for name in CONTESTANTS:
             try:
                 _check_affordable(name, study, len(routes.recipe.names))
-                outcomes.append(tune(name, routes.training(name)))
+                outcomes.append(tune(MODEL_KINDS[name], routes.training(MODEL_KINDS[name])))
             except TooLarge as refusal:
                 if not outcomes:
                     raise
@@ -45,7 +46,7 @@ def _check_affordable(name: str, study: Study, width: int) -> None:
     from riata.baselines.neighbors import estimated_seconds
 
     rows, fits = study.count, study.folds.count + 1
-    if name in ("knn", "tree") and study.rows.table.streamed:
+    if MODEL_KINDS[name].needs_rows and study.rows.table.streamed:
         raise TooLarge("It needs every row in memory, and the table is streamed.")
     seconds = {
         # Each row is looked up to tune, to be held out, and twice as a training row.

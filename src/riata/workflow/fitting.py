@@ -19,24 +19,24 @@ from riata.workflow.tuning.tune import tune
 
 def fit_table(data: Any, options: Options, watcher: Watcher | None = None) -> FittedModel:
     """Survey, tune and measure. Every warning goes into the summary, and none is raised."""
-    check_tunable(options.model, options)
-    with studying(data, options, options.model, watcher) as study:
+    check_tunable(options)
+    with studying(data, options, watcher) as study:
         return fit_study(study, options.command("fit", data))
 
 
 def fit_study(study: Study, command: str) -> FittedModel:
-    name = study.options.model
-    return finish(study, [tune(name, Routes(study).training(name))], command)[0]
+    kind = study.options.model_kind
+    return finish(study, [tune(kind, Routes(study).training(kind))], command)[0]
 
 
 @contextmanager
-def studying(data: Any, options: Options, model: str, watcher: Watcher | None) -> Iterator[Study]:
+def studying(data: Any, options: Options, watcher: Watcher | None) -> Iterator[Study]:
     """Survey the table, once all that could be refused without reading it has been."""
     outputs = [path for path in (options.output, options.report) if path]
     for path in outputs:
         check_output(path)
     if options.scheduler:
-        check_streamable(model, options, "with --scheduler", "Leave one of them out")
+        check_streamable(options, "with --scheduler", "Leave one of them out")
     with workers_for(data, options, watcher) as workers:
         table = workers.open(data, options)
         test = None if options.test is None else workers.open(options.test, options, table.names)
@@ -51,5 +51,5 @@ def studying(data: Any, options: Options, model: str, watcher: Watcher | None) -
         if table.streamed:
             remedy = "Raise --memory-limit" if table.paths else "Pass the frame's .compute()"
             why = f"and {table.name} is read part by part"
-            check_streamable(model, options, why, f"{remedy}, or leave the option out")
+            check_streamable(options, why, f"{remedy}, or leave the option out")
         yield begin_study(table, test, options, workers)

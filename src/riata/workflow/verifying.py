@@ -12,7 +12,8 @@ import numpy as np
 from riata.arrays import as_dense
 from riata.errors import InputError
 from riata.model.fitted import FittedModel
-from riata.options.catalogue import LINEAR_MODELS, Options
+from riata.options.catalogue import Options
+from riata.options.model_kinds import LINEAR_MODELS
 from riata.passes.study import Study
 from riata.recipe.recipe import Recipe
 from riata.selection.scaling import INDICATOR_SD
@@ -33,8 +34,8 @@ def verify_fit(
 ) -> tuple[FittedModel, Summary]:
     """The model, and the object that `riata verify --json` prints."""
     _check_expressible(options)
-    check_tunable(options.model, options)
-    with studying(data, options, options.model, watcher) as study:
+    check_tunable(options)
+    with studying(data, options, watcher) as study:
         rows, width = study.count, len(study.recipe().names)
         what = f"scikit-learn's fit to {rows:,} rows and {width:,} columns"
         require_room(study, 8 * _COPIES * rows * width, what)
@@ -55,7 +56,7 @@ def verify_fit(
         }
 
     # Ridge's textbook objective is a sum of squares, where the others are half a mean.
-    unit = 2 * problem.weights.sum() if fit["model"] == "ridge" else 1.0
+    unit = 2 * problem.weights.sum() if options.model_kind.textbook else 1.0
     agrees, verdict = judge(problem, ours, theirs)
     return model, as_json(
         {
@@ -91,7 +92,7 @@ def judge(problem: PlainProblem, ours: Answer, theirs: Answer) -> tuple[bool, st
 
 
 def _check_expressible(options: Options) -> None:
-    if options.model not in LINEAR_MODELS:
+    if not options.model_kind.linear:
         raise InputError(
             f"verify covers the linear models, not --model {options.model}. "
             f"Use one of {', '.join(LINEAR_MODELS)}."
@@ -113,7 +114,7 @@ def _restated(study: Study, recipe: Recipe, fit: Summary) -> PlainProblem:
     X = as_dense(recipe.matrix(rows.frame))
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
     problem = PlainProblem(X, rows.y, weights, options.intercept, options.positive)
-    if fit["model"] == "ols":
+    if not options.model_kind.penalized:
         return problem
 
     scales, target_spread = np.ones(X.shape[1]), 1.0
@@ -123,10 +124,10 @@ def _restated(study: Study, recipe: Recipe, fit: Summary) -> PlainProblem:
     elif options.scale == "max":
         scales = np.abs(X).max(axis=0)
     alpha = fit["alpha"]
-    if fit["model"] == "ridge":
+    if options.model_kind.textbook:
         l1, l2 = 0.0, alpha / weights.sum()
     else:
-        ratio = 1.0 if fit["model"] == "lasso" else fit["l1_ratio"]
+        ratio = fit["l1_ratio"] if options.model_kind.mixes else 1.0
         l1, l2 = alpha * ratio, alpha * (1 - ratio) / target_spread
     exempt = set(study.roles.unpenalized)
     penalized = np.array([not exempt.issuperset(sources) for sources in recipe.sources])

@@ -77,7 +77,7 @@ def _note_what_is_kept(study: Study, outcomes: Sequence[Outcome], sampled: int) 
         study.note(f"Diagnostics, intervals and plots use a seeded sample of {sampled:,} rows")
     if any(outcome.training.recipe.learned.donors for outcome in outcomes):
         study.note("With --missing knn, a saved model holds the numbers of training rows")
-    if [outcome.name for outcome in outcomes] == ["knn"]:
+    if [outcome.kind.name for outcome in outcomes] == ["knn"]:
         study.note("A saved knn model holds every training row")
 
 

@@ -28,9 +28,9 @@ def summarize(
 ) -> Summary:
     training, core = outcome.training, outcome.core
     study, recipe, options = training.study, training.recipe, training.study.options
-    penalized, descent = outcome.settings.get("alpha") is not None, outcome.descent
+    descent = outcome.descent
     summary = {
-        "model": outcome.name,
+        "model": outcome.kind.name,
         "target": study.roles.target,
         "rows": study.count,
         **{name: outcome.settings.get(name) for name in _SETTINGS},
@@ -47,9 +47,9 @@ def summarize(
         "rule": options.rule,
         "scale": options.scale,
         "solver": "gd" if descent else "exact",
-        "loss": options.loss if outcome.name not in ("mean", "knn", "tree") else "squared",
-        "log_target": options.log_target,
-        "adaptive": options.adaptive and penalized and outcome.name != "ridge",
+        "loss": options.loss if outcome.kind.linear else "squared",
+        "log_target": bool(options.log_target),
+        "adaptive": options.adaptive and outcome.kind.selects,
         "source": _source(study),
         "dropped": recipe.dropped,
         "treatments": recipe.treatments(),

@@ -6,6 +6,7 @@ from functools import cache, partial
 
 from riata.errors import InputError
 from riata.options.catalogue import Options
+from riata.options.model_kinds import ModelKind
 from riata.passes.study import Study
 from riata.reading.source import listed
 from riata.recipe.recipe import Recipe
@@ -15,13 +16,12 @@ from riata.workflow.training.from_moments import MomentTraining, pool
 from riata.workflow.training.from_rows import RowTraining, Training, gather
 from riata.workflow.tuning.nested import NESTED_ROWS
 
-_FROM_ROWS = ("knn", "tree")
 _FEW_COLUMNS = 150
 
 
-def check_streamable(model: str, options: Options, why: str, remedy: str) -> None:
+def check_streamable(options: Options, why: str, remedy: str) -> None:
     needy = {
-        f"--model {model}": model in _FROM_ROWS,
+        f"--model {options.model}": options.model_kind.needs_rows,
         f"--missing {options.missing}": options.missing in ("median", "knn"),
         "--loss huber": options.loss == "huber",
     }
@@ -51,15 +51,15 @@ class Routes:
     def recipe(self) -> Recipe:
         return self._recipe(False)
 
-    def training(self, model: str) -> Training:
+    def training(self, model: ModelKind) -> Training:
         study, options = self._study, self._study.options
         levels = any(not each.skips_first for each in self.recipe.layout.categories)
-        narrow = model == "ols" and options.intercept and levels
+        narrow = model.linear and not model.penalized and options.intercept and levels
         recipe = self._recipe(narrow)
         if study.rows.table.streamed:
             self._check_filling(recipe)
             return self._moments(narrow)
-        linear = model not in _FROM_ROWS and options.loss == "squared"
+        linear = not model.needs_rows and options.loss == "squared"
         rows, width = study.count, len(recipe.names)
         # With more columns than rows, ridge and least squares decompose the rows' smaller matrix.
         pay = moments_pay(rows, width, study.folds.count, recipe.sparse)

@@ -35,12 +35,12 @@ def complete_linear(outcome: Outcome, choice: Choice) -> None:
     elif not isinstance(learner, Penalized) and options.loss == "squared":
         _least_squares(outcome)
     # Ridge's textbook objective is a sum of squares, where the others are half a mean.
-    unit = 2 * outcome.training.whole.weight if outcome.name == "ridge" else 1.0
+    unit = 2 * outcome.training.whole.weight if outcome.kind.textbook else 1.0
     # A blend of two fits minimises nothing.
     outcome.objective = objective * unit if outcome.settings.get("relax", 1) == 1 else None
     if outcome.descent:
         outcome.descent = outcome.descent._replace(loss_curve=outcome.descent.loss_curve * unit)
-    if isinstance(learner, Penalized) and outcome.name != "ols":
+    if isinstance(learner, Penalized) and outcome.kind.penalized:
         outcome.path, outcome.refit = choice.fit, partial(_refit, learner.only(choice.index))
         outcome.sweep = _sweep(outcome, choice) if options.alphas else None
 

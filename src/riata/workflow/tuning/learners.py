@@ -7,6 +7,8 @@ import numpy as np
 from riata.errors import InputError
 from riata.model.predictor import Linear
 from riata.options.catalogue import Options
+from riata.options.declaring import flag
+from riata.options.model_kinds import ModelKind
 from riata.selection.linear import LeastSquaresLearner, penalized
 from riata.selection.scaling import Scaling
 from riata.selection.search import Learner
@@ -14,48 +16,47 @@ from riata.solvers.penalty import PenaltyForm
 from riata.solvers.solution import Path
 from riata.workflow.training.from_rows import Training, require_room
 
-_RATIOS = (1.0, 0.5, 0.0)  # the sparsest first, which is how a tie is settled
 _ALPHAS = 100
 _COPIES_OF_ROWS = 4  # that a search for neighbours, or a growing tree, holds
 
 
-def check_tunable(model: str, options: Options) -> None:
+def check_tunable(options: Options) -> None:
     """Without folds, nothing may be left to choose."""
     if options.folds:
         return
-    shrunk = model in ("elastic-net", "lasso", "ridge")
+    model = options.model_kind
     open_settings = {
-        "Fix --neighbors": model == "knn" and options.neighbors is None,
-        "Fix --max-depth": model == "tree" and options.max_depth is None,
-        "Fix --alpha": shrunk and options.alpha is None and len(options.alphas or ()) != 1,
-        "Give one --l1-ratio": shrunk and len(_ratios(model, options)) > 1,
+        "Fix --alpha": model.penalized and options.alpha is None and len(options.alphas or ()) != 1,
+        "Give one --l1-ratio": len(_ratios(model, options)) > 1,
         "Leave out --relax": options.relax,
     }
+    if model.setting:
+        open_settings[f"Fix {flag(model.setting)}"] = getattr(options, model.setting) is None
     for remedy, is_open in open_settings.items():
         if is_open:
             raise InputError(
                 f"With --folds 0 there is no cross-validation to choose the settings of --model "
-                f"{model}. {remedy}, or give --folds 2 or more."
+                f"{model.name}. {remedy}, or give --folds 2 or more."
             )
 
 
-def learners_for(model: str, training: Training) -> list[Learner]:
+def learners_for(model: ModelKind, training: Training) -> list[Learner]:
     options, scaling = training.study.options, scaling_of(training)
-    if model in ("mean", "knn", "tree"):
+    if not model.linear:
         return [_baseline(model, training)]
-    huber, refined = options.loss == "huber", model in ("lasso", "elastic-net")
-    if model == "ols" and not options.positive:
+    huber, refined = options.loss == "huber", model.selects
+    if not model.penalized and not options.positive:
         return [LeastSquaresLearner(options.intercept, huber)]
 
     alphas: Any = options.alphas or _ALPHAS
-    if model == "ols" or options.alpha is not None:
-        alphas = [0.0 if model == "ols" else options.alpha]
+    if not model.penalized or options.alpha is not None:
+        alphas = [options.alpha if model.penalized else 0.0]
     exempt = set(training.study.roles.unpenalized)
     factors = np.array([not exempt.issuperset(each) for each in training.recipe.sources], float)
     lower = 0.0 if options.positive else -np.inf
     learners: list[Learner] = []
     for ratio in _ratios(model, options):
-        form = PenaltyForm(ratio, factors=factors, lower=lower, textbook=model == "ridge")
+        form = PenaltyForm(ratio, factors=factors, lower=lower, textbook=model.textbook)
         learner = penalized(
             training.whole,
             scaling.form(form, training.whole),
@@ -80,25 +81,25 @@ def model_at(learner: Any, family: Any, index: int) -> Any:
     return learner.model(family, index)
 
 
-def _ratios(model: str, options: Options) -> tuple[float, ...]:
-    if model != "elastic-net":
-        return (0.0,) if model == "ridge" else (1.0,)
+def _ratios(model: ModelKind, options: Options) -> tuple[float, ...]:
+    if not model.mixes:
+        return model.l1_ratios or (1.0,)
     if options.l1_ratio:
         return tuple(sorted(set(options.l1_ratio), reverse=True))
     # Both refine a selection of columns, and pure ridge makes none.
-    return _RATIOS[:-1] if options.relax or options.adaptive else _RATIOS
+    return model.l1_ratios[:-1] if options.relax or options.adaptive else model.l1_ratios
 
 
-def _baseline(model: str, training: Training) -> Learner:
+def _baseline(model: ModelKind, training: Training) -> Learner:
     from riata.baselines.learners import MeanLearner, NeighborsLearner, TreeLearner
 
-    if model == "mean":
+    if model.setting is None:
         return MeanLearner()
     study, width = training.study, len(training.recipe.names)
     rows, k = study.count, study.options.neighbors
-    what = f"--model {model} on {rows:,} rows and {width:,} columns"
+    what = f"--model {model.name} on {rows:,} rows and {width:,} columns"
     require_room(study, 8 * _COPIES_OF_ROWS * rows * width, what)
-    if model == "tree":
+    if model.setting == "max_depth":
         return TreeLearner(rows, study.options.max_depth)
     if k is not None and k > rows:
         raise InputError(f"--neighbors {k:,} is more than the {rows:,} training rows. Lower it.")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from riata.arrays import Floats
     from riata.model.evidence import Tuning
+    from riata.options.model_kinds import ModelKind
     from riata.solvers.gradient_descent.descent import DescentResult
     from riata.solvers.least_squares.direct import LeastSquares
     from riata.solvers.samples import Sample
@@ -26,7 +27,7 @@ class Sweep(NamedTuple):
 
 @dataclass(eq=False)
 class Outcome:
-    name: str
+    kind: ModelKind
     training: Training
     core: Any
     settings: dict[str, Any]

@@ -9,7 +9,7 @@ import numpy as np
 from riata.compute.threads import parallel_map
 from riata.model.evidence import ErrorCurve, Tuning
 from riata.model.predictor import Linear
-from riata.options.catalogue import LINEAR_MODELS
+from riata.options.model_kinds import ModelKind
 from riata.selection.linear import Penalized
 from riata.selection.search import Choice, Curve, Learner, search
 from riata.selection.splits import Splits
@@ -24,22 +24,22 @@ from riata.workflow.tuning.outcome import Outcome
 _MOST_KEPT_COLUMNS = 100_000
 
 
-def tune(name: str, training: Training) -> Outcome:
-    study, learners = training.study, learners_for(name, training)
-    choice = _search(name, learners, training)
+def tune(kind: ModelKind, training: Training) -> Outcome:
+    study, learners = training.study, learners_for(kind, training)
+    choice = _search(kind.name, learners, training)
     learner = choice.curve.learner
     core = model_at(learner, choice.fit, choice.index)
-    settings = {} if name == "ols" else choice.settings
-    outcome = Outcome(name, training, core, settings, _tuning(choice, training.whole))
+    settings = {} if kind.linear and not kind.penalized else choice.settings
+    outcome = Outcome(kind, training, core, settings, _tuning(choice, training.whole))
     outcome.warnings += [choice.shortfall] if choice.shortfall else []
-    if name in LINEAR_MODELS:
+    if kind.linear:
         complete_linear(outcome, choice)
 
     fit = cache(partial(_fit_in_fold, training, outcome.descent is not None))
     folds = range(study.folds.count)
     outcome.held_out = parallel_map(lambda fold: fit(fold, choice.curve, choice.index), folds)
     if study.count < NESTED_ROWS and sum(each.errors.shape[1] for each in choice.curves) > 1:
-        progress = partial(study.rows.workers.watcher.progress, f"Nested search for {name}")
+        progress = partial(study.rows.workers.watcher.progress, f"Nested search for {kind.name}")
         own = nested_choices(training, [curve.learner for curve in choice.curves], progress)
         outcome.nested = [
             fit(fold, choice.curves[pick[0]], pick[1]) if pick else outcome.held_out[fold]
