@@ -43,8 +43,10 @@ def test_a_step_is_won_by_the_tree_which_is_saved(tmp_path):
 
 
 def test_the_linear_models_share_one_pass(monkeypatch):
-    passes, pool = [], routes.pool
-    monkeypatch.setattr(routes, "pool", lambda *given: passes.append(1) or pool(*given))
+    passes, sum_moments = [], routes.sum_moments
+    monkeypatch.setattr(
+        routes, "sum_moments", lambda *given: passes.append(1) or sum_moments(*given)
+    )
     riata.compare(plain_houses(600), folds=3)
     assert len(passes) == 1
 

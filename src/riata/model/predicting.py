@@ -16,7 +16,7 @@ from riata.model.model_file import Contents
 from riata.model.predictor import Predictor, capped_note, width_at
 from riata.options.catalogue import Column, Options, options_from
 from riata.outputs import PathLike, check_output, open_output
-from riata.passes.batches import Slot, naming_rows, require_finite, slots_of
+from riata.passes.batches import NumberedPart, naming_rows, numbered_parts, require_finite
 from riata.passes.matching import read_as_trained
 from riata.passes.workers import Workers, chunk_of, workers_for
 from riata.reading.table import Reading, Table
@@ -50,14 +50,14 @@ class _Job:
     keep: Sequence[str] = ()
     to_terminal: bool = False
 
-    def __call__(self, slot: Slot) -> _Result:
-        frame, predictor = slot.part.load(), self.predictor
-        require_finite(frame, slot.position)
+    def __call__(self, part: NumberedPart) -> _Result:
+        frame, predictor = part.load(), self.predictor
+        require_finite(frame, part.position)
         values = predictor.values(frame)
         margins = [0.0] if self.width is None else [0.0, -self.width, self.width]
         rows: Any = np.column_stack([predictor.restore(values, margin) for margin in margins])
         if self.csv:
-            kept = chunk_of(slot).cells(self.keep, self.keep).get_columns() if self.keep else []
+            kept = chunk_of(part).cells(self.keep, self.keep).get_columns() if self.keep else []
             rows = self.as_csv([*kept, *map(pl.Series, rows.T)])
         novelties = predictor.recipe.novelties(frame) if self.noting else Novelties()
         return _Result(rows, novelties, predictor.capped(values))
@@ -153,5 +153,5 @@ def _run(
         novelties, capped = novelties + result.novelties, capped + result.capped
 
     with naming_rows(table.name, columns):
-        workers.each("Predicting", job, slots_of(columns), consume)
+        workers.each("Predicting", job, numbered_parts(columns), consume)
     return [*table.notes, *columns.notes, *novelties.notes(), *[capped_note(capped)] * bool(capped)]

@@ -38,7 +38,7 @@ def naming_rows(table: str, columns: Columns) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Slot:
+class NumberedPart:
     """A part, and how many rows come before it, once those have been counted."""
 
     part: Part
@@ -46,16 +46,19 @@ class Slot:
     usable_before: int = 0
     training_before: int = 0
 
+    def load(self) -> pl.DataFrame:
+        return self.part.load()
 
-def slots_of(columns: Columns) -> list[Slot]:
-    return [Slot(part, position) for position, part in enumerate(columns.parts)]
+
+def numbered_parts(columns: Columns) -> list[NumberedPart]:
+    return [NumberedPart(part, position) for position, part in enumerate(columns.parts)]
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
     """Some rows of one part."""
 
-    slot: Slot
+    part: NumberedPart
     source: pl.DataFrame  # the features of every row of the part
     places: Ints  # of these rows in the part
     y: Floats  # in the target's units
@@ -69,27 +72,27 @@ class Batch:
     @cached_property
     def numbers(self) -> Ints:
         """Of training rows, among all the table's."""
-        return self.slot.training_before + np.arange(len(self.y))
+        return self.part.training_before + np.arange(len(self.y))
 
     def take(self, rows: Bools) -> "Batch":
         if rows.all():
             return self
         weights = None if self.weights is None else self.weights[rows]
         keys = self.keys[rows] if len(self.keys) else self.keys
-        return Batch(self.slot, self.source, self.places[rows], self.y[rows], weights, keys)
+        return Batch(self.part, self.source, self.places[rows], self.y[rows], weights, keys)
 
     def require_finite(self) -> None:
-        require_finite(self.frame, self.slot.position, self.places)
+        require_finite(self.frame, self.part.position, self.places)
 
 
-class Sorted(NamedTuple):
+class FilteredRows(NamedTuple):
     train: Batch
     test: Batch
     left_out: Counter[str]  # by reason
 
 
 @dataclass(frozen=True)
-class Sieve:
+class RowFilter:
     """Which rows are used, and which of those are held out."""
 
     roles: Roles
@@ -100,8 +103,8 @@ class Sieve:
     def as_fitted(self, y: Floats) -> Floats:
         return np.log(y) if self.log_target else y
 
-    def sort(self, slot: Slot) -> Sorted:
-        roles, frame = self.roles, slot.part.load()
+    def apply(self, part: NumberedPart) -> FilteredRows:
+        roles, frame = self.roles, part.load()
         y = _floats(frame, roles.target)
         weights = None if roles.weight is None else _floats(frame, roles.weight)
         keys = _keys(frame, roles)
@@ -119,19 +122,19 @@ class Sieve:
             usable &= ~rows
 
         places = np.arange(frame.height)
-        batch = Batch(slot, only(frame, roles.features), places, y, weights, keys).take(usable)
+        batch = Batch(part, only(frame, roles.features), places, y, weights, keys).take(usable)
         self._check(batch)
         held = np.zeros(len(batch.y), bool)
         if self.holdout is not None:
-            held = self.holdout(slot.usable_before + np.arange(len(held)), batch.keys) == 1
-        return Sorted(batch.take(~held), batch.take(held), +left_out)
+            held = self.holdout(part.usable_before + np.arange(len(held)), batch.keys) == 1
+        return FilteredRows(batch.take(~held), batch.take(held), +left_out)
 
     def _check(self, batch: Batch) -> None:
         def refuse(values: Floats, bad: Bools, role: str, remedy: str) -> None:
             if bad.any():
                 row, name = bad.argmax(), shown(getattr(self.roles, role))
                 problem = f"the {role} {name} is {values[row]:g}. {remedy}"
-                raise BadRow(batch.slot.position, int(batch.places[row]), problem)
+                raise BadRow(batch.part.position, int(batch.places[row]), problem)
 
         refuse(batch.y, np.abs(batch.y) > LARGEST, "target", _TOO_LARGE)
         if self.log_target:

@@ -12,7 +12,7 @@ import numpy as np
 from riata.arrays import Ints
 from riata.errors import InputError
 from riata.options.catalogue import LARGEST
-from riata.passes.batches import Sieve, Slot, naming_rows
+from riata.passes.batches import NumberedPart, RowFilter, naming_rows
 from riata.passes.workers import Result, Workers
 from riata.reading.source import shown
 from riata.reading.table import Columns, Table
@@ -23,7 +23,7 @@ from riata.wording import counted
 _NARROWEST = 1e-140  # of a range whose square, and a small share of that, is still a float
 
 
-class Census(NamedTuple):
+class RowCounts(NamedTuple):
     usable: tuple[int, ...]  # rows in each part, test rows among them
     training: tuple[int, ...]
     left_out: Counter[str]
@@ -38,57 +38,57 @@ class Rows:
 
     table: Table
     columns: Columns
-    sieve: Sieve
-    slots: list[Slot]
+    row_filter: RowFilter
+    parts: list[NumberedPart]
     workers: Workers
 
     def reduce(
         self,
         label: str,
-        function: Callable[[Slot], Result],
+        function: Callable[[NumberedPart], Result],
         merge: Callable[[Result, Result], Result],
     ) -> Result:
         with naming_rows(self.table.name, self.columns):
-            return self.workers.reduce(label, function, self.slots, merge)
+            return self.workers.reduce(label, function, self.parts, merge)
 
     def locator(self, parts: Ints, places: Ints) -> Callable[[Any], list[str]]:
         """From positions in these arrays to where a person finds the rows."""
         return partial(_locate, replace(self.columns, parts=[]), parts, places)
 
 
-def count_rows(rows: Rows) -> tuple[Rows, Census]:
+def count_rows(rows: Rows) -> tuple[Rows, RowCounts]:
     """Survey the rows, and tell each part how many come before it."""
-    census = rows.reduce("Surveying", partial(_take_census, rows.sieve), _merge)
-    if census.survey.rows < 2:
-        reasons = "".join(f"; {n:,} with {why} left out" for why, n in census.left_out.items())
+    counts = rows.reduce("Surveying", partial(_count_part, rows.row_filter), _merge)
+    if counts.survey.rows < 2:
+        reasons = "".join(f"; {n:,} with {why} left out" for why, n in counts.left_out.items())
         remedy = "Give more rows."
-        if "missing values" in census.left_out:
+        if "missing values" in counts.left_out:
             remedy = "Use --missing mean, or --drop the columns with the most gaps."
         raise InputError(
-            f"{rows.table.name} has {counted(census.survey.rows, 'usable row')}, "
+            f"{rows.table.name} has {counted(counts.survey.rows, 'usable row')}, "
             f"and a fit needs at least 2{reasons}. {remedy}"
         )
-    before = (accumulate(counts, initial=0) for counts in (census.usable, census.training))
-    slots = [
-        replace(slot, usable_before=usable, training_before=training)
-        for slot, usable, training in zip(rows.slots, *before, strict=False)
+    before = (accumulate(each, initial=0) for each in (counts.usable, counts.training))
+    parts = [
+        replace(part, usable_before=usable, training_before=training)
+        for part, usable, training in zip(rows.parts, *before, strict=False)
     ]
-    return replace(rows, slots=slots), census
+    return replace(rows, parts=parts), counts
 
 
-def _take_census(sieve: Sieve, slot: Slot) -> Census:
-    train, test, left_out = sieve.sort(slot)
+def _count_part(row_filter: RowFilter, part: NumberedPart) -> RowCounts:
+    train, test, left_out = row_filter.apply(part)
     with np.errstate(invalid="ignore", over="ignore"):
         facts = survey(train.frame, train.weights)
     if (facts.quantities.low < -LARGEST).any() or (facts.quantities.high > LARGEST).any():
         train.require_finite()
     count = len(train.y)
     ends = train.y.min(initial=np.inf), train.y.max(initial=-np.inf)
-    return Census((count + len(test.y),), (count,), left_out, Keys.of(train.keys), facts, ends)
+    return RowCounts((count + len(test.y),), (count,), left_out, Keys.of(train.keys), facts, ends)
 
 
-def _merge(a: Census, b: Census) -> Census:
-    return Census(
+def _merge(a: RowCounts, b: RowCounts) -> RowCounts:
+    return RowCounts(
         a.usable + b.usable,
         a.training + b.training,
         a.left_out + b.left_out,
@@ -98,12 +98,12 @@ def _merge(a: Census, b: Census) -> Census:
     )
 
 
-def require_squarable(table: str, target: str, census: Census) -> None:
+def require_squarable(table: str, target: str, counts: RowCounts) -> None:
     """A column whose squares underflow would pass for a constant."""
-    facts, (low, high) = census.survey.quantities, census.target_range
+    facts, (low, high) = counts.survey.quantities, counts.target_range
     ranges = np.append(high - low, facts.high - facts.low)
     for j in np.flatnonzero((ranges > 0) & (ranges < _NARROWEST)):
-        name = [target, *census.survey.positions][j]
+        name = [target, *counts.survey.positions][j]
         raise InputError(
             f"{table}: {shown(name)} varies by only {ranges[j]:.2g}, too little to square in "
             f"float64. Give it in smaller units, so that its range is above {_NARROWEST:g}."

@@ -15,7 +15,7 @@ def _sums(blocks: Ints, values: Floats, count: int) -> Floats:
     return np.bincount(blocks, values, count).astype(np.float64, copy=False)
 
 
-class Spread(NamedTuple):
+class TargetSums(NamedTuple):
     """The target in each block of rows."""
 
     rows: Ints
@@ -24,7 +24,7 @@ class Spread(NamedTuple):
     scatter: Floats  # the weighted sum of squared deviations from the mean
 
     @classmethod
-    def of(cls, y: Floats, weights: Floats, blocks: Ints, count: int) -> "Spread":
+    def of(cls, y: Floats, weights: Floats, blocks: Ints, count: int) -> "TargetSums":
         weight = _sums(blocks, weights, count)
         # Measured from one of its own values, a constant block is exactly constant.
         origin = np.zeros(count)
@@ -34,11 +34,11 @@ class Spread(NamedTuple):
         scatter = _sums(blocks, weights * (above - rise[blocks]) ** 2, count)
         return cls(np.bincount(blocks, minlength=count), weight, origin + rise, scatter)
 
-    def merge(self, other: "Spread") -> "Spread":
+    def merge(self, other: "TargetSums") -> "TargetSums":
         weight, step = self.weight + other.weight, other.mean - self.mean
         share = other.weight / np.where(weight > 0, weight, 1.0)
         scatter = self.scatter + other.scatter + step**2 * share * self.weight
-        return Spread(self.rows + other.rows, weight, self.mean + step * share, scatter)
+        return TargetSums(self.rows + other.rows, weight, self.mean + step * share, scatter)
 
     def centre(self, blocks: Iterable[int]) -> float:
         chosen = sorted(blocks)
@@ -51,23 +51,25 @@ class Spread(NamedTuple):
         return float((self.scatter[chosen] + self.weight[chosen] * offsets**2).sum())
 
 
-class Losses(NamedTuple):
+class ErrorSums(NamedTuple):
     """Weighted sums of residuals in each block; NaN in a block that was not predicted."""
 
     squares: Floats
     sizes: Floats
 
     @classmethod
-    def of(cls, residuals: Floats, weights: Floats, blocks: Ints, count: int) -> "Losses":
+    def of(cls, residuals: Floats, weights: Floats, blocks: Ints, count: int) -> "ErrorSums":
         sizes = np.abs(residuals)
         weighted = weights * sizes
         return cls(_sums(blocks, weighted * sizes, count), _sums(blocks, weighted, count))
 
-    def merge(self, other: "Losses") -> "Losses":
-        return Losses(self.squares + other.squares, self.sizes + other.sizes)
+    def merge(self, other: "ErrorSums") -> "ErrorSums":
+        return ErrorSums(self.squares + other.squares, self.sizes + other.sizes)
 
 
-def error_figures(spread: Spread, losses: Losses, blocks: list[int]) -> dict[str, float | None]:
+def error_figures(
+    spread: TargetSums, losses: ErrorSums, blocks: list[int]
+) -> dict[str, float | None]:
     """The errors over these blocks together. R² is None for a constant target."""
     weight, rss = float(spread.weight[blocks].sum()), float(losses.squares[blocks].sum())
     total = spread.squares_about(spread.centre(blocks), blocks)
@@ -81,7 +83,7 @@ def error_figures(spread: Spread, losses: Losses, blocks: list[int]) -> dict[str
     }
 
 
-def standard_error(spread: Spread, losses: Losses, blocks: list[int]) -> float | None:
+def standard_error(spread: TargetSums, losses: ErrorSums, blocks: list[int]) -> float | None:
     """Of the mean squared error, from how it varies between blocks."""
     if len(blocks) < 2:
         return None
@@ -89,7 +91,7 @@ def standard_error(spread: Spread, losses: Losses, blocks: list[int]) -> float |
     return float(error_of_mean(losses.squares[blocks] / weight, weight / weight.sum()))
 
 
-class Lag(NamedTuple):
+class LagSums(NamedTuple):
     """Consecutive residuals, for the correlation of each with the next."""
 
     rows: int = 0
@@ -100,17 +102,17 @@ class Lag(NamedTuple):
     products: float = 0.0
 
     @classmethod
-    def of(cls, r: Floats) -> "Lag":
+    def of(cls, r: Floats) -> "LagSums":
         return (
             cls(len(r), r[0], r[-1], r.sum(), float(r @ r), float(r[1:] @ r[:-1]))
             if len(r)
             else cls()
         )
 
-    def merge(self, later: "Lag") -> "Lag":
+    def merge(self, later: "LagSums") -> "LagSums":
         if not (self.rows and later.rows):
             return self if self.rows else later
-        return Lag(
+        return LagSums(
             self.rows + later.rows,
             self.first,
             later.last,
@@ -128,7 +130,7 @@ class Lag(NamedTuple):
         return float((self.products - mean * inner + (self.rows - 1) * mean**2) / scatter)
 
 
-class Marked(NamedTuple):
+class LocatedRows(NamedTuple):
     """Some training rows: where they are, and their targets."""
 
     numbers: Ints
@@ -136,26 +138,28 @@ class Marked(NamedTuple):
     places: Ints  # in their parts
     y: Floats
 
-    def take(self, rows: Ints) -> "Marked":
-        return Marked._make(field[rows] for field in self)
+    def take(self, rows: Ints) -> "LocatedRows":
+        return LocatedRows._make(field[rows] for field in self)
 
-    def merge(self, later: "Marked") -> "Marked":
-        return Marked._make(map(np.append, self, later))
+    def merge(self, later: "LocatedRows") -> "LocatedRows":
+        return LocatedRows._make(map(np.append, self, later))
 
 
-class Worst(NamedTuple):
+class LargestErrors(NamedTuple):
     """The rows with the largest errors, worst first, and the earlier first among equals."""
 
-    rows: Marked
+    rows: LocatedRows
     predicted: Floats
 
     @classmethod
-    def of(cls, rows: Marked, predicted: Floats) -> "Worst":
+    def of(cls, rows: LocatedRows, predicted: Floats) -> "LargestErrors":
         sizes = np.abs(rows.y - predicted)
         edge = np.partition(sizes, -WORST_ROWS)[-WORST_ROWS] if len(sizes) > WORST_ROWS else 0.0
         large = np.flatnonzero(sizes >= edge)
         kept = large[(-sizes[large]).argsort(kind="stable")[:WORST_ROWS]]
         return cls(rows.take(kept), predicted[kept])
 
-    def merge(self, later: "Worst") -> "Worst":
-        return Worst.of(self.rows.merge(later.rows), np.append(self.predicted, later.predicted))
+    def merge(self, later: "LargestErrors") -> "LargestErrors":
+        return LargestErrors.of(
+            self.rows.merge(later.rows), np.append(self.predicted, later.predicted)
+        )

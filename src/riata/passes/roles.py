@@ -147,4 +147,4 @@ def _pair(table: Table, pieces: tuple[Column, ...]) -> tuple[str, str]:
         raise InputError(
             f"--interact takes pairs of two different columns, not {shown(':'.join(texts))}."
         )
-    return names
+    return names[0], names[1]

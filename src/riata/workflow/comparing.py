@@ -6,10 +6,10 @@ from riata.errors import InputError
 from riata.model.fitted import Contest
 from riata.options.catalogue import Options
 from riata.options.model_kinds import MODEL_KINDS
-from riata.passes.study import Study
+from riata.passes.fit_setup import FitSetup
 from riata.watcher import Watcher
 from riata.workflow.finishing.finish import finish
-from riata.workflow.fitting import studying
+from riata.workflow.fitting import setting_up
 from riata.workflow.training.from_rows import TooLarge
 from riata.workflow.training.routes import Routes
 from riata.workflow.tuning.tune import tune
@@ -24,29 +24,29 @@ _TREE_SECONDS_A_CELL = 2e-7  # of one growth, sorting included
 def run_contest(data: Any, options: Options, watcher: Watcher | None = None) -> Contest:
     if not options.folds:
         raise InputError("compare judges models by cross-validation. Give --folds 2 or more.")
-    with studying(data, options, watcher) as study:
-        routes, outcomes, skipped = Routes(study, shared=True), [], {}
+    with setting_up(data, options, watcher) as setup:
+        routes, outcomes, skipped = Routes(setup, shared=True), [], {}
         for name in CONTESTANTS:
             try:
-                _check_affordable(name, study, len(routes.recipe.names))
+                _check_affordable(name, setup, len(routes.recipe.names))
                 outcomes.append(tune(MODEL_KINDS[name], routes.training(MODEL_KINDS[name])))
             except TooLarge as refusal:
                 if not outcomes:
                     raise
                 skipped[name] = str(refusal)
-                study.note(f"Skipped {name}. {refusal}")
-        models = finish(study, outcomes, options.command("compare", data))
+                setup.note(f"Skipped {name}. {refusal}")
+        models = finish(setup, outcomes, options.command("compare", data))
     contest = Contest({each.contents.summary["model"]: each for each in models}, skipped)
     if options.output and contest.best is contest.models.get("knn"):
-        study.note("The saved knn model holds every training row")
+        setup.note("The saved knn model holds every training row")
     return contest
 
 
-def _check_affordable(name: str, study: Study, width: int) -> None:
+def _check_affordable(name: str, setup: FitSetup, width: int) -> None:
     from riata.baselines.neighbors import estimated_seconds
 
-    rows, fits = study.count, study.folds.count + 1
-    if MODEL_KINDS[name].needs_rows and study.rows.table.streamed:
+    rows, fits = setup.count, setup.folds.count + 1
+    if MODEL_KINDS[name].needs_rows and setup.rows.table.streamed:
         raise TooLarge("It needs every row in memory, and the table is streamed.")
     seconds = {
         # Each row is looked up to tune, to be held out, and twice as a training row.

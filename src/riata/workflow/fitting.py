@@ -8,7 +8,7 @@ from riata.errors import InputError
 from riata.model.fitted import FittedModel
 from riata.options.catalogue import Options
 from riata.outputs import BINARY_TABLE_SUFFIXES, check_output
-from riata.passes.study import Study, begin_study
+from riata.passes.fit_setup import FitSetup, set_up
 from riata.passes.workers import workers_for
 from riata.watcher import Watcher
 from riata.workflow.finishing.finish import finish
@@ -20,17 +20,17 @@ from riata.workflow.tuning.tune import tune
 def fit_table(data: Any, options: Options, watcher: Watcher | None = None) -> FittedModel:
     """Survey, tune and measure. Every warning goes into the summary, and none is raised."""
     check_tunable(options)
-    with studying(data, options, watcher) as study:
-        return fit_study(study, options.command("fit", data))
+    with setting_up(data, options, watcher) as setup:
+        return fit_prepared(setup, options.command("fit", data))
 
 
-def fit_study(study: Study, command: str) -> FittedModel:
-    kind = study.options.model_kind
-    return finish(study, [tune(kind, Routes(study).training(kind))], command)[0]
+def fit_prepared(setup: FitSetup, command: str) -> FittedModel:
+    kind = setup.options.model_kind
+    return finish(setup, [tune(kind, Routes(setup).training(kind))], command)[0]
 
 
 @contextmanager
-def studying(data: Any, options: Options, watcher: Watcher | None) -> Iterator[Study]:
+def setting_up(data: Any, options: Options, watcher: Watcher | None) -> Iterator[FitSetup]:
     """Survey the table, once all that could be refused without reading it has been."""
     outputs = [path for path in (options.output, options.report) if path]
     for path in outputs:
@@ -52,4 +52,4 @@ def studying(data: Any, options: Options, watcher: Watcher | None) -> Iterator[S
             remedy = "Raise --memory-limit" if table.paths else "Pass the frame's .compute()"
             why = f"and {table.name} is read part by part"
             check_streamable(options, why, f"{remedy}, or leave the option out")
-        yield begin_study(table, test, options, workers)
+        yield set_up(table, test, options, workers)

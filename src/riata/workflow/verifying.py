@@ -14,12 +14,12 @@ from riata.errors import InputError
 from riata.model.fitted import FittedModel
 from riata.options.catalogue import Options
 from riata.options.model_kinds import LINEAR_MODELS
-from riata.passes.study import Study
+from riata.passes.fit_setup import FitSetup
 from riata.recipe.recipe import Recipe
 from riata.selection.scaling import INDICATOR_SD
 from riata.watcher import Watcher
 from riata.workflow.finishing.summary import Summary, as_json
-from riata.workflow.fitting import fit_study, studying
+from riata.workflow.fitting import fit_prepared, setting_up
 from riata.workflow.plain_problem import Answer, PlainProblem
 from riata.workflow.training.from_rows import gather, require_room
 from riata.workflow.tuning.learners import check_tunable
@@ -35,13 +35,13 @@ def verify_fit(
     """The model, and the object that `riata verify --json` prints."""
     _check_expressible(options)
     check_tunable(options)
-    with studying(data, options, watcher) as study:
-        rows, width = study.count, len(study.recipe().names)
+    with setting_up(data, options, watcher) as setup:
+        rows, width = setup.count, len(setup.recipe().names)
         what = f"scikit-learn's fit to {rows:,} rows and {width:,} columns"
-        require_room(study, 8 * _COPIES * rows * width, what)
-        model = fit_study(study, options.command("verify", data))
+        require_room(setup, 8 * _COPIES * rows * width, what)
+        model = fit_prepared(setup, options.command("verify", data))
         fit = model.summary()
-        problem = _restated(study, model.contents.predictor.recipe, fit)
+        problem = _restated(setup, model.contents.predictor.recipe, fit)
     ours = Answer(fit["intercept"], np.array(list(fit["coefficients"].values())))
     theirs = problem.solve(watcher or Watcher())
 
@@ -108,9 +108,9 @@ def _check_expressible(options: Options) -> None:
             raise InputError(f"scikit-learn has no model like {option} to verify by. Leave it out.")
 
 
-def _restated(study: Study, recipe: Recipe, fit: Summary) -> PlainProblem:
+def _restated(setup: FitSetup, recipe: Recipe, fit: Summary) -> PlainProblem:
     """The problem that the options and the chosen penalty describe."""
-    options, rows = study.options, gather(study)
+    options, rows = setup.options, gather(setup)
     X = as_dense(recipe.matrix(rows.frame))
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
     problem = PlainProblem(X, rows.y, weights, options.intercept, options.positive)
@@ -129,7 +129,7 @@ def _restated(study: Study, recipe: Recipe, fit: Summary) -> PlainProblem:
     else:
         ratio = fit["l1_ratio"] if options.model_kind.mixes else 1.0
         l1, l2 = alpha * ratio, alpha * (1 - ratio) / target_spread
-    exempt = set(study.roles.unpenalized)
+    exempt = set(setup.roles.unpenalized)
     penalized = np.array([not exempt.issuperset(sources) for sources in recipe.sources])
     scales = np.where(scales > 0, scales, 1.0)
     return replace(problem, l1=l1, l2=l2, scales=scales, penalized=penalized)

@@ -14,7 +14,7 @@ from riata.model.evidence import Evidence, SampledRows, WorstRows
 from riata.model.fitted import FittedModel
 from riata.model.model_file import Contents
 from riata.model.predictor import conformal_widths
-from riata.passes.study import Study
+from riata.passes.fit_setup import FitSetup
 from riata.selection.folds import Split
 from riata.solvers.samples import MomentSample, RowSample
 from riata.workflow.finishing.measuring import (
@@ -31,7 +31,7 @@ from riata.workflow.training.from_rows import Fit
 from riata.workflow.tuning.outcome import Outcome
 
 
-def finish(study: Study, outcomes: Sequence[Outcome], command: str) -> list[FittedModel]:
+def finish(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> list[FittedModel]:
     tuned = [
         TunedModel(
             outcome.training.predictor(outcome.core),
@@ -40,11 +40,11 @@ def finish(study: Study, outcomes: Sequence[Outcome], command: str) -> list[Fitt
         )
         for outcome in outcomes
     ]
-    training, test = measure(study, tuned)
+    training, test = measure(setup, tuned)
     frames = training.sample_frames
     frame = frames[0] if len(frames) == 1 else pl.concat(frames, rechunk=True)
-    _note_what_is_kept(study, outcomes, frame.height)
-    tables = [rows.table for rows in (study.rows, study.test) if rows]
+    _note_what_is_kept(setup, outcomes, frame.height)
+    tables = [rows.table for rows in (setup.rows, setup.test) if rows]
 
     models = []
     for position, (outcome, model) in enumerate(zip(outcomes, tuned, strict=True)):
@@ -52,14 +52,14 @@ def finish(study: Study, outcomes: Sequence[Outcome], command: str) -> list[Fitt
         tested = test and (test.spread, test.errors[position])
         summary = summarize(outcome, training.spread, own, tested, command)
         evidence = _evidence(outcome, frame, training, own)
-        summary["warnings"] += diagnose(summary, evidence, study.options)
+        summary["warnings"] += diagnose(summary, evidence, setup.options)
         contents = Contents(
             summary,
             model.predictor,
-            {name: study.formats[name] for name in recipe.inputs},
-            study.rows.table.names,
-            list(study.roles.features),
-            _widths(study, training.sample.y, own.sample),
+            {name: setup.formats[name] for name in recipe.inputs},
+            setup.rows.table.names,
+            list(setup.roles.features),
+            _widths(setup, training.sample.y, own.sample),
         )
         inputs = tuple(path.absolute() for table in tables for path in table.paths)
         models.append(FittedModel(contents, evidence, inputs, tuple(outcome.warnings)))
@@ -72,27 +72,27 @@ def _fits(outcome: Outcome) -> list[list[Fit]]:
     return [[Fit(Split(everything, everything), outcome.core)], outcome.held_out, outcome.nested]
 
 
-def _note_what_is_kept(study: Study, outcomes: Sequence[Outcome], sampled: int) -> None:
-    if sampled < study.count:
-        study.note(f"Diagnostics, intervals and plots use a seeded sample of {sampled:,} rows")
+def _note_what_is_kept(setup: FitSetup, outcomes: Sequence[Outcome], sampled: int) -> None:
+    if sampled < setup.count:
+        setup.note(f"Diagnostics, intervals and plots use a seeded sample of {sampled:,} rows")
     if any(outcome.training.recipe.learned.donors for outcome in outcomes):
-        study.note("With --missing knn, a saved model holds the numbers of training rows")
+        setup.note("With --missing knn, a saved model holds the numbers of training rows")
     if [outcome.kind.name for outcome in outcomes] == ["knn"]:
-        study.note("A saved knn model holds every training row")
+        setup.note("A saved knn model holds every training row")
 
 
-def _widths(study: Study, y: Floats, predicted: Floats) -> Floats:
+def _widths(setup: FitSetup, y: Floats, predicted: Floats) -> Floats:
     # Where there are nested errors, they are free of the search's optimism.
     honest = predicted[HELD_OUT if np.isnan(predicted[NESTED]).all() else NESTED]
-    as_fitted = study.rows.sieve.as_fitted
+    as_fitted = setup.rows.row_filter.as_fitted
     return conformal_widths(as_fitted(y) - as_fitted(honest))
 
 
 def _evidence(
     outcome: Outcome, frame: pl.DataFrame, training: TrainingResults, own: TrainingErrors
 ) -> Evidence:
-    study, recipe, whole = outcome.training.study, outcome.training.recipe, outcome.training.whole
-    sample, worst, locator = training.sample, own.worst.rows, study.rows.locator
+    setup, recipe, whole = outcome.training.setup, outcome.training.recipe, outcome.training.whole
+    sample, worst, locator = training.sample, own.worst.rows, setup.rows.locator
     rows = SampledRows(
         frame,
         sample.y,
@@ -100,12 +100,12 @@ def _evidence(
         sample.numbers,
         own.sample[FITTED],
         own.sample[HELD_OUT],
-        frame.height < study.count,
+        frame.height < setup.count,
         locator(sample.parts, sample.places),
     )
     evidence = Evidence(
         recipe,
-        study.census.survey,
+        setup.counts.survey,
         rows,
         WorstRows(worst.numbers, worst.y, own.worst.predicted, locator(worst.parts, worst.places)),
         own.lag.correlation(),
@@ -118,5 +118,5 @@ def _evidence(
     if (solve := outcome.refit) is None:
         return evidence
     matrix = cache(lambda: as_matrix(recipe.matrix(frame)))
-    resample = partial(RowSample, y=study.rows.sieve.as_fitted(sample.y))
+    resample = partial(RowSample, y=setup.rows.row_filter.as_fitted(sample.y))
     return replace(evidence, refit=lambda weights: solve(resample(matrix(), weights=weights)))

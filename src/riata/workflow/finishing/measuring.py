@@ -11,9 +11,9 @@ import polars as pl
 from riata.arrays import Floats, Ints
 from riata.errors import InputError
 from riata.model.predictor import Predictor, capped_note, piece_of, pieces
-from riata.passes.batches import Batch, Sieve, Slot
-from riata.passes.error_sums import Lag, Losses, Marked, Spread, Worst
-from riata.passes.study import Study
+from riata.passes.batches import Batch, NumberedPart, RowFilter
+from riata.passes.error_sums import ErrorSums, LagSums, LargestErrors, LocatedRows, TargetSums
+from riata.passes.fit_setup import FitSetup
 from riata.reading.source import shown
 from riata.recipe.recipe import Novelties
 from riata.selection.folds import Folds, sampled
@@ -39,15 +39,15 @@ class TunedModel(NamedTuple):
 class TrainingErrors(NamedTuple):
     """One model on training rows."""
 
-    losses: tuple[Losses, ...]  # of each kind of prediction
-    lag: Lag
-    worst: Worst
+    losses: tuple[ErrorSums, ...]  # of each kind of prediction
+    lag: LagSums
+    worst: LargestErrors
     sample: Floats  # (3, sampled rows)
 
 
 class TrainingResults(NamedTuple):
-    spread: Spread
-    sample: Marked
+    spread: TargetSums
+    sample: LocatedRows
     sample_weights: Floats
     sample_frames: list[pl.DataFrame]
     errors: list[TrainingErrors]
@@ -56,75 +56,79 @@ class TrainingResults(NamedTuple):
 class TestErrors(NamedTuple):
     """One model on test rows."""
 
-    losses: Losses
+    losses: ErrorSums
     sweep_squares: Floats
     capped: int
 
 
 class TestResults(NamedTuple):
-    spread: Spread
+    spread: TargetSums
     novelties: Novelties
     errors: list[TestErrors]
 
 
 @dataclass(frozen=True)
 class _MeasuringPass:
-    sieve: Sieve
+    row_filter: RowFilter
     folds: Folds
     tuned: Sequence[TunedModel]
     sample: Callable[[Ints], Any]
 
-    def __call__(self, slot: Slot) -> tuple[TrainingResults, TestResults]:
-        train, test, _ = self.sieve.sort(slot)
-        return self._measure_training(train), _measure_test(self.sieve, self.tuned, test)
+    def __call__(self, part: NumberedPart) -> tuple[TrainingResults, TestResults]:
+        train, test, _ = self.row_filter.apply(part)
+        return self._measure_training(train), _measure_test(self.row_filter, self.tuned, test)
 
     def _measure_training(self, batch: Batch) -> TrainingResults:
         y, weights, count = batch.y, _weights(batch), self.folds.blocks
         blocks = self.folds.assign(batch.numbers, batch.keys)
-        marked = Marked(batch.numbers, np.full(len(y), batch.slot.position), batch.places, y)
+        marked = LocatedRows(batch.numbers, np.full(len(y), batch.part.position), batch.places, y)
         chosen = np.flatnonzero(self.sample(batch.numbers))
         errors = []
         for model in self.tuned:
             predicted = model.predictions(batch, blocks)
-            losses = tuple(Losses.of(y - each, weights, blocks, count) for each in predicted)
+            losses = tuple(ErrorSums.of(y - each, weights, blocks, count) for each in predicted)
             honest = np.where(np.isnan(predicted[HELD_OUT]), predicted[FITTED], predicted[HELD_OUT])
-            worst = Worst.of(marked, honest)
-            errors.append(TrainingErrors(losses, Lag.of(y - honest), worst, predicted[:, chosen]))
+            worst = LargestErrors.of(marked, honest)
+            errors.append(
+                TrainingErrors(losses, LagSums.of(y - honest), worst, predicted[:, chosen])
+            )
         frame = batch.frame if len(chosen) == len(y) else _detached(batch.frame[chosen])
-        spread = Spread.of(y, weights, blocks, count)
+        spread = TargetSums.of(y, weights, blocks, count)
         return TrainingResults(spread, marked.take(chosen), weights[chosen], [frame], errors)
 
 
 def measure(
-    study: Study, tuned: Sequence[TunedModel]
+    setup: FitSetup, tuned: Sequence[TunedModel]
 ) -> tuple[TrainingResults, TestResults | None]:
     """Measure every model in one pass over the table, and one over the --test table."""
-    cells = max(_SAMPLE_CELLS // len(study.roles.features), _LEAST_SAMPLE_ROWS)
-    size, seed = min(SAMPLE_ROWS, cells), study.options.seed
-    sample = partial(sampled, count=size, rows=study.count, seed=seed)
-    run = _MeasuringPass(study.rows.sieve, study.folds, tuned, sample)
-    training, test = study.rows.reduce("Scoring", run, _merge_both)
-    if (rows := study.test) is not None:
-        test = rows.reduce("Testing", partial(_measure_file, rows.sieve, tuned), _merge_tests)
+    cells = max(_SAMPLE_CELLS // len(setup.roles.features), _LEAST_SAMPLE_ROWS)
+    size, seed = min(SAMPLE_ROWS, cells), setup.options.seed
+    sample = partial(sampled, count=size, rows=setup.count, seed=seed)
+    run = _MeasuringPass(setup.rows.row_filter, setup.folds, tuned, sample)
+    training, test = setup.rows.reduce("Scoring", run, _merge_both)
+    if (rows := setup.test) is not None:
+        test = rows.reduce("Testing", partial(_measure_file, rows.row_filter, tuned), _merge_tests)
         if not test.spread.rows[0]:
             raise InputError(
                 f"No row of {rows.table.name} can be scored: each lacks the target "
-                f"{shown(study.roles.target)}, or is left out. Use riata predict for such rows."
+                f"{shown(setup.roles.target)}, or is left out. Use riata predict for such rows."
             )
     if not test.spread.rows[0]:
         return training, None
     for note in test.novelties.notes():
-        study.note(f"Among the test rows, {note}")
+        setup.note(f"Among the test rows, {note}")
     if len(tuned) == 1 and (capped := test.errors[0].capped):
-        study.note(f"Among the test rows, {capped_note(capped)}")
+        setup.note(f"Among the test rows, {capped_note(capped)}")
     return training, test
 
 
-def _measure_file(sieve: Sieve, tuned: Sequence[TunedModel], slot: Slot) -> TestResults:
-    return _measure_test(sieve, tuned, sieve.sort(slot).train)
+def _measure_file(
+    row_filter: RowFilter, tuned: Sequence[TunedModel], part: NumberedPart
+) -> TestResults:
+    return _measure_test(row_filter, tuned, row_filter.apply(part).train)
 
 
-def _measure_test(sieve: Sieve, tuned: Sequence[TunedModel], batch: Batch) -> TestResults:
+def _measure_test(row_filter: RowFilter, tuned: Sequence[TunedModel], batch: Batch) -> TestResults:
     y, weights = batch.y, _weights(batch)
     blocks, novelties = np.zeros(len(y), np.intp), Novelties()
     if len(y):
@@ -137,10 +141,10 @@ def _measure_test(sieve: Sieve, tuned: Sequence[TunedModel], batch: Batch) -> Te
         for rows in pieces(predictor.recipe, len(y)) if sweep else ():
             assert sweep is not None
             fitted = sweep.predict(predictor.recipe.matrix(piece_of(batch.frame, rows)))
-            squares += weights[rows] @ (sieve.as_fitted(y[rows])[:, None] - fitted) ** 2
-        losses = Losses.of(y - predictor.restore(values), weights, blocks, 1)
+            squares += weights[rows] @ (row_filter.as_fitted(y[rows])[:, None] - fitted) ** 2
+        losses = ErrorSums.of(y - predictor.restore(values), weights, blocks, 1)
         errors.append(TestErrors(losses, squares, predictor.capped(values)))
-    return TestResults(Spread.of(y, weights, blocks, 1), novelties, errors)
+    return TestResults(TargetSums.of(y, weights, blocks, 1), novelties, errors)
 
 
 def _weights(batch: Batch) -> Floats:
@@ -163,7 +167,7 @@ def _merge_both(
 def _merge_training(a: TrainingResults, b: TrainingResults) -> TrainingResults:
     errors = [
         TrainingErrors(
-            tuple(map(Losses.merge, first.losses, later.losses)),
+            tuple(map(ErrorSums.merge, first.losses, later.losses)),
             first.lag.merge(later.lag),
             first.worst.merge(later.worst),
             np.hstack([first.sample, later.sample]),

@@ -7,8 +7,8 @@ import numpy as np
 
 from riata.arrays import Floats
 from riata.model.predictor import Linear
-from riata.passes.error_sums import Losses, Spread, error_figures, standard_error
-from riata.passes.study import Study
+from riata.passes.error_sums import ErrorSums, TargetSums, error_figures, standard_error
+from riata.passes.fit_setup import FitSetup
 from riata.selection.folds import Folds
 from riata.solvers.samples import Sample
 from riata.workflow.finishing.measuring import FITTED, HELD_OUT, NESTED, TestErrors, TrainingErrors
@@ -21,18 +21,18 @@ _SETTINGS = ("alpha", "l1_ratio", "relax", "neighbors", "max_depth")
 
 def summarize(
     outcome: Outcome,
-    spread: Spread,
+    spread: TargetSums,
     errors: TrainingErrors,
-    test: tuple[Spread, TestErrors] | None,
+    test: tuple[TargetSums, TestErrors] | None,
     command: str,
 ) -> Summary:
     training, core = outcome.training, outcome.core
-    study, recipe, options = training.study, training.recipe, training.study.options
+    setup, recipe, options = training.setup, training.recipe, training.setup.options
     descent = outcome.descent
     summary = {
         "model": outcome.kind.name,
-        "target": study.roles.target,
-        "rows": study.count,
+        "target": setup.roles.target,
+        "rows": setup.count,
         **{name: outcome.settings.get(name) for name in _SETTINGS},
         "gap": outcome.gap,
         "objective": outcome.objective,
@@ -40,7 +40,7 @@ def summarize(
         "final_loss": descent and _final_loss(descent.loss_curve, outcome),
         **dict.fromkeys(["intercept", "coefficients", "importance"]),
         "train": error_figures(spread, errors.losses[FITTED], sorted(training.everything)),
-        **_validation(study.folds, spread, errors),
+        **_validation(setup.folds, spread, errors),
         "test": test and _test(spread.centre(training.everything), *test),
         **_alphas(outcome, test and test[1].sweep_squares),
         "inference": None,
@@ -50,10 +50,10 @@ def summarize(
         "loss": options.loss if outcome.kind.linear else "squared",
         "log_target": bool(options.log_target),
         "adaptive": options.adaptive and outcome.kind.selects,
-        "source": _source(study),
+        "source": _source(setup),
         "dropped": recipe.dropped,
         "treatments": recipe.treatments(),
-        "notes": study.notes,
+        "notes": setup.notes,
         "warnings": outcome.warnings,
         "command": command,
     }
@@ -85,25 +85,25 @@ def _deviations(whole: Sample) -> Floats:
     return whole.problem(True).spreads()
 
 
-def _source(study: Study) -> Summary:
-    table, census = study.rows.table, study.census
+def _source(setup: FitSetup) -> Summary:
+    table, counts = setup.rows.table, setup.counts
     return {
         "name": table.name,
-        "rows": sum(census.usable) + census.left_out.total(),
+        "rows": sum(counts.usable) + counts.left_out.total(),
         "columns": len(table.names),
-        "left_out": dict(sorted(census.left_out.items())),
+        "left_out": dict(sorted(counts.left_out.items())),
         "streamed": table.streamed,
     }
 
 
-def _held_out(spread: Spread, losses: Losses) -> Summary | None:
+def _held_out(spread: TargetSums, losses: ErrorSums) -> Summary | None:
     blocks = np.flatnonzero(~np.isnan(losses.squares)).tolist()
     if not blocks:
         return None
     return error_figures(spread, losses, blocks) | {"se": standard_error(spread, losses, blocks)}
 
 
-def _validation(folds: Folds, spread: Spread, errors: TrainingErrors) -> Summary:
+def _validation(folds: Folds, spread: TargetSums, errors: TrainingErrors) -> Summary:
     losses = errors.losses[HELD_OUT]
     if (cv := _held_out(spread, losses)) is None:
         return dict.fromkeys(["cv", "nested", "baseline"])
@@ -120,7 +120,7 @@ def _validation(folds: Folds, spread: Spread, errors: TrainingErrors) -> Summary
     }
 
 
-def _test(training_mean: float, spread: Spread, errors: TestErrors) -> Summary:
+def _test(training_mean: float, spread: TargetSums, errors: TestErrors) -> Summary:
     baseline = spread.squares_about(training_mean, [0]) / spread.weight[0]
     return error_figures(spread, errors.losses, [0]) | {"baseline_rmse": baseline**0.5}
 
@@ -156,7 +156,7 @@ def _inference(outcome: Outcome) -> Summary | None:
         return None
     from scipy.special import stdtr
 
-    first = 0 if training.study.options.intercept else 1
+    first = 0 if training.setup.options.intercept else 1
     names = ["(intercept)", *training.recipe.names][first:]
     estimates = np.append(fit.intercepts, fit.coefs)[first:]
     errors = np.append(fit.intercept_errors, fit.coef_errors)[first:]

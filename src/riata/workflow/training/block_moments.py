@@ -11,57 +11,59 @@ from riata.arrays import Floats, Ints, as_dense
 from riata.matrices.matrix import as_matrix
 from riata.matrices.moments import Moments, merge
 from riata.model.predictor import piece_of, pieces
-from riata.passes.batches import Batch, Sieve, Slot
+from riata.passes.batches import Batch, NumberedPart, RowFilter
 from riata.recipe.recipe import Recipe
 from riata.selection.folds import Folds
 
 _ROWS_A_COLUMN = 4  # in a piece, so that its products outweigh merging them
 
 
-class Blocks(NamedTuple):
+class BlockMoments(NamedTuple):
     """Of [design matrix, target as fitted]. Ranges pass over missing cells."""
 
     moments: dict[int, Moments]
     low: Floats  # (blocks, columns + 1); +inf where there is no value, or none was looked for
     high: Floats
 
-    def merge(self, other: "Blocks") -> "Blocks":
+    def merge(self, other: "BlockMoments") -> "BlockMoments":
         moments = self.moments | other.moments
         for block in self.moments.keys() & other.moments.keys():
             moments[block] = merge([self.moments[block], other.moments[block]])
-        return Blocks(moments, np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+        return BlockMoments(
+            moments, np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        )
 
-    def take(self, columns: Ints) -> "Blocks":
+    def take(self, columns: Ints) -> "BlockMoments":
         """These design columns, and the target."""
         columns = np.append(columns, -1)
         moments = {block: each.take(columns) for block, each in self.moments.items()}
-        return Blocks(moments, self.low[:, columns], self.high[:, columns])
+        return BlockMoments(moments, self.low[:, columns], self.high[:, columns])
 
 
 @dataclass(frozen=True)
 class BlockPass:
-    sieve: Sieve
+    row_filter: RowFilter
     folds: Folds
     recipe: Recipe
     ranged: Ints  # the design columns whose ranges are wanted
 
-    def __call__(self, slot: Slot) -> Blocks:
-        batch = self.sieve.sort(slot).train
+    def __call__(self, part: NumberedPart) -> BlockMoments:
+        batch = self.row_filter.apply(part).train
         blocks = self.folds.assign(batch.numbers, batch.keys)
-        return reduce(Blocks.merge, self._pieces(batch, blocks), self._nothing())
+        return reduce(BlockMoments.merge, self._pieces(batch, blocks), self._nothing())
 
-    def _nothing(self) -> Blocks:
+    def _nothing(self) -> BlockMoments:
         shape = (self.folds.blocks, len(self.recipe.names) + 1)
-        return Blocks({}, np.full(shape, np.inf), np.full(shape, -np.inf))
+        return BlockMoments({}, np.full(shape, np.inf), np.full(shape, -np.inf))
 
-    def _pieces(self, batch: Batch, blocks: Ints) -> Iterator[Blocks]:
-        recipe, y = self.recipe, self.sieve.as_fitted(batch.y)
+    def _pieces(self, batch: Batch, blocks: Ints) -> Iterator[BlockMoments]:
+        recipe, y = self.recipe, self.row_filter.as_fitted(batch.y)
         for rows in pieces(recipe, len(y), _ROWS_A_COLUMN * len(recipe.names)):
             X = recipe.matrix(piece_of(batch.frame, rows))
             weights = None if batch.weights is None else batch.weights[rows]
             yield self._take(X, y[rows], weights, blocks[rows])
 
-    def _take(self, X: Any, y: Floats, weights: Floats | None, blocks: Ints) -> Blocks:
+    def _take(self, X: Any, y: Floats, weights: Floats | None, blocks: Ints) -> BlockMoments:
         sizes = np.bincount(blocks)
         present = np.flatnonzero(sizes)
         order = blocks.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")

@@ -14,32 +14,32 @@ from riata.arrays import Floats, Ints
 from riata.matrices.moments import Moments, merge, merge_some
 from riata.model.predictor import PIECE_CELLS, piece_of, pieces
 from riata.passes.batches import Batch
-from riata.passes.study import Study
+from riata.passes.fit_setup import FitSetup
 from riata.recipe.recipe import Recipe
 from riata.selection.folds import Split
 from riata.selection.scaling import RangedSample
 from riata.solvers.samples import MomentSample, RowSample, Sample
 from riata.workflow.finishing.measuring import Predictions
-from riata.workflow.training.block_moments import BlockPass, Blocks
+from riata.workflow.training.block_moments import BlockMoments, BlockPass
 from riata.workflow.training.from_rows import Fit, RowTraining, Training, require_room
 
 _COPIES_OF_MOMENTS = 2  # the total so far, and those of a part
 
 
-def pool(study: Study, recipe: Recipe) -> Blocks:
-    folds, width = study.folds, len(recipe.names)
+def sum_moments(setup: FitSetup, recipe: Recipe) -> BlockMoments:
+    folds, width = setup.folds, len(recipe.names)
     size = 8 * _COPIES_OF_MOMENTS * folds.blocks * (width + 1) ** 2
     require_room(
-        study, size, f"The moments of {width:,} columns in {folds.blocks:,} blocks of rows"
+        setup, size, f"The moments of {width:,} columns in {folds.blocks:,} blocks of rows"
     )
     ranged = recipe.filled_columns[0]
-    if study.options.scale == "max":
+    if setup.options.scale == "max":
         ranged = np.flatnonzero(~recipe.indicator | np.isin(np.arange(width), ranged))
-    run = BlockPass(study.rows.sieve, folds, recipe, ranged)
-    return study.rows.reduce("Summing", run, Blocks.merge)
+    run = BlockPass(setup.rows.row_filter, folds, recipe, ranged)
+    return setup.rows.reduce("Summing", run, BlockMoments.merge)
 
 
-def _ranges(blocks: Blocks, among: frozenset[int]) -> tuple[Floats, Floats]:
+def _ranges(blocks: BlockMoments, among: frozenset[int]) -> tuple[Floats, Floats]:
     """Zeros for a column without a value, as a recipe has."""
     low, high = blocks.low[list(among)].min(axis=0), blocks.high[list(among)].max(axis=0)
     return np.where(low <= high, low, 0.0), np.where(low <= high, high, 0.0)
@@ -49,9 +49,13 @@ class MomentTraining(Training):
     """`rows`, where they fit in memory, gives the same rows for what moments cannot do."""
 
     def __init__(
-        self, study: Study, recipe: Recipe, blocks: Blocks, rows: Callable[[], RowTraining] | None
+        self,
+        setup: FitSetup,
+        recipe: Recipe,
+        blocks: BlockMoments,
+        rows: Callable[[], RowTraining] | None,
     ) -> None:
-        super().__init__(study, recipe)
+        super().__init__(setup, recipe)
         self._blocks, self._rows = blocks, rows
         self._parts = [self._blocks.moments[block] for block in sorted(self.everything)]
         self._total = merge(self._parts)
@@ -94,7 +98,7 @@ class MomentTraining(Training):
             owners,
             np.array([fit.core.intercept for fit in fits]),
             coefs,
-            ranges[:, :, -1] if self.study.options.log_target else None,
+            ranges[:, :, -1] if self.setup.options.log_target else None,
         )
 
     def _fetch(self, method: Callable, which: object) -> Callable[[], RowSample] | None:

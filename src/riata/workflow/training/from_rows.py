@@ -12,8 +12,8 @@ from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
 from riata.matrices.matrix import Matrix, as_matrix
 from riata.model.predictor import Predictor, apply
-from riata.passes.batches import Batch, Sieve, Slot
-from riata.passes.study import Study
+from riata.passes.batches import Batch, NumberedPart, RowFilter
+from riata.passes.fit_setup import FitSetup
 from riata.recipe.profile import only
 from riata.recipe.recipe import Recipe
 from riata.selection.folds import Folds, Split
@@ -34,9 +34,9 @@ class Fit(NamedTuple):
 class Training:
     """`recipe` is that of all the training rows."""
 
-    def __init__(self, study: Study, recipe: Recipe) -> None:
-        self.study, self.recipe = study, recipe
-        self.everything = frozenset(range(study.folds.blocks))
+    def __init__(self, setup: FitSetup, recipe: Recipe) -> None:
+        self.setup, self.recipe = setup, recipe
+        self.everything = frozenset(range(setup.folds.blocks))
 
     @cached_property
     def whole(self) -> Sample:
@@ -58,7 +58,7 @@ class Training:
         raise NotImplementedError
 
     def log_range(self, blocks: frozenset[int]) -> tuple[float, float] | None:
-        return self.target_range(blocks) if self.study.options.log_target else None
+        return self.target_range(blocks) if self.setup.options.log_target else None
 
     def predictor(self, core: Any) -> Predictor:
         return Predictor(self.recipe, core, self.log_range(self.everything))
@@ -68,10 +68,10 @@ class TooLarge(InputError):
     """A model that this table is too large for. A comparison goes on without it."""
 
 
-def require_room(study: Study, needed: float, what: str) -> None:
-    room = max(study.rows.workers.memory_limit, _ALWAYS_ALLOWED)
+def require_room(setup: FitSetup, needed: float, what: str) -> None:
+    room = max(setup.rows.workers.memory_limit, _ALWAYS_ALLOWED)
     if needed > room:
-        fewer = "Lower --degree" if study.options.degree > 1 else "Leave columns out with --drop"
+        fewer = "Lower --degree" if setup.options.degree > 1 else "Leave columns out with --drop"
         raise TooLarge(
             f"{what} would take {needed / 1e9:,.1f} GB, and the memory limit is "
             f"{room / 1e9:,.1f} GB. {fewer}, or raise --memory-limit."
@@ -85,34 +85,36 @@ class Gathered(NamedTuple):
     blocks: Ints
 
 
-def gather(study: Study) -> Gathered:
+def gather(setup: FitSetup) -> Gathered:
     """All the training rows at once."""
-    parts = study.rows.reduce("Gathering", partial(_gather, study.rows.sieve, study.folds), add)
+    parts = setup.rows.reduce(
+        "Gathering", partial(_gather, setup.rows.row_filter, setup.folds), add
+    )
     frames, y, weights, blocks = zip(*parts, strict=True)
     return Gathered(
         frames[0] if len(frames) == 1 else pl.concat(frames, rechunk=False),
         np.concatenate(y),
-        None if study.roles.weight is None else np.concatenate(weights),
+        None if setup.roles.weight is None else np.concatenate(weights),
         np.concatenate(blocks),
     )
 
 
-def _gather(sieve: Sieve, folds: Folds, slot: Slot) -> list[Gathered]:
-    batch = sieve.sort(slot).train
+def _gather(row_filter: RowFilter, folds: Folds, part: NumberedPart) -> list[Gathered]:
+    batch = row_filter.apply(part).train
     blocks = folds.assign(batch.numbers, batch.keys)
-    return [Gathered(batch.frame, sieve.as_fitted(batch.y), batch.weights, blocks)]
+    return [Gathered(batch.frame, row_filter.as_fitted(batch.y), batch.weights, blocks)]
 
 
 class RowTraining(Training):
     """A split is a pair of row weights, on a design matrix that its training rows have filled."""
 
-    def __init__(self, study: Study, recipe: Recipe, rows: Gathered) -> None:
-        count, width = study.count, len(recipe.names)
+    def __init__(self, setup: FitSetup, recipe: Recipe, rows: Gathered) -> None:
+        count, width = setup.count, len(recipe.names)
         size = 12 * count * recipe.cells_a_row if recipe.sparse else 8 * count * width
-        require_room(study, size, f"A design matrix of {count:,} rows and {width:,} columns")
+        require_room(setup, size, f"A design matrix of {count:,} rows and {width:,} columns")
         if recipe.missing in ("median", "knn"):
             recipe = recipe.refit(rows.frame, rows.weights)
-        super().__init__(study, recipe)
+        super().__init__(setup, recipe)
         self.rows = rows
         self._shared = not recipe.learns_from_rows
         self._matrix: Callable[[frozenset[int]], Matrix] = lru_cache(1 + _CACHE_BYTES // size)(

@@ -7,12 +7,12 @@ from functools import cache, partial
 from riata.errors import InputError
 from riata.options.catalogue import Options
 from riata.options.model_kinds import ModelKind
-from riata.passes.study import Study
+from riata.passes.fit_setup import FitSetup
 from riata.reading.source import listed
 from riata.recipe.recipe import Recipe
 from riata.solvers.samples import moments_pay
-from riata.workflow.training.block_moments import Blocks
-from riata.workflow.training.from_moments import MomentTraining, pool
+from riata.workflow.training.block_moments import BlockMoments
+from riata.workflow.training.from_moments import MomentTraining, sum_moments
 from riata.workflow.training.from_rows import RowTraining, Training, gather
 from riata.workflow.tuning.nested import NESTED_ROWS
 
@@ -36,15 +36,15 @@ class Routes:
     With `shared`, least squares takes its moments from those of the other linear models.
     """
 
-    def __init__(self, study: Study, *, shared: bool = False) -> None:
-        self._study, self._shared = study, shared
+    def __init__(self, setup: FitSetup, *, shared: bool = False) -> None:
+        self._setup, self._shared = setup, shared
         self._lock = threading.Lock()
-        self._recipe = cache(lambda narrow: study.recipe(drop_first_level=narrow))
-        self._gathered = cache(partial(gather, study))
+        self._recipe = cache(lambda narrow: setup.recipe(drop_first_level=narrow))
+        self._gathered = cache(partial(gather, setup))
         self._rows = cache(
-            lambda narrow: RowTraining(study, self._recipe(narrow), self._gathered())
+            lambda narrow: RowTraining(setup, self._recipe(narrow), self._gathered())
         )
-        self._pooled: Callable[[bool], Blocks] = cache(self._pool)
+        self._summed: Callable[[bool], BlockMoments] = cache(self._sum)
         self._moments = cache(self._moment_training)
 
     @property
@@ -52,35 +52,35 @@ class Routes:
         return self._recipe(False)
 
     def training(self, model: ModelKind) -> Training:
-        study, options = self._study, self._study.options
+        setup, options = self._setup, self._setup.options
         levels = any(not each.skips_first for each in self.recipe.layout.categories)
         narrow = model.linear and not model.penalized and options.intercept and levels
         recipe = self._recipe(narrow)
-        if study.rows.table.streamed:
+        if setup.rows.table.streamed:
             self._check_filling(recipe)
             return self._moments(narrow)
         linear = not model.needs_rows and options.loss == "squared"
-        rows, width = study.count, len(recipe.names)
+        rows, width = setup.count, len(recipe.names)
         # With more columns than rows, ridge and least squares decompose the rows' smaller matrix.
-        pay = moments_pay(rows, width, study.folds.count, recipe.sparse)
+        pay = moments_pay(rows, width, setup.folds.count, recipe.sparse)
         if linear and recipe.fill_pairs is not None and pay and width <= max(rows, _FEW_COLUMNS):
             return self._moments(narrow)
         return self._rows(narrow)
 
     def _moment_training(self, narrow: bool) -> MomentTraining:
-        study = self._study
-        fits = not study.rows.table.streamed or study.count < NESTED_ROWS
+        setup = self._setup
+        fits = not setup.rows.table.streamed or setup.count < NESTED_ROWS
         rows = partial(self._rows_once, narrow) if fits else None
-        return MomentTraining(study, self._recipe(narrow), self._pooled(narrow), rows)
+        return MomentTraining(setup, self._recipe(narrow), self._summed(narrow), rows)
 
     def _rows_once(self, narrow: bool) -> RowTraining:
         with self._lock:  # the folds' threads may all ask at once
             return self._rows(narrow)
 
-    def _pool(self, narrow: bool) -> Blocks:
+    def _sum(self, narrow: bool) -> BlockMoments:
         if narrow and self._shared:
-            return self._pooled(False).take(self._recipe(True).columns_in(self.recipe))
-        return pool(self._study, self._recipe(narrow))
+            return self._summed(False).take(self._recipe(True).columns_in(self.recipe))
+        return sum_moments(self._setup, self._recipe(narrow))
 
     @staticmethod
     def _check_filling(recipe: Recipe) -> None:

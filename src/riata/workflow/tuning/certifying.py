@@ -24,7 +24,7 @@ _UNTRUSTED = (
 
 
 def complete_linear(outcome: Outcome, choice: Choice) -> None:
-    options, learner = outcome.training.study.options, choice.curve.learner
+    options, learner = outcome.training.setup.options, choice.curve.learner
     exact = choice.fit.take(slice(choice.index, choice.index + 1))
     outcome.gap, objective = float(exact.gaps[0]), _objective(outcome, choice, exact)
     if options.solver == "gd":
@@ -46,7 +46,7 @@ def complete_linear(outcome: Outcome, choice: Choice) -> None:
 
 
 def _objective(outcome: Outcome, choice: Choice, model: Path) -> float:
-    whole, options = outcome.training.whole, outcome.training.study.options
+    whole, options = outcome.training.whole, outcome.training.setup.options
     if options.loss == "huber":
         threshold = huber_threshold(whole.rows(), options.intercept)
         value = whole.rows().mean_loss(model, partial(huber_loss, threshold=threshold))[0]
@@ -73,10 +73,10 @@ def _descend(outcome: Outcome, choice: Choice, exact: Path) -> Path:
 
 
 def _least_squares(outcome: Outcome) -> None:
-    study, sample = outcome.training.study, outcome.training.whole
-    if not study.rows.table.streamed and sample.count * sample.n_features <= _CELLS_WORTH_REFINING:
+    setup, sample = outcome.training.setup, outcome.training.whole
+    if not setup.rows.table.streamed and sample.count * sample.n_features <= _CELLS_WORTH_REFINING:
         sample = sample.rows()
-    outcome.least_squares = fit = sample.least_squares(study.options.intercept)
+    outcome.least_squares = fit = sample.least_squares(setup.options.intercept)
     outcome.core = Linear(float(fit.intercepts[0]), fit.coefs[0])
     if not fit.trusted:
         outcome.warnings[:] = [_UNTRUSTED]
@@ -87,7 +87,7 @@ def _refit(learner: Penalized, sample: Sample) -> Floats:
 
 
 def _sweep(outcome: Outcome, choice: Choice) -> Sweep:
-    scored = len(choice.curve.errors) and outcome.training.study.options.loss == "squared"
+    scored = len(choice.curve.errors) and outcome.training.setup.options.loss == "squared"
 
     def part(curve: Curve) -> Sweep:
         candidates = curve.learner.candidates

@@ -16,13 +16,13 @@ _COPIES_OF_MOMENTS = 4
 
 
 def descend_at(training: Training, learner: Learner, index: int, train: Sample) -> DescentResult:
-    options, width = training.study.options, train.n_features
+    options, width = training.setup.options, train.n_features
     data: Any
     if isinstance(train, RowSample) and 2 * train.count <= width and not training.recipe.sparse:
         data = (train.matrix.values, train.y, train.weights)
     else:
         what = f"Gradient descent on {width:,} columns"
-        require_room(training.study, 8 * _COPIES_OF_MOMENTS * width**2, what)
+        require_room(training.setup, 8 * _COPIES_OF_MOMENTS * width**2, what)
         data = train.moments()
     form = learner.form_on(train) if isinstance(learner, Penalized) else PenaltyForm()
     penalty, alpha = form.on(train.problem(options.intercept)), learner.candidates["alpha"][index]

@@ -41,7 +41,7 @@ def check_tunable(options: Options) -> None:
 
 
 def learners_for(model: ModelKind, training: Training) -> list[Learner]:
-    options, scaling = training.study.options, scaling_of(training)
+    options, scaling = training.setup.options, scaling_of(training)
     if not model.linear:
         return [_baseline(model, training)]
     huber, refined = options.loss == "huber", model.selects
@@ -51,7 +51,7 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
     alphas: Any = options.alphas or _ALPHAS
     if not model.penalized or options.alpha is not None:
         alphas = [options.alpha if model.penalized else 0.0]
-    exempt = set(training.study.roles.unpenalized)
+    exempt = set(training.setup.roles.unpenalized)
     factors = np.array([not exempt.issuperset(each) for each in training.recipe.sources], float)
     lower = 0.0 if options.positive else -np.inf
     learners: list[Learner] = []
@@ -71,7 +71,7 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
 
 
 def scaling_of(training: Training) -> Scaling:
-    return Scaling(training.study.options.scale, training.recipe.indicator)
+    return Scaling(training.setup.options.scale, training.recipe.indicator)
 
 
 def model_at(learner: Any, family: Any, index: int) -> Any:
@@ -95,12 +95,12 @@ def _baseline(model: ModelKind, training: Training) -> Learner:
 
     if model.setting is None:
         return MeanLearner()
-    study, width = training.study, len(training.recipe.names)
-    rows, k = study.count, study.options.neighbors
+    setup, width = training.setup, len(training.recipe.names)
+    rows, k = setup.count, setup.options.neighbors
     what = f"--model {model.name} on {rows:,} rows and {width:,} columns"
-    require_room(study, 8 * _COPIES_OF_ROWS * rows * width, what)
+    require_room(setup, 8 * _COPIES_OF_ROWS * rows * width, what)
     if model.setting == "max_depth":
-        return TreeLearner(rows, study.options.max_depth)
+        return TreeLearner(rows, setup.options.max_depth)
     if k is not None and k > rows:
         raise InputError(f"--neighbors {k:,} is more than the {rows:,} training rows. Lower it.")
     return NeighborsLearner(scaling_of(training), rows, k)

@@ -59,8 +59,8 @@ def inner_splits_by_triples(folds: Folds) -> list[list[Split]]:
 
 
 def _all_inner_splits(training: Training) -> list[list[Split]]:
-    folds, width = training.study.folds, len(training.recipe.names)
-    costly = training.study.options.loss == "huber" or width > _COSTLY_COLUMNS
+    folds, width = training.setup.folds, len(training.recipe.names)
+    costly = training.setup.options.loss == "huber" or width > _COSTLY_COLUMNS
     fitting = not folds.forward and _FEWEST_BLOCKS_FOR_TRIPLES <= folds.count <= _MOST_INNER_BLOCKS
     if costly and fitting:
         return inner_splits_by_triples(folds)
@@ -103,6 +103,6 @@ def nested_choices(
         ]
         winner = best_curve(curves)
         minimum, one_se = choose(curves[winner].mean, curves[winner].standard_error)
-        return winner, minimum if training.study.options.rule == "min" else one_se
+        return winner, minimum if training.setup.options.rule == "min" else one_se
 
     return [best(splits) if splits else None for splits in inner]

@@ -25,7 +25,7 @@ _MOST_KEPT_COLUMNS = 100_000
 
 
 def tune(kind: ModelKind, training: Training) -> Outcome:
-    study, learners = training.study, learners_for(kind, training)
+    setup, learners = training.setup, learners_for(kind, training)
     choice = _search(kind.name, learners, training)
     learner = choice.curve.learner
     core = model_at(learner, choice.fit, choice.index)
@@ -36,10 +36,10 @@ def tune(kind: ModelKind, training: Training) -> Outcome:
         complete_linear(outcome, choice)
 
     fit = cache(partial(_fit_in_fold, training, outcome.descent is not None))
-    folds = range(study.folds.count)
+    folds = range(setup.folds.count)
     outcome.held_out = parallel_map(lambda fold: fit(fold, choice.curve, choice.index), folds)
-    if study.count < NESTED_ROWS and sum(each.errors.shape[1] for each in choice.curves) > 1:
-        progress = partial(study.rows.workers.watcher.progress, f"Nested search for {kind.name}")
+    if setup.count < NESTED_ROWS and sum(each.errors.shape[1] for each in choice.curves) > 1:
+        progress = partial(setup.rows.workers.watcher.progress, f"Nested search for {kind.name}")
         own = nested_choices(training, [curve.learner for curve in choice.curves], progress)
         outcome.nested = [
             fit(fold, choice.curves[pick[0]], pick[1]) if pick else outcome.held_out[fold]
@@ -49,25 +49,25 @@ def tune(kind: ModelKind, training: Training) -> Outcome:
 
 
 def _search(name: str, learners: Sequence[Learner], training: Training) -> Choice:
-    study, whole = training.study, training.whole
-    if not study.folds.count:
+    setup, whole = training.setup, training.whole
+    if not setup.folds.count:
         (learner,) = learners
         curve, fit = Curve(learner, np.empty((0, 1)), np.empty(0), []), learner.fit(whole)
         return Choice([curve], curve, 0, 0, 0, fit, learner.shortfall(fit))
 
     def samples(fold: int) -> tuple[Sample, Sample]:
-        split = study.folds.split(fold)
+        split = setup.folds.split(fold)
         return training.train_sample(split.train), training.test_sample(split)
 
-    progress = partial(study.rows.workers.watcher.progress, f"Cross-validating {name}")
+    progress = partial(setup.rows.workers.watcher.progress, f"Cross-validating {name}")
     paths = isinstance(learners[0], Penalized)
-    keep = not paths or study.folds.count * whole.n_features <= _MOST_KEPT_COLUMNS
-    splits = Splits(whole, study.folds.count, samples)
-    return search(learners, splits, study.options.rule, progress, keep_fits=keep)
+    keep = not paths or setup.folds.count * whole.n_features <= _MOST_KEPT_COLUMNS
+    splits = Splits(whole, setup.folds.count, samples)
+    return search(learners, splits, setup.options.rule, progress, keep_fits=keep)
 
 
 def _fit_in_fold(training: Training, descends: bool, fold: int, curve: Curve, index: int) -> Fit:
-    split = training.study.folds.split(fold)
+    split = training.setup.folds.split(fold)
     learner: Any = curve.learner
     if descends:
         from riata.workflow.tuning.descending import descend_at

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from riata.errors import InputError
 from riata.options.catalogue import Options
 from riata.outputs import same_file
-from riata.passes.batches import Sieve, slots_of
-from riata.passes.counting import Census, Rows, count_rows, require_squarable
+from riata.passes.batches import RowFilter, numbered_parts
+from riata.passes.counting import RowCounts, Rows, count_rows, require_squarable
 from riata.passes.matching import read_as_trained
 from riata.passes.roles import Roles, assign_roles
 from riata.passes.workers import Workers
@@ -21,12 +21,12 @@ from riata.wording import counted
 
 
 @dataclass(frozen=True)
-class Study:
+class FitSetup:
     """All that is settled before any model is fitted."""
 
     options: Options
     rows: Rows
-    census: Census
+    counts: RowCounts
     preparing: Preparing
     dropped: dict[str, str]
     folds: Folds
@@ -35,12 +35,12 @@ class Study:
 
     @property
     def roles(self) -> Roles:
-        return self.rows.sieve.roles
+        return self.rows.row_filter.roles
 
     @property
     def count(self) -> int:
         """Of the training rows."""
-        return self.census.survey.rows
+        return self.counts.survey.rows
 
     @property
     def formats(self) -> dict[str, ColumnFormat]:
@@ -53,7 +53,7 @@ class Study:
 
     def recipe(self, *, drop_first_level: bool = False) -> Recipe:
         preparing = replace(self.preparing, drop_first_level=drop_first_level)
-        recipe = plan(self.census.survey, preparing, self.dropped)
+        recipe = plan(self.counts.survey, preparing, self.dropped)
         if not recipe.names:
             reasons = [f"{shown(name)} ({why})" for name, why in list(self.dropped.items())[:8]]
             raise InputError(
@@ -64,7 +64,7 @@ class Study:
         return recipe
 
 
-def begin_study(table: Table, test: Table | None, options: Options, workers: Workers) -> Study:
+def set_up(table: Table, test: Table | None, options: Options, workers: Workers) -> FitSetup:
     options = replace(options, loss=options.loss or "squared")
     roles = assign_roles(table, options)
     as_text = {*roles.categorical} - {roles.time, roles.weight}
@@ -76,44 +76,50 @@ def begin_study(table: Table, test: Table | None, options: Options, workers: Wor
         options.missing, options.degree, unnamed=frozenset(table.unnamed), insisted=roles.insisted
     )
 
-    rows = Rows(table, columns, Sieve(roles, bool(options.log_target)), slots_of(columns), workers)
-    rows, census = count_rows(rows)
+    rows = Rows(
+        table, columns, RowFilter(roles, bool(options.log_target)), numbered_parts(columns), workers
+    )
+    rows, counts = count_rows(rows)
     # Judged before rows are set aside, which would hide a counter, and an empty column would
     # leave no complete row.
-    dropped = dropped_columns(census.survey, preparing)
+    dropped = dropped_columns(counts.survey, preparing)
     if options.missing == "drop":
         required = tuple(name for name in roles.features if name not in dropped)
-        rows, census = count_rows(replace(rows, sieve=replace(rows.sieve, required=required)))
+        rows, counts = count_rows(
+            replace(rows, row_filter=replace(rows.row_filter, required=required))
+        )
     if options.test_size:
-        holdout = _test_split(options.test_size, options, census)
-        rows, census = count_rows(replace(rows, sieve=replace(rows.sieve, holdout=holdout)))
-    require_squarable(table.name, roles.target, census)
-    study = Study(options, rows, census, preparing, dropped, _folds(options, census), [])
-    for note in (*table.notes, *columns.notes, *_notes(study)):
-        study.note(note)
-    return study if test is None else replace(study, test=_test_rows(study, test))
+        holdout = _test_split(options.test_size, options, counts)
+        rows, counts = count_rows(
+            replace(rows, row_filter=replace(rows.row_filter, holdout=holdout))
+        )
+    require_squarable(table.name, roles.target, counts)
+    setup = FitSetup(options, rows, counts, preparing, dropped, _folds(options, counts), [])
+    for note in (*table.notes, *columns.notes, *_notes(setup)):
+        setup.note(note)
+    return setup if test is None else replace(setup, test=_test_rows(setup, test))
 
 
-def _test_rows(study: Study, test: Table) -> Rows:
+def _test_rows(setup: FitSetup, test: Table) -> Rows:
     """The rows of another table, read as the training table was."""
-    rows = study.rows
-    _check_apart(study, test)
-    dropped = dropped_columns(study.census.survey, study.preparing) | study.dropped
-    inputs = tuple(name for name in study.roles.features if name not in dropped)
-    roles = Roles(study.roles.target, inputs, study.roles.weight)
-    formats = {name: study.formats[name] for name in roles.columns}
+    rows = setup.rows
+    _check_apart(setup, test)
+    dropped = dropped_columns(setup.counts.survey, setup.preparing) | setup.dropped
+    inputs = tuple(name for name in setup.roles.features if name not in dropped)
+    roles = Roles(setup.roles.target, inputs, setup.roles.weight)
+    formats = {name: setup.formats[name] for name in roles.columns}
     columns = read_as_trained(test, formats, [rows.table.names], rows.workers)
     for note in (*test.notes, *columns.notes):
-        if note not in study.notes:
-            study.note(f"{test.name}: {note}")
-    required = inputs if study.options.missing == "drop" else ()
-    sieve = Sieve(roles, bool(study.options.log_target), required)
-    return Rows(test, columns, sieve, slots_of(columns), rows.workers)
+        if note not in setup.notes:
+            setup.note(f"{test.name}: {note}")
+    required = inputs if setup.options.missing == "drop" else ()
+    row_filter = RowFilter(roles, bool(setup.options.log_target), required)
+    return Rows(test, columns, row_filter, numbered_parts(columns), rows.workers)
 
 
-def _check_apart(study: Study, test: Table) -> None:
+def _check_apart(setup: FitSetup, test: Table) -> None:
     """A glob of training files may take in the test file unnoticed."""
-    training = study.rows.table.paths
+    training = setup.rows.table.paths
     shared = [path for path in training if any(same_file(path, each) for each in test.paths)]
     if shared and len(shared) < len(training):
         raise InputError(
@@ -121,35 +127,35 @@ def _check_apart(study: Study, test: Table) -> None:
             "be too hopeful. Leave it out of them."
         )
     if shared:
-        study.note("The --test rows include the training rows, so the test error is too hopeful")
+        setup.note("The --test rows include the training rows, so the test error is too hopeful")
 
 
-def _test_split(share: float, options: Options, census: Census) -> Assignment:
+def _test_split(share: float, options: Options, counts: RowCounts) -> Assignment:
     if options.time is not None:
-        return schemes.time_test(share, census.keys)
+        return schemes.time_test(share, counts.keys)
     if options.group is not None:
-        return schemes.grouped_test(share, census.keys, options.seed)
+        return schemes.grouped_test(share, counts.keys, options.seed)
     if options.shuffle is not False:
-        return schemes.shuffled_test(share, census.survey.rows, options.seed)
-    return schemes.contiguous_test(share, census.survey.rows)
+        return schemes.shuffled_test(share, counts.survey.rows, options.seed)
+    return schemes.contiguous_test(share, counts.survey.rows)
 
 
-def _folds(options: Options, census: Census) -> Folds:
+def _folds(options: Options, counts: RowCounts) -> Folds:
     if not options.folds:
         return schemes.no_folds()
     if options.time is not None:
-        return schemes.time_folds(options.folds, census.keys)
+        return schemes.time_folds(options.folds, counts.keys)
     if options.group is not None:
-        return schemes.grouped_folds(options.folds, census.keys, options.seed)
+        return schemes.grouped_folds(options.folds, counts.keys, options.seed)
     if options.shuffle is not False:
-        return schemes.shuffled_folds(options.folds, census.survey.rows, options.seed)
-    return schemes.contiguous_folds(options.folds, census.survey.rows)
+        return schemes.shuffled_folds(options.folds, counts.survey.rows, options.seed)
+    return schemes.contiguous_folds(options.folds, counts.survey.rows)
 
 
-def _notes(study: Study) -> Iterator[str]:
-    target, table = study.roles.target, study.rows.table
-    if study.formats[target].kind == "boolean":
+def _notes(setup: FitSetup) -> Iterator[str]:
+    target, table = setup.roles.target, setup.rows.table
+    if setup.formats[target].kind == "boolean":
         yield f"The target {listed([target])} is yes or no, fitted as 1 or 0"
     if table.streamed:
-        how = "on the cluster" if study.rows.workers.remote else "(--memory-limit)"
-        yield f"Streamed in {counted(len(study.rows.slots), 'part')} {how}"
+        how = "on the cluster" if setup.rows.workers.remote else "(--memory-limit)"
+        yield f"Streamed in {counted(len(setup.rows.parts), 'part')} {how}"
