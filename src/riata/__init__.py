@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from riata.estimators.baselines import DecisionTreeRegressor, KNeighborsRegressor
     from riata.estimators.gradient_descent import GradientDescentRegressor
     from riata.estimators.least_squares import LinearRegression
+    from riata.estimators.paths import enet_path, lasso_path
     from riata.estimators.penalized import ElasticNet, Lasso, Ridge
     from riata.estimators.penalized_cv import ElasticNetCV, LassoCV
     from riata.estimators.ridge_cv import RidgeCV
@@ -37,7 +38,9 @@ __all__ = [
     "RidgeCV",
     "compare",
     "datasets",
+    "enet_path",
     "fit",
+    "lasso_path",
     "load",
     "metrics",
     "path",
@@ -49,6 +52,7 @@ _HOMES = {
     "estimators.baselines": ("DecisionTreeRegressor", "KNeighborsRegressor"),
     "estimators.gradient_descent": ("GradientDescentRegressor",),
     "estimators.least_squares": ("LinearRegression",),
+    "estimators.paths": ("enet_path", "lasso_path"),
     "estimators.penalized": ("ElasticNet", "Lasso", "Ridge"),
     "estimators.ridge_cv": ("RidgeCV",),
     "estimators.penalized_cv": ("ElasticNetCV", "LassoCV"),

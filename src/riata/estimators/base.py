@@ -16,15 +16,20 @@ from riata.matrices.validation import checked_weights, require_finite
 
 _FLOATS = (np.float64, np.float32)
 _BLOCK_CELLS = 1 << 16
+_SWITCHES = (
+    *("fit_intercept", "standardize", "positive", "adaptive"),
+    *("alpha_per_target", "store_cv_results"),
+)
 
 
-class ConvergenceWarning(errors.ConvergenceWarning, exceptions.ConvergenceWarning):
+class EstimatorConvergenceWarning(errors.ConvergenceWarning, exceptions.ConvergenceWarning):
     """Caught by filters written for either library."""
 
 
-def warn_of(shortfall: str | None) -> None:
+def warn_of(shortfall: str | None, stacklevel: int = 2) -> None:
+    """Warn if a solver stopped short. `stacklevel` counts from the caller, as `warn`'s does."""
     if shortfall:
-        warnings.warn(shortfall, ConvergenceWarning, stacklevel=3)
+        warnings.warn(shortfall, EstimatorConvergenceWarning, stacklevel=stacklevel + 1)
 
 
 def _is_plain(values: Any, dimensions: tuple[int, ...]) -> bool:
@@ -48,6 +53,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         Dense X is float32 or float64, and is not copied if it already was; sparse X is CSC or CSR.
         With `check_finite=False` the caller must refuse NaN and infinity in X itself.
         """
+        self._check_switches()
         if _is_plain(X, (2,)) and _is_plain(y, (1,)) and len(X) == len(y):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
@@ -67,6 +73,13 @@ class Regressor(RegressorMixin, BaseEstimator):
         require_finite(y, "y")
         self._flat_target = y.ndim == 1
         return X, y.reshape(len(y), -1), checked_weights(sample_weight, len(y))
+
+    def _check_switches(self) -> None:
+        """Python takes "no" and 0.5 as true, which would fit another model in silence."""
+        for name in _SWITCHES:
+            value = getattr(self, name, False)
+            if not (isinstance(value, int | np.integer | np.bool_) and value in (0, 1)):
+                raise errors.InputError(f"{name} must be True or False, not {value!r}.")
 
     def _query_data(self, X: Any) -> Any:
         """Rows to predict, checked against the features that were fitted."""

@@ -1,14 +1,16 @@
 """Ridge, the lasso and the elastic net at a given alpha, as scikit-learn estimators."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.metadata_routing import UNUSED
 
 from riata.compute.threads import limit_threads
 from riata.errors import InputError
 from riata.estimators.base import LinearModel, warn_of
+from riata.estimators.paths import enet_path
 from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import checked_accuracy
 from riata.solvers.grid import falling_alphas
@@ -47,7 +49,10 @@ class PenalizedModel(LinearModel):
         )
 
     def _adopt(self, paths: list[Path], index: int = 0) -> None:
-        """Take a model from each target's path. As in scikit-learn, a lone one is flat."""
+        """Set the fitted attributes from model `index` of each target's path.
+
+        As in scikit-learn, `coef_` is a vector for one target, even if y was a column.
+        """
         coefs = np.array([path.coef(index) for path in paths])
         gaps = np.array([path.gaps[index] * path.null_objective for path in paths])
         rounds = [max(int(path.rounds[index]), 1) for path in paths]
@@ -63,15 +68,12 @@ class PenalizedModel(LinearModel):
 
 
 @dataclass(eq=False, repr=False)
-class _AtOneAlpha(PenalizedModel):
+class _FixedAlphaModel(PenalizedModel):
     alpha: Any = 1.0
 
-    def _ratio(self) -> float:
-        raise NotImplementedError
-
-    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None, l1_ratio: float) -> None:
         X, Y, weights = self._training_data(X, y, sample_weight, check_finite=False)
-        form, accuracy = self._form(self._ratio()), checked_accuracy(self.tol, self.max_iter)
+        form, accuracy = self._form(l1_ratio), checked_accuracy(self.tol, self.max_iter)
         intercept, targets = bool(self.fit_intercept), Y.shape[1]
         if len(falling_alphas(self.alpha)) not in (1, targets):
             raise InputError(f"alpha must be one number, or one for each of {targets} targets.")
@@ -80,43 +82,32 @@ class _AtOneAlpha(PenalizedModel):
             samples = target_samples(as_matrix(X), Y, weights, intercept, form.l1_ratio == 0)
             paths = fit_targets(samples, form, intercept, alphas, accuracy)
         for path in paths:
-            warn_of(path.shortfall(accuracy))
+            warn_of(path.shortfall(accuracy), stacklevel=3)
         self._adopt(paths)
-        return self
 
 
 @dataclass(eq=False, repr=False)
-class Ridge(_AtOneAlpha):
+class Ridge(_FixedAlphaModel):
     """Minimises `weighted sum of (y - b - Xw)^2 + alpha * sum_j f_j w_j^2`, exactly.
 
-    The parameters are those of `ElasticNet`. `alpha` may have one value for each target.
+    The parameters are those of `ElasticNet`. `alpha` may have one value for each target. No answer
+    depends on `solver`; `solver_` holds the name that scikit-learn would report.
     """
 
     _: KW_ONLY
-    solver: str = "auto"  # unused, as `copy_X` is
+    solver: str = "auto"
 
     _textbook: ClassVar[bool] = True
 
-    def _ratio(self) -> float:
-        return 0.0
-
-
-@dataclass(eq=False, repr=False)
-class Lasso(_AtOneAlpha):
-    """`ElasticNet` with `l1_ratio=1`."""
-
-    _: KW_ONLY
-    # Unused, as `copy_X` is.
-    precompute: Any = False
-    selection: str = "cyclic"
-    warm_start: bool = False
-
-    def _ratio(self) -> float:
-        return 1.0
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        self._fit(X, y, sample_weight, l1_ratio=0.0)
+        automatic = "lbfgs" if self.positive else "sparse_cg" if hasattr(X, "tocsc") else "cholesky"
+        self.solver_ = automatic if self.solver == "auto" else self.solver
+        return self
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ElasticNet(Lasso):
+class ElasticNet(_FixedAlphaModel):
     """The exact minimiser of
 
         weighted mean of (y - b - Xw)^2 / 2
@@ -140,6 +131,24 @@ class ElasticNet(Lasso):
     """
 
     l1_ratio: float = 0.5
+    # Unused, as `copy_X` is.
+    precompute: Any = False
+    selection: str = "cyclic"
+    warm_start: bool = False
 
-    def _ratio(self) -> float:
-        return self.l1_ratio
+    path = staticmethod(enet_path)
+    __metadata_request__fit: ClassVar[dict[str, str]] = {"check_input": UNUSED}
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, check_input: bool = True
+    ) -> Self:
+        """The input is checked whatever `check_input` says, since that takes no extra pass."""
+        self._fit(X, y, sample_weight, self.l1_ratio)
+        return self
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Lasso(ElasticNet):
+    """`ElasticNet` with `l1_ratio=1`."""
+
+    l1_ratio: float = field(default=1.0, init=False)

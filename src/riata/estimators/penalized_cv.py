@@ -1,7 +1,7 @@
 """The lasso and the elastic net with their penalty chosen by cross-validation."""
 
-from dataclasses import dataclass
-from numbers import Integral
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,16 +12,19 @@ from riata.arrays import Floats, Ints
 from riata.compute.threads import limit_threads
 from riata.errors import InputError
 from riata.estimators.base import warn_of
+from riata.estimators.paths import enet_path, lasso_path
 from riata.estimators.penalized import PenalizedModel
 from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import checked_accuracy
-from riata.selection.linear import penalized
+from riata.selection.linear import BLENDS, penalized
 from riata.selection.search import Choice, checked_rule, search
 from riata.selection.splits import Partition, array_splits, contiguous_partition
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SearchedModel(PenalizedModel):
+class CrossValidatedModel(PenalizedModel):
+    """The folds and the rule of every estimator that chooses its own alpha."""
+
     cv: Any = None
     rule: str = "min"
 
@@ -60,12 +63,12 @@ def _row_numbers(pair: Any, every: Ints) -> tuple[Ints, Ints]:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class LassoCV(SearchedModel):
-    """`ElasticNetCV` with `l1_ratio=1`."""
+class _PathSearchModel(CrossValidatedModel):
+    """Cross-validates a path for each of `_ratios`, and keeps the best model."""
 
     alphas: Any = 100
     eps: float | None = None
-    relax: bool = False
+    relax: Any = False
     adaptive: bool = False
     # Unused, as `copy_X` is.
     precompute: Any = "auto"
@@ -73,13 +76,14 @@ class LassoCV(SearchedModel):
     verbose: Any = False
 
     def _ratios(self) -> list[float]:
-        return [1.0]
+        raise NotImplementedError
 
     def fit(
         self, X: Any, y: Any, sample_weight: ArrayLike | None = None, groups: Any = None
     ) -> Self:
         X, Y, weights = self._training_data(X, y, sample_weight, check_finite=False)
-        if self.relax and self.adaptive:
+        blends = _checked_blends(self.relax)
+        if blends is not None and self.adaptive:
             raise InputError("relax and adaptive both undo the shrinkage. Choose one of them.")
         forms, rule = [self._form(ratio) for ratio in self._ratios()], checked_rule(self.rule)
         y, accuracy = Y[:, 0], checked_accuracy(self.tol, self.max_iter)
@@ -93,11 +97,15 @@ class LassoCV(SearchedModel):
                     100 if self.alphas is None else self.alphas,
                     eps=self.eps,
                     accuracy=accuracy,
-                    relax=self.relax,
                     adaptive=self.adaptive,
                 )
                 for form in forms
             ]
+            if blends is not None:  # ridge drops no column, so it has nothing to relax
+                learners = [
+                    replace(each, blends=blends) if each.form.l1_ratio else each
+                    for each in learners
+                ]
             choice = search(learners, splits, rule, keep_fits=False, pooled=False)
         warn_of(choice.shortfall)
         self._adopt([choice.fit], choice.index)
@@ -132,7 +140,17 @@ class LassoCV(SearchedModel):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ElasticNetCV(LassoCV):
+class LassoCV(_PathSearchModel):
+    """`ElasticNetCV` with `l1_ratio=1`."""
+
+    path = staticmethod(lasso_path)
+
+    def _ratios(self) -> list[float]:
+        return [1.0]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ElasticNetCV(_PathSearchModel):
     """`ElasticNet` at the alpha and l1_ratio with the least cross-validated squared error.
 
     Parameters
@@ -143,7 +161,8 @@ class ElasticNetCV(LassoCV):
         alphas for as long as the error still falls.
     cv : a number of contiguous folds (5 by default), a splitter, or pairs of row numbers.
     rule : "min", or "1se" for the largest alpha within one standard error of the minimum.
-    relax : also choose a blend of each model with the unpenalised fit on its columns.
+    relax : blend each model with the unpenalised fit on its columns. True chooses the penalised
+        model's share; a number from 0 to 1 fixes it, and a list gives the shares to choose from.
     adaptive : divide each column's penalty by a first estimate of its effect, fold by fold.
 
     The others are those of `ElasticNet`.
@@ -160,6 +179,8 @@ class ElasticNetCV(LassoCV):
 
     l1_ratio: Any = 0.5
 
+    path = staticmethod(enet_path)
+
     def _ratios(self) -> list[float]:
         ratios = np.ravel(self.l1_ratio).tolist()
         if not ratios:
@@ -167,7 +188,23 @@ class ElasticNetCV(LassoCV):
         return ratios
 
 
+def _checked_blends(relax: Any) -> Floats | None:
+    """The penalised model's shares to try, largest first, or None for no relaxing."""
+    if isinstance(relax, bool | np.bool_):
+        return BLENDS if relax else None
+    shares = list(relax) if np.iterable(relax) else [relax]
+    if not shares or not all(
+        isinstance(share, Real) and not isinstance(share, bool) and 0 <= float(share) <= 1
+        for share in shares
+    ):
+        raise InputError(
+            f"relax must be True, False, or one or more shares from 0 to 1, not {relax!r}."
+        )
+    return np.unique(np.array(shares, dtype=np.float64))[::-1].copy()
+
+
 def _stacked(rows: tuple[Floats, ...]) -> Floats:
+    """One array of all the ratios' curves. A shorter one repeats its last entry."""
     if len(rows) == 1:
         return rows[0]
     steps = np.arange(max(map(len, rows)))
