@@ -70,9 +70,8 @@ class Model(FittedModel):
                 f"SQL export is for linear models, and this is --model "
                 f"{self.contents.summary['model']}. Fit a linear one, or use riata predict."
             )
-        return linear_sql(
-            predictor.recipe, *predictor.core, table=table, log_cap=predictor.log_range
-        )
+        bounds = getattr(predictor.scale, "bounds", None)
+        return linear_sql(predictor.recipe, *predictor.core, table=table, log_cap=bounds)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A pickle holds the model file and the name `riata.load`, so later versions can open it.

@@ -18,6 +18,7 @@ from riata.model.summary_shape import check_summary
 from riata.outputs import PathLike, open_output
 from riata.reading.types.column_format import ColumnFormat
 from riata.recipe.recipe import Recipe
+from riata.recipe.target_scale import TargetScale
 
 FORMAT = "riata-model"
 VERSION = 1
@@ -57,7 +58,7 @@ def model_bytes(contents: Contents) -> bytes:
         "version": VERSION,
         "kind": "linear" if linear else summary["model"],
         **{key: summary[key] for key in _LINEAR_KEYS},
-        "log_range": predictor.log_range,
+        "target_scale": predictor.scale.to_json(),
         "summary": {key: value for key, value in summary.items() if key not in _LINEAR_KEYS},
         "columns": contents.columns,
         "features": contents.features,
@@ -117,10 +118,7 @@ def _contents(document: dict[str, Any]) -> Contents:
     kind = summary["model"] if summary["model"] in ("knn", "tree") else "linear"
     require(kind == document["kind"], "its kind and its summary disagree")
 
-    log_range = field(document, "log_range", list, type(None))
-    if log_range is not None:
-        log_range = tuple(floats(log_range, 2, "the ends of 'log_range'").tolist())
-        require(log_range[0] <= log_range[1] < 700, "'log_range' is not a range of logarithms")
+    predictor = Predictor(recipe, core, _target_scale(document))
     sizes = field(document, "interval_widths", list)
     widths = floats(sizes, len(sizes), "the interval widths")
     require(bool((np.diff(widths, prepend=0) >= 0).all()), "the interval widths do not rise")
@@ -128,8 +126,17 @@ def _contents(document: dict[str, Any]) -> Contents:
     columns, features = (_names(document, key) for key in ("columns", "features"))
     known = set(recipe.inputs) <= set(features) <= set(columns) - {summary["target"]}
     require(known, "its recipe uses a column that the table did not have")
-    formats = _formats(field(document, "formats", list), recipe)
-    return Contents(summary, Predictor(recipe, core, log_range), formats, columns, features, widths)
+    formats = _formats(field(document, "formats", list), predictor)
+    return Contents(summary, predictor, formats, columns, features, widths)
+
+
+def _target_scale(document: dict[str, Any]) -> TargetScale:
+    if "log_range" not in document:
+        return TargetScale.from_json(field(document, "target_scale", dict))
+    # Format 1 knew only the logarithm.
+    bounds = field(document, "log_range", list, type(None))
+    scale = TargetScale().to_json() | {"bounds": bounds}
+    return TargetScale.from_json(scale if bounds is None else scale | {"kind": "logarithm"})
 
 
 def _core(document: dict[str, Any], recipe: Recipe) -> Any:
@@ -165,13 +172,15 @@ def _names(entry: Any, key: str) -> list[str]:
     return names
 
 
-def _formats(entries: list[Any], recipe: Recipe) -> dict[str, ColumnFormat]:
+def _formats(entries: list[Any], predictor: Predictor) -> dict[str, ColumnFormat]:
     formats: dict[str, ColumnFormat] = {}
     for entry in entries:
         settings = {key: field(entry, key, str, bool) for key in ColumnFormat.__annotations__}
         formats |= dict.fromkeys(_names(entry, "columns"), ColumnFormat(**settings))
-    kinds = {quantity.source: quantity.kind for quantity in recipe.layout.quantities}
-    for name in recipe.inputs:
+    kinds = {quantity.source: quantity.kind for quantity in predictor.recipe.layout.quantities}
+    if predictor.scale.exposure is not None:
+        kinds[predictor.scale.exposure] = "number"
+    for name in predictor.inputs:
         valid = name in formats and formats[name].kind == kinds.get(name, "text")
         require(valid, f"the format of {name!r} does not match its recipe")
-    return {name: formats[name] for name in recipe.inputs}
+    return {name: formats[name] for name in predictor.inputs}

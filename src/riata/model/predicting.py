@@ -55,12 +55,12 @@ class _Job:
         require_finite(frame, part.position)
         values = predictor.values(frame)
         margins = [0.0] if self.width is None else [0.0, -self.width, self.width]
-        rows: Any = np.column_stack([predictor.restore(values, margin) for margin in margins])
+        rows: Any = np.column_stack([predictor.scale.restore(values, margin) for margin in margins])
         if self.csv:
             kept = chunk_of(part).cells(self.keep, self.keep).get_columns() if self.keep else []
             rows = self.as_csv([*kept, *map(pl.Series, rows.T)])
         novelties = predictor.recipe.novelties(frame) if self.noting else Novelties()
-        return _Result(rows, novelties, predictor.capped(values))
+        return _Result(rows, novelties, predictor.scale.capped(values))
 
     def as_csv(self, columns: Sequence[pl.Series]) -> bytes:
         safe = [*map(self._as_text, columns[: len(self.keep)]), *columns[len(self.keep) :]]

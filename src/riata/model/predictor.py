@@ -13,6 +13,7 @@ import polars as pl
 from riata.arrays import Floats, as_dense
 from riata.errors import InputError
 from riata.recipe.recipe import Recipe
+from riata.recipe.target_scale import TargetScale
 
 if TYPE_CHECKING:
     from riata.baselines.learners import Nearest
@@ -48,27 +49,24 @@ def apply(core: Linear | Nearest | Tree, X: Any) -> Floats:
 class Predictor:
     recipe: Recipe
     core: Linear | Nearest | Tree
-    # The least and greatest logarithm in training, if the core models the target's logarithm.
-    log_range: tuple[float, float] | None = None
+    scale: TargetScale = TargetScale()  # noqa: RUF009
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that a prediction needs."""
+        exposure = [] if self.scale.exposure is None else [self.scale.exposure]
+        return list(dict.fromkeys([*self.recipe.inputs, *exposure]))
 
     def values(self, frame: pl.DataFrame) -> Floats:
-        """The core's values, before any logarithm is undone."""
+        """On the scale that was fitted, offsets included; `scale.restore` gives predictions."""
         if isinstance(self.core, Linear):
-            return self.recipe.linear_predict(frame, self.core.coefs, self.core.intercept)
-        values = np.empty(frame.height)
-        for rows in pieces(self.recipe, frame.height):
-            values[rows] = apply(self.core, self.recipe.matrix(piece_of(frame, rows)))
-        return values
-
-    def restore(self, values: Floats, margin: float = 0.0) -> Floats:
-        """From the core's values, moved by a margin on their own scale, to the target's units."""
-        if self.log_range is None:
-            return values + margin
-        return np.exp(values.clip(*self.log_range) + margin)
-
-    def capped(self, values: Floats) -> int:
-        low, high = self.log_range or (-np.inf, np.inf)
-        return int(np.count_nonzero((values < low) | (values > high)))
+            values = self.recipe.linear_predict(frame, self.core.coefs, self.core.intercept)
+        else:
+            values = np.empty(frame.height)
+            for rows in pieces(self.recipe, frame.height):
+                values[rows] = apply(self.core, self.recipe.matrix(piece_of(frame, rows)))
+        offsets = self.scale.offsets(frame)
+        return values if offsets is None else values + offsets
 
 
 def capped_note(rows: int) -> str:

@@ -18,6 +18,7 @@ from riata.passes.roles import Roles
 from riata.reading.source import shown
 from riata.reading.table import Columns, Part
 from riata.recipe.profile import as_floats, only
+from riata.recipe.target_scale import Logarithm, TargetScale
 from riata.selection.folds import Assignment
 
 
@@ -96,12 +97,9 @@ class RowFilter:
     """Which rows are used, and which of those are held out."""
 
     roles: Roles
-    log_target: bool = False
+    scale: TargetScale = TargetScale()  # noqa: RUF009
     required: tuple[str, ...] = ()  # a row that lacks one of these is left out
     holdout: Assignment | None = None
-
-    def as_fitted(self, y: Floats) -> Floats:
-        return np.log(y) if self.log_target else y
 
     def apply(self, part: NumberedPart) -> FilteredRows:
         roles, frame = self.roles, part.load()
@@ -137,7 +135,7 @@ class RowFilter:
                 raise BadRow(batch.part.position, int(batch.places[row]), problem)
 
         refuse(batch.y, np.abs(batch.y) > LARGEST, "target", _TOO_LARGE)
-        if self.log_target:
+        if isinstance(self.scale, Logarithm):
             remedy = "--log-target needs values above 0: leave it out, or correct the row."
             refuse(batch.y, batch.y <= 0, "target", remedy)
         if (weights := batch.weights) is not None:

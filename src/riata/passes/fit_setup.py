@@ -15,6 +15,7 @@ from riata.reading.source import listed, shown
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
 from riata.recipe.recipe import Preparing, Recipe, dropped_columns, plan
+from riata.recipe.target_scale import Logarithm, TargetScale
 from riata.selection import folds as schemes
 from riata.selection.folds import Assignment, Folds
 from riata.wording import counted
@@ -36,6 +37,10 @@ class FitSetup:
     @property
     def roles(self) -> Roles:
         return self.rows.row_filter.roles
+
+    @property
+    def scale(self) -> TargetScale:
+        return self.rows.row_filter.scale
 
     @property
     def count(self) -> int:
@@ -76,9 +81,8 @@ def set_up(table: Table, test: Table | None, options: Options, workers: Workers)
         options.missing, options.degree, unnamed=frozenset(table.unnamed), insisted=roles.insisted
     )
 
-    rows = Rows(
-        table, columns, RowFilter(roles, bool(options.log_target)), numbered_parts(columns), workers
-    )
+    scale = Logarithm() if options.log_target else TargetScale()
+    rows = Rows(table, columns, RowFilter(roles, scale), numbered_parts(columns), workers)
     rows, counts = count_rows(rows)
     # Judged before rows are set aside, which would hide a counter, and an empty column would
     # leave no complete row.
@@ -113,7 +117,7 @@ def _test_rows(setup: FitSetup, test: Table) -> Rows:
         if note not in setup.notes:
             setup.note(f"{test.name}: {note}")
     required = inputs if setup.options.missing == "drop" else ()
-    row_filter = RowFilter(roles, bool(setup.options.log_target), required)
+    row_filter = RowFilter(roles, setup.scale, required)
     return Rows(test, columns, row_filter, numbered_parts(columns), rows.workers)
 
 

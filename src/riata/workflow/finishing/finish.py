@@ -48,7 +48,7 @@ def finish(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> list[F
 
     models = []
     for position, (outcome, model) in enumerate(zip(outcomes, tuned, strict=True)):
-        own, recipe = training.errors[position], model.predictor.recipe
+        own = training.errors[position]
         tested = test and (test.spread, test.errors[position])
         summary = summarize(outcome, training.spread, own, tested, command)
         evidence = _evidence(outcome, frame, training, own)
@@ -56,7 +56,7 @@ def finish(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> list[F
         contents = Contents(
             summary,
             model.predictor,
-            {name: setup.formats[name] for name in recipe.inputs},
+            {name: setup.formats[name] for name in model.predictor.inputs},
             setup.rows.table.names,
             list(setup.roles.features),
             _widths(setup, training.sample.y, own.sample),
@@ -84,7 +84,7 @@ def _note_what_is_kept(setup: FitSetup, outcomes: Sequence[Outcome], sampled: in
 def _widths(setup: FitSetup, y: Floats, predicted: Floats) -> Floats:
     # Where there are nested errors, they are free of the search's optimism.
     honest = predicted[HELD_OUT if np.isnan(predicted[NESTED]).all() else NESTED]
-    as_fitted = setup.rows.row_filter.as_fitted
+    as_fitted = setup.scale.as_fitted
     return conformal_widths(as_fitted(y) - as_fitted(honest))
 
 
@@ -118,5 +118,5 @@ def _evidence(
     if (solve := outcome.refit) is None:
         return evidence
     matrix = cache(lambda: as_matrix(recipe.matrix(frame)))
-    resample = partial(RowSample, y=setup.rows.row_filter.as_fitted(sample.y))
+    resample = partial(RowSample, y=setup.scale.as_fitted(sample.y))
     return replace(evidence, refit=lambda weights: solve(resample(matrix(), weights=weights)))

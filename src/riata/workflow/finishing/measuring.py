@@ -141,9 +141,9 @@ def _measure_test(row_filter: RowFilter, tuned: Sequence[TunedModel], batch: Bat
         for rows in pieces(predictor.recipe, len(y)) if sweep else ():
             assert sweep is not None
             fitted = sweep.predict(predictor.recipe.matrix(piece_of(batch.frame, rows)))
-            squares += weights[rows] @ (row_filter.as_fitted(y[rows])[:, None] - fitted) ** 2
-        losses = ErrorSums.of(y - predictor.restore(values), weights, blocks, 1)
-        errors.append(TestErrors(losses, squares, predictor.capped(values)))
+            squares += weights[rows] @ (row_filter.scale.as_fitted(y[rows])[:, None] - fitted) ** 2
+        losses = ErrorSums.of(y - predictor.scale.restore(values), weights, blocks, 1)
+        errors.append(TestErrors(losses, squares, predictor.scale.capped(values)))
     return TestResults(TargetSums.of(y, weights, blocks, 1), novelties, errors)
 
 

@@ -9,6 +9,7 @@ from riata.arrays import Floats
 from riata.model.predictor import Linear
 from riata.passes.error_sums import ErrorSums, TargetSums, error_figures, standard_error
 from riata.passes.fit_setup import FitSetup
+from riata.recipe.target_scale import Logarithm
 from riata.selection.folds import Folds
 from riata.solvers.samples import Sample
 from riata.workflow.finishing.measuring import FITTED, HELD_OUT, NESTED, TestErrors, TrainingErrors
@@ -48,7 +49,7 @@ def summarize(
         "scale": options.scale,
         "solver": "gd" if descent else "exact",
         "loss": options.loss if outcome.kind.linear else "squared",
-        "log_target": bool(options.log_target),
+        "log_target": isinstance(setup.scale, Logarithm),
         "adaptive": options.adaptive and outcome.kind.selects,
         "source": _source(setup),
         "dropped": recipe.dropped,

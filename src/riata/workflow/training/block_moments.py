@@ -57,7 +57,7 @@ class BlockPass:
         return BlockMoments({}, np.full(shape, np.inf), np.full(shape, -np.inf))
 
     def _pieces(self, batch: Batch, blocks: Ints) -> Iterator[BlockMoments]:
-        recipe, y = self.recipe, self.row_filter.as_fitted(batch.y)
+        recipe, y = self.recipe, self.row_filter.scale.as_fitted(batch.y)
         for rows in pieces(recipe, len(y), _ROWS_A_COLUMN * len(recipe.names)):
             X = recipe.matrix(piece_of(batch.frame, rows))
             weights = None if batch.weights is None else batch.weights[rows]

@@ -16,6 +16,7 @@ from riata.model.predictor import PIECE_CELLS, piece_of, pieces
 from riata.passes.batches import Batch
 from riata.passes.fit_setup import FitSetup
 from riata.recipe.recipe import Recipe
+from riata.recipe.target_scale import TargetScale
 from riata.selection.folds import Split
 from riata.selection.scaling import RangedSample
 from riata.solvers.samples import MomentSample, RowSample, Sample
@@ -92,13 +93,12 @@ class MomentTraining(Training):
         coefs = np.array([fit.core.coefs for fit in fits])
         for own, fit in zip(coefs, fits, strict=True):
             own[self._flags] += self._shifts(fit.split.train) * own[self._filled]
-        ranges = np.array([_ranges(self._blocks, fit.split.train) for fit in fits])
         return _LinearPredictions(
             self.recipe,
             owners,
             np.array([fit.core.intercept for fit in fits]),
             coefs,
-            ranges[:, :, -1] if self.setup.options.log_target else None,
+            [self.scale(fit.split.train) for fit in fits],
         )
 
     def _fetch(self, method: Callable, which: object) -> Callable[[], RowSample] | None:
@@ -139,7 +139,7 @@ class _LinearPredictions:
     owners: Ints  # (kinds, blocks): the fit that predicts each block, or -1
     intercepts: Floats
     coefs: Floats  # (fits, columns), with each fit's own fills moved into the indicators'
-    log_ranges: Floats | None  # (fits, 2)
+    scales: list[TargetScale]  # of each fit
 
     def __call__(self, batch: Batch, blocks: Ints) -> Floats:
         recipe, owners = self.recipe, self.owners[:, blocks]
@@ -148,7 +148,8 @@ class _LinearPredictions:
             X, own = recipe.matrix(piece_of(batch.frame, rows)), owners[:, rows]
             values[:, rows] = np.take_along_axis(self.coefs @ X.T, own, axis=0)
         values += self.intercepts[owners]
-        if self.log_ranges is not None:
-            values = np.exp(values.clip(self.log_ranges[owners, 0], self.log_ranges[owners, 1]))
+        for scale in set(self.scales):
+            alike = np.array([each == scale for each in self.scales])[owners]
+            values[alike] = scale.restore(values[alike])
         values[owners < 0] = np.nan
         return values

@@ -16,6 +16,7 @@ from riata.passes.batches import Batch, NumberedPart, RowFilter
 from riata.passes.fit_setup import FitSetup
 from riata.recipe.profile import only
 from riata.recipe.recipe import Recipe
+from riata.recipe.target_scale import TargetScale
 from riata.selection.folds import Folds, Split
 from riata.solvers.samples import RowSample, Sample
 from riata.workflow.finishing.measuring import Predictions
@@ -57,11 +58,12 @@ class Training:
         """For each kind of prediction, each fit predicts its split's test blocks."""
         raise NotImplementedError
 
-    def log_range(self, blocks: frozenset[int]) -> tuple[float, float] | None:
-        return self.target_range(blocks) if self.setup.options.log_target else None
+    def scale(self, blocks: frozenset[int]) -> TargetScale:
+        """Of a model that these blocks train."""
+        return self.setup.scale.learned(*self.target_range(blocks))
 
     def predictor(self, core: Any) -> Predictor:
-        return Predictor(self.recipe, core, self.log_range(self.everything))
+        return Predictor(self.recipe, core, self.scale(self.everything))
 
 
 class TooLarge(InputError):
@@ -102,7 +104,7 @@ def gather(setup: FitSetup) -> Gathered:
 def _gather(row_filter: RowFilter, folds: Folds, part: NumberedPart) -> list[Gathered]:
     batch = row_filter.apply(part).train
     blocks = folds.assign(batch.numbers, batch.keys)
-    return [Gathered(batch.frame, row_filter.as_fitted(batch.y), batch.weights, blocks)]
+    return [Gathered(batch.frame, row_filter.scale.as_fitted(batch.y), batch.weights, blocks)]
 
 
 class RowTraining(Training):
@@ -138,8 +140,8 @@ class RowTraining(Training):
         for predicted, fits in zip(values, kinds, strict=True):
             for split, core in fits:
                 X, rows = self._matrix_of(split.train).values, self._within(split.test)
-                predictor = Predictor(self.recipe, core, self.log_range(split.train))
-                predicted[rows] = predictor.restore(apply(core, X if rows.all() else X[rows]))
+                own = apply(core, X if rows.all() else X[rows])
+                predicted[rows] = self.scale(split.train).restore(own)
         return partial(_look_up, values)
 
     def _within(self, blocks: frozenset[int]) -> Bools:

@@ -1,0 +1,116 @@
+"""The scale on which a model's value lies, and the way from there to the target's units.
+
+kind        the solver sees    prediction
+identity    y                  value
+logarithm   log y              exp(value), within bounds
+log link    y                  exp(value), where the value includes log(exposure)
+logit       y, as 0 or 1       1 / (1 + exp(-value))
+"""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from riata.arrays import Floats
+from riata.json_checks import field, floats, require
+from riata.recipe.profile import as_floats
+
+_LARGEST_LOGARITHM = 700.0  # whose exponential is still a float
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetScale:
+    """The identity, and the base of the other scales."""
+
+    kind: ClassVar[str] = "identity"
+
+    # Of a two-valued target: the values that are fitted as 0 and as 1, as text.
+    labels: tuple[str, str] | None = None
+    # The column that predictions are proportional to, under the log link.
+    exposure: str | None = None
+
+    def as_fitted(self, y: Floats) -> Floats:
+        """The target as the solver sees it."""
+        return y
+
+    def offsets(self, frame: pl.DataFrame) -> Floats | None:
+        """What each row adds to the model's value, with no weight to fit."""
+        if self.exposure is None:
+            return None
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(as_floats(frame, [self.exposure]).to_series().to_numpy())
+
+    def learned(self, low: float, high: float) -> "TargetScale":
+        """The scale of a model whose training targets, as fitted, lay within these ends."""
+        return self
+
+    def restore(self, values: Floats, margin: float = 0.0) -> Floats:
+        """From the model's values, moved by a margin on their own scale, to the target's units."""
+        return values + margin
+
+    def capped(self, values: Floats) -> int:
+        """How many of these values `restore` holds back."""
+        return 0
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, **asdict(self)}
+
+    @staticmethod
+    def from_json(data: Any) -> "TargetScale":
+        kind, labels = field(data, "kind", str), field(data, "labels", list, type(None))
+        require(kind in _BY_KIND, "the scale of its target is unknown")
+        if labels is not None:
+            require(list(map(type, labels)) == [str, str], "its target's labels are not two")
+        exposure = field(data, "exposure", str, type(None))
+        scale = _BY_KIND[kind](labels=labels and tuple(labels), exposure=exposure)
+        return scale._with_own_fields(data)
+
+    def _with_own_fields(self, data: Any) -> "TargetScale":
+        return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class Logarithm(TargetScale):
+    """One outlying row could make the exponential explode, so values are held within bounds."""
+
+    kind = "logarithm"
+
+    bounds: tuple[float, float] = (-_LARGEST_LOGARITHM, _LARGEST_LOGARITHM)
+
+    def as_fitted(self, y: Floats) -> Floats:
+        return np.log(y)
+
+    def learned(self, low: float, high: float) -> "Logarithm":
+        return replace(self, bounds=(low, high))
+
+    def restore(self, values: Floats, margin: float = 0.0) -> Floats:
+        return np.exp(values.clip(*self.bounds) + margin)
+
+    def capped(self, values: Floats) -> int:
+        return int(np.count_nonzero((values < self.bounds[0]) | (values > self.bounds[1])))
+
+    def _with_own_fields(self, data: Any) -> "Logarithm":
+        low, high = floats(data.get("bounds"), 2, "the bounds of the logarithm").tolist()
+        require(low <= high <= _LARGEST_LOGARITHM, "the bounds are not a range of logarithms")
+        return replace(self, bounds=(low, high))
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogLink(TargetScale):
+    kind = "log link"
+
+    def restore(self, values: Floats, margin: float = 0.0) -> Floats:
+        return np.exp(np.minimum(values + margin, _LARGEST_LOGARITHM))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Logit(TargetScale):
+    kind = "logit"
+
+    def restore(self, values: Floats, margin: float = 0.0) -> Floats:
+        return 1 / (1 + np.exp(np.minimum(-(values + margin), _LARGEST_LOGARITHM)))
+
+
+_BY_KIND = {each.kind: each for each in (TargetScale, Logarithm, LogLink, Logit)}
