@@ -1,5 +1,6 @@
 """Separators, headers, titles, footers and encodings of delimited text."""
 
+import csv
 import gzip
 import io
 import sys
@@ -237,3 +238,8 @@ def test_finding_columns_and_files(tmp_path):
         table.find("Ab")
     with pytest.raises(InputError, match=r"Did you mean .*table\.csv"):
         open_table(tmp_path / "tabel.csv")
+
+
+def test_a_long_field_is_read_without_raising_the_limit_of_the_csv_module(tmp_path):
+    path = write(tmp_path, f'note,y\n"{"a " * 100_000}a",1\n\nb,2\n')
+    assert len(read(path)["note"][0]) > csv.field_size_limit() == 2**17

@@ -18,7 +18,7 @@ from riata.options.catalogue import Column, Options, options_from
 from riata.outputs import PathLike, check_output, open_output
 from riata.passes.batches import NumberedPart, naming_rows, numbered_parts, require_finite
 from riata.passes.matching import read_as_trained
-from riata.passes.workers import Workers, chunk_of, workers_for
+from riata.passes.workers import Workers, workers_for
 from riata.reading.table import Reading, Table
 from riata.reading.types.column_format import spelled
 from riata.recipe.recipe import Novelties
@@ -57,7 +57,8 @@ class _Job:
         margins = [0.0] if self.width is None else [0.0, -self.width, self.width]
         rows: Any = np.column_stack([predictor.scale.restore(values, margin) for margin in margins])
         if self.csv:
-            kept = chunk_of(part).cells(self.keep, self.keep).get_columns() if self.keep else []
+            chunk = part.stored_chunk() if self.keep else None
+            kept = chunk.cells(self.keep, self.keep).get_columns() if chunk else []
             rows = self.as_csv([*kept, *map(pl.Series, rows.T)])
         novelties = predictor.recipe.novelties(frame) if self.noting else Novelties()
         return _Result(rows, novelties, predictor.scale.capped(values))

@@ -4,7 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,8 +15,8 @@ from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
 from riata.options.catalogue import LARGEST
 from riata.passes.roles import Roles
-from riata.reading.source import shown
-from riata.reading.table import Columns, Part
+from riata.reading.source import Chunk, ChunkHolder, shown
+from riata.reading.table import Part, TypedColumns
 from riata.recipe.profile import as_floats, only
 from riata.recipe.target_scale import Logarithm, TargetScale
 from riata.selection.folds import Assignment
@@ -27,7 +27,7 @@ class BadRow(Exception):
 
 
 @contextmanager
-def naming_rows(table: str, columns: Columns) -> Iterator[None]:
+def naming_rows(table: str, columns: TypedColumns) -> Iterator[None]:
     """Turn a BadRow, from any process, into a message with the line."""
     try:
         yield
@@ -39,7 +39,7 @@ def naming_rows(table: str, columns: Columns) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class NumberedPart:
+class NumberedPart(ChunkHolder):
     """A part, and how many rows come before it, once those have been counted."""
 
     part: Part
@@ -47,11 +47,17 @@ class NumberedPart:
     usable_before: int = 0
     training_before: int = 0
 
+    def stored_chunk(self) -> Chunk | None:
+        return self.part.stored_chunk()
+
+    def with_chunk(self, chunk: Chunk) -> "NumberedPart":
+        return replace(self, part=self.part.with_chunk(chunk))
+
     def load(self) -> pl.DataFrame:
         return self.part.load()
 
 
-def numbered_parts(columns: Columns) -> list[NumberedPart]:
+def numbered_parts(columns: TypedColumns) -> list[NumberedPart]:
     return [NumberedPart(part, position) for position, part in enumerate(columns.parts)]
 
 

@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import is_dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import islice
 from typing import Any
@@ -15,7 +15,7 @@ import polars as pl
 
 from riata.compute.threads import limit_threads, serial_blas
 from riata.errors import InputError
-from riata.passes.workers import Item, Result, Workers, chunk_of, holder
+from riata.passes.workers import Item, Result, Workers, chunk_of
 from riata.reading.formats.frames import PartitionChunk
 from riata.reading.source import first_line
 from riata.watcher import Watcher
@@ -182,10 +182,7 @@ def _merge(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
 
 
 def _with_partition(item: Any, partition: Any) -> Any:
-    assert is_dataclass(item) and not isinstance(item, type)
-    if name := holder(item):
-        return replace(item, **{name: _with_partition(getattr(item, name), partition)})
-    return replace(item, partition=partition)
+    return item.with_chunk(replace(item.stored_chunk(), partition=partition))
 
 
 @contextmanager

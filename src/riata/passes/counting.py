@@ -15,7 +15,7 @@ from riata.options.catalogue import LARGEST
 from riata.passes.batches import NumberedPart, RowFilter, naming_rows
 from riata.passes.workers import Result, Workers
 from riata.reading.source import shown
-from riata.reading.table import Columns, Table
+from riata.reading.table import Table, TypedColumns
 from riata.recipe.profile import Survey, merge_surveys, survey
 from riata.selection.folds import Keys
 from riata.wording import counted
@@ -37,7 +37,7 @@ class Rows:
     """A table that can be passed over again and again."""
 
     table: Table
-    columns: Columns
+    columns: TypedColumns
     row_filter: RowFilter
     parts: list[NumberedPart]
     workers: Workers
@@ -110,7 +110,7 @@ def require_squarable(table: str, target: str, counts: RowCounts) -> None:
         )
 
 
-def _locate(columns: Columns, parts: Ints, places: Ints, positions: Any) -> list[str]:
+def _locate(columns: TypedColumns, parts: Ints, places: Ints, positions: Any) -> list[str]:
     wanted = np.asarray(positions, np.intp)
     found = np.empty(len(wanted), object)
     for part in np.unique(parts[wanted]):

@@ -9,8 +9,8 @@ import polars as pl
 from riata.errors import InputError, suggestion
 from riata.passes.workers import Workers
 from riata.reading.formats.frames import renamed
-from riata.reading.source import fold, listed, shown
-from riata.reading.table import Columns, Part, Table
+from riata.reading.source import Chunk, fold, listed, shown
+from riata.reading.table import Part, Table, TypedColumns
 from riata.reading.types.column_format import ColumnFormat
 
 
@@ -22,13 +22,19 @@ class RenamedPart(Part):
     def load(self) -> pl.DataFrame:
         return renamed(self.part.load(), self.names)
 
+    def stored_chunk(self) -> Chunk | None:
+        return self.part.stored_chunk()
+
+    def with_chunk(self, chunk: Chunk) -> "RenamedPart":
+        return replace(self, part=self.part.with_chunk(chunk))
+
 
 def read_as_trained(
     table: Table,
     formats: Mapping[str, ColumnFormat],
     layouts: Sequence[Sequence[str]],
     workers: Workers,
-) -> Columns:
+) -> TypedColumns:
     """The columns of `formats`, under their training names.
 
     A table without a header has the columns of the first of `layouts` that is as wide as it is.

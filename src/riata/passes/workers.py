@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from riata.compute.threads import limit_threads, parallel_map, thread_count
 from riata.options.catalogue import Options
+from riata.reading.source import Chunk, ChunkHolder
 from riata.reading.table import PART_BYTES, Reading, Table, open_table
 from riata.watcher import Watcher
 
@@ -64,7 +65,7 @@ class Workers:
                     self.watcher.progress(label, done, len(items))
 
         room = max(self.memory_limit // (_COPIES_OF_A_PART * PART_BYTES), _LEAST_THREADS)
-        largest = max((getattr(chunk_of(item), "size", 0) for item in items), default=0)
+        largest = max((chunk.loaded_bytes() for chunk in map(chunk_of, items) if chunk), default=0)
         room = min(room, max(self.memory_limit // (2 * largest + 1), 2))
         self.watcher.progress(label, 0, len(items))
         with limit_threads(min(thread_count(), room)):
@@ -107,14 +108,9 @@ def workers_for(data: Any, options: Options, watcher: Watcher | None) -> Iterato
         yield cluster.Cluster(client, watcher, limit) if client else Workers(watcher, limit)
 
 
-def holder(item: Any) -> str | None:
-    """An item of work is a chunk, or holds a part or a chunk under one of these names."""
-    return next((name for name in ("part", "chunk") if hasattr(item, name)), None)
-
-
-def chunk_of(item: Any) -> Any:
+def chunk_of(item: object) -> Chunk | None:
     """The stored rows behind an item of work on a streamed table."""
-    return chunk_of(getattr(item, name)) if (name := holder(item)) else item
+    return item.stored_chunk() if isinstance(item, ChunkHolder) else None
 
 
 def _default_memory_limit() -> int:

@@ -68,7 +68,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Request:
+class OpenRequest:
     """How to open one file."""
 
     reading: Reading
@@ -78,12 +78,37 @@ class Request:
     keep_every_row: bool = False  # predictions line up with the input's records
 
 
+class ChunkHolder:
+    """Work on some rows, which may still have to be read from a chunk.
+
+    Those who schedule the work ask for the chunk, to learn its size or to compute it elsewhere.
+    """
+
+    def stored_chunk(self) -> "Chunk | None":
+        """The chunk that this reads, or None if the rows are already in memory."""
+        return None
+
+    def with_chunk(self, chunk: "Chunk") -> "ChunkHolder":
+        """The same work, with `chunk` in place of its own."""
+        raise NotImplementedError
+
+
 @dataclass(frozen=True)
-class Chunk:
+class Chunk(ChunkHolder):
     """Consecutive rows that can be read again, in any process."""
 
     origin: str
     names: list[str]
+
+    def stored_chunk(self) -> "Chunk":
+        return self
+
+    def with_chunk(self, chunk: "Chunk") -> "Chunk":
+        return chunk
+
+    def loaded_bytes(self) -> int:
+        """The memory that it takes once read, if that may be more than a usual part's."""
+        return 0
 
     def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
         """Those columns as stored. Text may come as Float64 if it is plain and not `verbatim`."""

@@ -18,11 +18,11 @@ from riata.reading.formats.delimited import open_delimited
 from riata.reading.formats.frames import open_frame
 from riata.reading.formats.parquet import PARQUET_MAGIC, open_parquet
 from riata.reading.locating.totals import drop_total
-from riata.reading.source import Reading, Request, Source, fold, is_unnamed, listed, shown
+from riata.reading.source import OpenRequest, Reading, Source, fold, is_unnamed, listed, shown
 from riata.reading.types.column_format import ColumnFormat
-from riata.reading.types.columns import Columns, Mapper, Part, read_columns
+from riata.reading.types.columns import Mapper, Part, TypedColumns, read_columns
 
-__all__ = ["Columns", "Part", "Reading", "Table", "open_table"]
+__all__ = ["Part", "Reading", "Table", "TypedColumns", "open_table"]
 
 PART_BYTES = 2**25
 _PARTS_IN_LIMIT = 16  # a part is held several times over as it is parsed and expanded
@@ -39,7 +39,7 @@ class Table:
     notes: list[str]
     streamed: bool  # parts are read again on every pass
     _sources: list[Source] = field(repr=False)
-    _request: Request = field(repr=False)
+    _request: OpenRequest = field(repr=False)
 
     def find(self, column: str | int) -> str:
         """The column with this name, with nearly this name, or at this position from 1."""
@@ -67,7 +67,7 @@ class Table:
         as_text: Collection[str] = (),
         formats: Mapping[str, ColumnFormat] | None = None,
         mapper: Mapper = map,
-    ) -> Columns:
+    ) -> TypedColumns:
         """Type these columns. `formats` replays past decisions; `mapper` runs streamed passes."""
         known = set(self.names)
         trained = dict(formats or {})
@@ -111,7 +111,7 @@ def open_table(
     largest = max(part_bytes, (memory_limit or 2**31) // 4)
     if reading.date_format:
         ColumnFormat("date", pattern=reading.date_format)
-    request = Request(
+    request = OpenRequest(
         reading, part_bytes, largest, expected or (), keep_every_row=expected is not None
     )
     given = source if isinstance(source, list | tuple) else [source]
@@ -157,7 +157,7 @@ def open_table(
     )
 
 
-def _open_file(path: str, request: Request, above: Collection[str]) -> Source:
+def _open_file(path: str, request: OpenRequest, above: Collection[str]) -> Source:
     """`above` holds the folders that lead to the data, and so are no part of it."""
     file = files.unpacked(path, "standard input" if path == files.STDIN else path)
     magic = file.read(0, 4)

@@ -16,7 +16,7 @@ from riata.reading.locating.footer import Footer, find_footer
 from riata.reading.locating.layout import SAMPLE_ROWS, TableLayout, find_layout, skipped_above
 from riata.reading.locating.preamble import prologue_length
 from riata.reading.locating.rows import is_value
-from riata.reading.source import Reading, Request, Source, column_names
+from riata.reading.source import OpenRequest, Reading, Source, column_names
 from riata.reading.text import dialect
 from riata.reading.text.byte_ranges import RANGE_BYTES, TextChunk, cuts, decoded_lines
 from riata.reading.text.quotes import requoted
@@ -32,7 +32,7 @@ _OTHER_FORMATS = {
 }
 
 
-def open_delimited(file: File, request: Request) -> Source:
+def open_delimited(file: File, request: OpenRequest) -> Source:
     reading = request.reading
     file, encoding = as_utf8(file, reading.encoding)
     start, first_line, declared = _preamble(file, reading)
@@ -146,7 +146,7 @@ def _head(file: File, start: int) -> list[bytes]:
 
 
 def _end_of_data(
-    file: File, start: int, separator: str, layout: TableLayout, request: Request
+    file: File, start: int, separator: str, layout: TableLayout, request: OpenRequest
 ) -> tuple[int, int, Footer]:
     """The offsets at which the last line of data starts and ends, and what lies below it."""
     size = os.path.getsize(file.path)

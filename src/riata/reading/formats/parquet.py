@@ -1,5 +1,6 @@
 """Parquet files, cut into chunks along their row groups."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
@@ -9,7 +10,7 @@ import polars as pl
 from riata.errors import InputError
 from riata.reading.files import File
 from riata.reading.formats.frames import PANDAS_INDEX, renamed
-from riata.reading.source import Chunk, Request, Source, column_names, first_line
+from riata.reading.source import Chunk, OpenRequest, Source, column_names, first_line
 
 PARQUET_MAGIC = b"PAR1"
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -40,6 +41,9 @@ class ParquetChunk(Chunk):
             raise _corrupt(self.file, error) from None
         return renamed(pl.DataFrame([column for part in parts for column in part]), names)
 
+    def loaded_bytes(self) -> int:
+        return self.size
+
     def locate(self, rows: Sequence[int]) -> list[str]:
         return [f"row {self.start + row + 1}" for row in rows]
 
@@ -47,7 +51,7 @@ class ParquetChunk(Chunk):
         return renamed(self.empty, self.names)[list(names)]
 
 
-def open_parquet(file: File, request: Request, folders: Sequence[str]) -> Source:
+def open_parquet(file: File, request: OpenRequest, folders: Sequence[str]) -> Source:
     """`folders` lead from a data set to this file. One named city=Lyon stands for a column."""
     try:
         schema = _scan(file, {}).collect_schema()
@@ -57,7 +61,7 @@ def open_parquet(file: File, request: Request, folders: Sequence[str]) -> Source
         header = [*keys, *(name for name in schema if not name.startswith(PANDAS_INDEX))]
         empty = pl.DataFrame(schema={**schema, **dict.fromkeys(keys, pl.String)})[header]
         row_bytes = sum(32 if dtype == pl.String else 8 for dtype in empty.dtypes) or 1
-        groups = _row_groups(file) if height * row_bytes > request.part_bytes else [height]
+        groups = _row_groups(file, height) if height * row_bytes > request.part_bytes else [height]
     except _FAULTS as error:
         raise _corrupt(file, error) from None
     names = column_names(header)
@@ -93,11 +97,13 @@ def _runs(groups: Sequence[int], usual: int, most: int) -> Iterator[tuple[int, i
         yield start, gathered, 1
 
 
-def _row_groups(file: File) -> list[int]:
-    from pyarrow import parquet  # polars does not tell where they end
-
-    metadata = parquet.read_metadata(file.path)
-    return [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
+def _row_groups(file: File, height: int) -> list[int]:
+    """The rows in each group. They decide only where it is cheapest to cut the file."""
+    try:  # polars has no public call for them, and pyarrow would add 180 MB to an install
+        footer = json.loads(pl._plr._parquet_metadata_pruned_json(file.path, [], []))
+        return [group["num_rows"] for group in footer["row_groups"]]
+    except (AttributeError, KeyError, TypeError):
+        return [height]
 
 
 def _scan(file: File, keys: dict[str, str]) -> pl.LazyFrame:

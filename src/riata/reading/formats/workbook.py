@@ -17,7 +17,7 @@ from riata.reading.formats.frames import FrameChunk
 from riata.reading.locating.footer import find_footer
 from riata.reading.locating.layout import SAMPLE_ROWS, find_layout
 from riata.reading.locating.rows import Row, is_value
-from riata.reading.source import Request, Source, column_names, first_line, fold, listed, shown
+from riata.reading.source import OpenRequest, Source, column_names, first_line, fold, listed, shown
 from riata.reading.text.dialect import decimal_marks
 from riata.reading.types.column_format import spelled
 
@@ -28,7 +28,7 @@ _DAY_ZERO = (datetime(1899, 12, 30), datetime(1900, 1, 1))  # where a time witho
 _BARE_TIME = "1899-12-31 "
 
 
-def open_workbook(file: File, request: Request) -> Source:
+def open_workbook(file: File, request: OpenRequest) -> Source:
     import fastexcel
 
     logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)  # it warns of empty columns
@@ -83,7 +83,7 @@ def _span(references: Iterable[tuple[bytes, ...]]) -> int:
     return rows * sum((code - 64) * 26**place for place, code in enumerate(reversed(last)))
 
 
-def _read_sheet(book: Any, origin: str, request: Request) -> Source:
+def _read_sheet(book: Any, origin: str, request: OpenRequest) -> Source:
     sheet, text, notes = _choose_sheet(book, origin, request)
     skipped = request.reading.skip_rows or 0
     rows = _rows(text, skipped)
@@ -118,7 +118,9 @@ def _read_sheet(book: Any, origin: str, request: Request) -> Source:
     )
 
 
-def _choose_sheet(book: Any, origin: str, request: Request) -> tuple[str, pl.DataFrame, list[str]]:
+def _choose_sheet(
+    book: Any, origin: str, request: OpenRequest
+) -> tuple[str, pl.DataFrame, list[str]]:
     """The sheet asked for, or the first visible one with a table; its cells as text; a note."""
     sheets: list[str] = book.sheet_names
     if request.reading.sheet is not None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from riata.reading.locating.layout import TableLayout
 from riata.reading.locating.rows import ABSENT, is_comment, is_prose, is_remark, is_value
-from riata.reading.source import Request, shown
+from riata.reading.source import OpenRequest, shown
 
 _TOTAL = re.compile(
     r"(?:(?:grand |sub)?totals?|totale|sum|summe|gesamt|average|mean)(?: ?\(.*\))?:?", re.IGNORECASE
@@ -28,7 +28,9 @@ class Footer(NamedTuple):
     summed: list[int]  # the columns of values in a last row that stands apart from the table
 
 
-def find_footer(last_rows: Iterator[list[str]], layout: TableLayout, request: Request) -> Footer:
+def find_footer(
+    last_rows: Iterator[list[str]], layout: TableLayout, request: OpenRequest
+) -> Footer:
     """Judge the rows at the end, which are given last first."""
     count, notes, summed = 0, [], []
     last_rows, ahead = tee(last_rows)

@@ -20,7 +20,7 @@ from riata.reading.locating.rows import (
     uncommented,
     usual_width,
 )
-from riata.reading.source import Request, fold, is_unnamed, shown
+from riata.reading.source import OpenRequest, fold, is_unnamed, shown
 
 SAMPLE_ROWS = 100
 _SAMPLE_COLUMNS = 60
@@ -50,7 +50,7 @@ class TableLayout:
         ]
 
 
-def find_layout(rows: Sequence[Row], request: Request, origin: str, unit: str) -> TableLayout:
+def find_layout(rows: Sequence[Row], request: OpenRequest, origin: str, unit: str) -> TableLayout:
     """Split the first rows into titles, header and data. `unit` is 'line' or 'row'."""
     filled = [row for row in rows if any(row.cells)]
     if not filled:
@@ -182,7 +182,7 @@ class _Shape:
         return [cell for cell in cells if cell not in self.absent]
 
 
-def _find_header(rows: Sequence[Row], shape: _Shape, request: Request) -> Row | None:
+def _find_header(rows: Sequence[Row], shape: _Shape, request: OpenRequest) -> Row | None:
     reading = request.reading
     if reading.header is False:
         return None

@@ -3,14 +3,14 @@
 import polars as pl
 
 from riata.errors import InputError
-from riata.reading.source import Request, Source
+from riata.reading.source import OpenRequest, Source
 from riata.reading.types.columns import read_columns
 
 _COLUMNS = 8
 _ROUNDING = 2e-3  # a sheet sums its exact values, and then saves all of them rounded
 
 
-def drop_total(source: Source, request: Request) -> None:
+def drop_total(source: Source, request: OpenRequest) -> None:
     """Drop a last row that stands apart, if most of its numbers are their columns' sums."""
     if source.possible_total is None:
         return

@@ -1,9 +1,10 @@
 """Splitting delimited text into records, and finding the separator that does it best."""
 
-import csv
+import importlib.util
 import re
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile, islice
+from types import ModuleType
 
 from riata.reading.locating.rows import Row, is_comment, is_value, usual_width
 from riata.reading.source import BLANKS, fold
@@ -16,7 +17,18 @@ _POINT = re.compile(r"\d\.(?:\d\d?|\d{4,})\b(?![.:])|\b0\.\d|\d{4}\.\d|,\d{3}[,.
 _COMMA = re.compile(r"\d,(?:\d\d?|\d{4,})\b(?!,)|\b0,\d|\d{4},\d|\.\d{3}[,.]\d")
 _NUMBER = re.compile(r"\W*\d+(?:[., ]\d{3}|,\d\d(?=,))*(?:[.,]\d+)?(?:[eE][-+]?\d+)?\D*")
 
-csv.field_size_limit(max(csv.field_size_limit(), 2**30))
+
+def _private_csv() -> ModuleType:
+    """The csv module's parser, loaded anew so that raising its limit affects nobody else."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(2**30)
+    return module
+
+
+csv = _private_csv()
 
 
 class UnclosedQuote(Exception):

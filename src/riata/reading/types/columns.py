@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from riata.reading.source import Chunk, Reading, Source
+from riata.reading.source import Chunk, ChunkHolder, Reading, Source
 from riata.reading.types.column_format import ColumnFormat, check_pattern, convert
 from riata.reading.types.inference import Inference
 from riata.reading.types.spellings import Tally, merged, tally
@@ -16,11 +16,14 @@ from riata.reading.types.spellings import Tally, merged, tally
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 
-class Part:
+class Part(ChunkHolder):
     """Consecutive rows. It pickles, so any process can load it."""
 
     def load(self) -> pl.DataFrame:
         """The rows as Float64, Boolean, Datetime("us") and String; what is missing is null."""
+        raise NotImplementedError
+
+    def with_chunk(self, chunk: Chunk) -> "Part":
         raise NotImplementedError
 
 
@@ -42,9 +45,15 @@ class StreamedPart(Part):
         stored = self.chunk.cells(list(self.formats), self.verbatim)
         return convert(stored, self.formats, self.chunk)
 
+    def stored_chunk(self) -> Chunk:
+        return self.chunk
+
+    def with_chunk(self, chunk: Chunk) -> Part:
+        return replace(self, chunk=chunk)
+
 
 @dataclass(frozen=True)
-class Columns:
+class TypedColumns:
     formats: dict[str, ColumnFormat]
     notes: list[str]
     parts: list[Part]
@@ -75,7 +84,7 @@ def read_columns(
     trained: Mapping[str, ColumnFormat],
     part_bytes: int,
     mapper: Mapper | None,
-) -> Columns:
+) -> TypedColumns:
     """Type some columns. They are streamed through `mapper`, or without one kept in memory."""
     chunks = [chunk for source in sources for chunk in source.chunks]
     trained = {name: trained[name] for name in names if name in trained}
@@ -124,7 +133,7 @@ def read_columns(
         for index, chunk in enumerate(chunks):
             stored[index] = convert(stored[index], formats, chunk)
         parts, spans = _sliced(stored, chunks, max(part_bytes // (8 * max(len(names), 1)), 1))
-    return Columns(formats, inference.notes, parts, spans, len(sources) > 1)
+    return TypedColumns(formats, inference.notes, parts, spans, len(sources) > 1)
 
 
 def _tally_streamed(
