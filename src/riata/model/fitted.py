@@ -40,7 +40,7 @@ class Contest(Generic[Member]):
 
     @property
     def best(self) -> Member:
-        """The model with the lowest cross-validated mean squared error."""
+        """The model with the lowest cross-validated deviance, which without a link is the MSE."""
         least = min(map(_error, self.models.values()))
         return next(each for each in self.models.values() if _error(each) <= least * (1 + _TIE))
 
@@ -48,7 +48,7 @@ class Contest(Generic[Member]):
         """The object that `riata compare --json` prints."""
         summaries = [model.contents.summary for model in self.models.values()]
         best = self.best.contents.summary
-        limit = best["cv"]["mse"] * (1 + _TIE) + (best["cv"]["se"] or 0.0)
+        limit = best["cv"]["deviance"] * (1 + _TIE) + (best["cv"]["deviance_se"] or 0.0)
         shortfalls = [
             f"{name}: {text}"
             for name, model in self.models.items()
@@ -58,7 +58,9 @@ class Contest(Generic[Member]):
         summary = {
             "models": summaries,
             "best": best["model"],
-            "within_one_se": [each["model"] for each in summaries if each["cv"]["mse"] <= limit],
+            "within_one_se": [
+                each["model"] for each in summaries if each["cv"]["deviance"] <= limit
+            ],
             "skipped": self.skipped,
             "warnings": [*best["warnings"], *shortfalls],
             "notes": best["notes"],
@@ -67,4 +69,4 @@ class Contest(Generic[Member]):
 
 
 def _error(model: FittedModel) -> float:
-    return model.contents.summary["cv"]["mse"]
+    return model.contents.summary["cv"]["deviance"]

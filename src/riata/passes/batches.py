@@ -14,12 +14,15 @@ import polars as pl
 from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
 from riata.options.catalogue import LARGEST
+from riata.passes.labels import NEITHER, coded
 from riata.passes.roles import Roles
-from riata.reading.source import Chunk, ChunkHolder, shown
+from riata.reading.source import Chunk, ChunkHolder, listed, shown
 from riata.reading.table import Part, TypedColumns
 from riata.recipe.profile import as_floats, only
 from riata.recipe.target_scale import Logarithm, TargetScale
 from riata.selection.folds import Assignment
+from riata.selection.stratified import label_ranks
+from riata.solvers.losses import SQUARED, Loss
 
 
 class BadRow(Exception):
@@ -46,6 +49,7 @@ class NumberedPart(ChunkHolder):
     position: int
     usable_before: int = 0
     training_before: int = 0
+    events_before: int = 0  # among the training rows, if the target has two labels
 
     def stored_chunk(self) -> Chunk | None:
         return self.part.stored_chunk()
@@ -66,11 +70,12 @@ class Batch:
     """Some rows of one part."""
 
     part: NumberedPart
-    source: pl.DataFrame  # the features of every row of the part
+    source: pl.DataFrame  # the features and the exposure of every row of the part
     places: Ints  # of these rows in the part
     y: Floats  # in the target's units
     weights: Floats | None
-    keys: Floats  # groups or times; empty without them
+    keys: Floats  # groups, times or ranks within a label; empty without them
+    offsets: Floats | None = None  # the logarithm of the exposure
 
     @cached_property
     def frame(self) -> pl.DataFrame:
@@ -86,7 +91,9 @@ class Batch:
             return self
         weights = None if self.weights is None else self.weights[rows]
         keys = self.keys[rows] if len(self.keys) else self.keys
-        return Batch(self.part, self.source, self.places[rows], self.y[rows], weights, keys)
+        offsets = None if self.offsets is None else self.offsets[rows]
+        places, y = self.places[rows], self.y[rows]
+        return Batch(self.part, self.source, places, y, weights, keys, offsets)
 
     def require_finite(self) -> None:
         require_finite(self.frame, self.part.position, self.places)
@@ -106,15 +113,22 @@ class RowFilter:
     scale: TargetScale = TargetScale()  # noqa: RUF009
     required: tuple[str, ...] = ()  # a row that lacks one of these is left out
     holdout: Assignment | None = None
+    loss: Loss = SQUARED  # a target outside its domain is refused
+    stratified: bool = False  # whether the training rows' keys are their ranks within a label
 
     def apply(self, part: NumberedPart) -> FilteredRows:
         roles, frame = self.roles, part.load()
-        y = _floats(frame, roles.target)
+        labels, target = self.scale.labels, frame.get_column(roles.target)
+        y = _floats(frame, roles.target) if labels is None else coded(target, labels)
         weights = None if roles.weight is None else _floats(frame, roles.weight)
         keys = _keys(frame, roles)
         reasons = {"no target": np.isnan(y)}
         if weights is not None:
             reasons |= {"no weight": np.isnan(weights), "zero weight": weights == 0}
+        if roles.exposure is not None:
+            exposure = _floats(frame, roles.exposure)
+            reasons["no exposure"] = np.isnan(exposure)
+            reasons["zero exposure"] = (exposure == 0) & (y == 0)
         if roles.time is not None:
             reasons["no time"] = np.isnan(keys)
         if self.required:
@@ -126,27 +140,44 @@ class RowFilter:
             usable &= ~rows
 
         places = np.arange(frame.height)
-        batch = Batch(part, only(frame, roles.features), places, y, weights, keys).take(usable)
-        self._check(batch)
+        source, offsets = only(frame, roles.inputs), self.scale.offsets(frame)
+        batch = Batch(part, source, places, y, weights, keys, offsets).take(usable)
+        self._check(batch, frame)
         held = np.zeros(len(batch.y), bool)
         if self.holdout is not None:
             held = self.holdout(part.usable_before + np.arange(len(held)), batch.keys) == 1
-        return FilteredRows(batch.take(~held), batch.take(held), +left_out)
+        train = batch.take(~held)
+        if self.stratified:
+            ranks = label_ranks(train.y, part.events_before, part.training_before)
+            train = replace(train, keys=ranks)
+        return FilteredRows(train, batch.take(held), +left_out)
 
-    def _check(self, batch: Batch) -> None:
-        def refuse(values: Floats, bad: Bools, role: str, remedy: str) -> None:
+    def _check(self, batch: Batch, frame: pl.DataFrame) -> None:
+        def refuse(bad: Bools, role: str, remedy: str) -> None:
             if bad.any():
-                row, name = bad.argmax(), shown(getattr(self.roles, role))
-                problem = f"the {role} {name} is {values[row]:g}. {remedy}"
-                raise BadRow(batch.part.position, int(batch.places[row]), problem)
+                row, name = int(batch.places[bad.argmax()]), getattr(self.roles, role)
+                cell = frame.get_column(name)[row]
+                text = f"{cell:g}" if isinstance(cell, float) else shown(str(cell))
+                problem = f"the {role} {shown(name)} is {text}. {remedy}"
+                raise BadRow(batch.part.position, row, problem)
 
-        refuse(batch.y, np.abs(batch.y) > LARGEST, "target", _TOO_LARGE)
+        y, loss = batch.y, self.loss
+        refuse(np.abs(y) > LARGEST, "target", _TOO_LARGE)
+        if labels := self.scale.labels:
+            refuse(y == NEITHER, "target", f"The model knows only {listed(labels)}: correct it.")
+        remedy = (
+            f"With --loss {loss.name} it must be {loss.domain}: correct it, or change the loss."
+        )
+        refuse(loss.outside(y), "target", remedy)
         if isinstance(self.scale, Logarithm):
             remedy = "--log-target needs values above 0: leave it out, or correct the row."
-            refuse(batch.y, batch.y <= 0, "target", remedy)
+            refuse(y <= 0, "target", remedy)
         if (weights := batch.weights) is not None:
             remedy = "Weights must be finite, not negative, and under 1e150: correct it."
-            refuse(weights, (weights < 0) | (weights > LARGEST), "weight", remedy)
+            refuse((weights < 0) | (weights > LARGEST), "weight", remedy)
+        if batch.offsets is not None:
+            remedy = "It must be finite and above 0, or 0 where the target is too: correct it."
+            refuse(~np.isfinite(batch.offsets), "exposure", remedy)
 
 
 _TOO_LARGE = "Numbers must be finite, and under 1e150 in size: correct it, or leave the cell empty."

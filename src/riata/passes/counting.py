@@ -16,7 +16,7 @@ from riata.passes.batches import NumberedPart, RowFilter, naming_rows
 from riata.passes.workers import Result, Workers
 from riata.reading.source import shown
 from riata.reading.table import Table, TypedColumns
-from riata.recipe.profile import Survey, merge_surveys, survey
+from riata.recipe.profile import Survey, merge_surveys, only, survey
 from riata.selection.folds import Keys
 from riata.wording import counted
 
@@ -26,6 +26,7 @@ _NARROWEST = 1e-140  # of a range whose square, and a small share of that, is st
 class RowCounts(NamedTuple):
     usable: tuple[int, ...]  # rows in each part, test rows among them
     training: tuple[int, ...]
+    events: tuple[int, ...]  # among the training rows, if the target has two labels
     left_out: Counter[str]
     keys: Keys  # this and the rest are of the training rows
     survey: Survey
@@ -68,10 +69,12 @@ def count_rows(rows: Rows) -> tuple[Rows, RowCounts]:
             f"{rows.table.name} has {counted(counts.survey.rows, 'usable row')}, "
             f"and a fit needs at least 2{reasons}. {remedy}"
         )
-    before = (accumulate(each, initial=0) for each in (counts.usable, counts.training))
+    before = (
+        accumulate(each, initial=0) for each in (counts.usable, counts.training, counts.events)
+    )
     parts = [
-        replace(part, usable_before=usable, training_before=training)
-        for part, usable, training in zip(rows.parts, *before, strict=False)
+        replace(part, usable_before=usable, training_before=training, events_before=events)
+        for part, usable, training, events in zip(rows.parts, *before, strict=False)
     ]
     return replace(rows, parts=parts), counts
 
@@ -79,18 +82,22 @@ def count_rows(rows: Rows) -> tuple[Rows, RowCounts]:
 def _count_part(row_filter: RowFilter, part: NumberedPart) -> RowCounts:
     train, test, left_out = row_filter.apply(part)
     with np.errstate(invalid="ignore", over="ignore"):
-        facts = survey(train.frame, train.weights)
+        facts = survey(only(train.frame, row_filter.roles.features), train.weights)
     if (facts.quantities.low < -LARGEST).any() or (facts.quantities.high > LARGEST).any():
         train.require_finite()
     count = len(train.y)
     ends = train.y.min(initial=np.inf), train.y.max(initial=-np.inf)
-    return RowCounts((count + len(test.y),), (count,), left_out, Keys.of(train.keys), facts, ends)
+    events = int(train.y.sum()) if row_filter.scale.labels else 0
+    return RowCounts(
+        (count + len(test.y),), (count,), (events,), left_out, Keys.of(train.keys), facts, ends
+    )
 
 
 def _merge(a: RowCounts, b: RowCounts) -> RowCounts:
     return RowCounts(
         a.usable + b.usable,
         a.training + b.training,
+        a.events + b.events,
         a.left_out + b.left_out,
         a.keys.merge(b.keys),
         merge_surveys(a.survey, b.survey),

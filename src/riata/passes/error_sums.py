@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riata.arrays import Floats, Ints
+from riata.arrays import Bools, Floats, Ints
+from riata.passes.deviance_sums import NullSums, Ranking, block_sums, unit_deviances
 from riata.selection.search import error_of_mean
+from riata.solvers.losses import SQUARED, Loss
 
 WORST_ROWS = 20
-
-
-def _sums(blocks: Ints, values: Floats, count: int) -> Floats:
-    return np.bincount(blocks, values, count).astype(np.float64, copy=False)
 
 
 class TargetSums(NamedTuple):
@@ -22,23 +20,35 @@ class TargetSums(NamedTuple):
     weight: Floats
     mean: Floats
     scatter: Floats  # the weighted sum of squared deviations from the mean
+    null: NullSums | None = None  # of a loss with a link; without one, deviances are squares
 
     @classmethod
-    def of(cls, y: Floats, weights: Floats, blocks: Ints, count: int) -> "TargetSums":
-        weight = _sums(blocks, weights, count)
+    def of(
+        cls,
+        y: Floats,
+        weights: Floats,
+        blocks: Ints,
+        count: int,
+        loss: Loss = SQUARED,
+        offsets: Floats | None = None,
+    ) -> "TargetSums":
+        weight = block_sums(blocks, weights, count)
         # Measured from one of its own values, a constant block is exactly constant.
         origin = np.zeros(count)
         origin[blocks] = y
         above = y - origin[blocks]
-        rise = _sums(blocks, weights * above, count) / np.where(weight > 0, weight, 1.0)
-        scatter = _sums(blocks, weights * (above - rise[blocks]) ** 2, count)
-        return cls(np.bincount(blocks, minlength=count), weight, origin + rise, scatter)
+        rise = block_sums(blocks, weights * above, count) / np.where(weight > 0, weight, 1.0)
+        scatter = block_sums(blocks, weights * (above - rise[blocks]) ** 2, count)
+        linked = loss.link_name != "identity"
+        null = NullSums.of(loss, y, weights, offsets, blocks, count) if linked else None
+        return cls(np.bincount(blocks, minlength=count), weight, origin + rise, scatter, null)
 
     def merge(self, other: "TargetSums") -> "TargetSums":
         weight, step = self.weight + other.weight, other.mean - self.mean
         share = other.weight / np.where(weight > 0, weight, 1.0)
         scatter = self.scatter + other.scatter + step**2 * share * self.weight
-        return TargetSums(self.rows + other.rows, weight, self.mean + step * share, scatter)
+        null = self.null and other.null and self.null.merge(other.null)
+        return TargetSums(self.rows + other.rows, weight, self.mean + step * share, scatter, null)
 
     def centre(self, blocks: Iterable[int]) -> float:
         chosen = sorted(blocks)
@@ -50,45 +60,92 @@ class TargetSums(NamedTuple):
         offsets = self.mean[chosen] - centre
         return float((self.scatter[chosen] + self.weight[chosen] * offsets**2).sum())
 
+    def null_deviance(
+        self, blocks: Iterable[int], trained: "TargetSums", on: Iterable[int]
+    ) -> float:
+        """Summed over `blocks`, of the model with only an intercept that those other rows give."""
+        if self.null is None or trained.null is None:
+            return self.squares_about(trained.centre(on), blocks)
+        return self.null.deviance_about(trained.null.centre(on), blocks)
+
 
 class ErrorSums(NamedTuple):
-    """Weighted sums of residuals in each block; NaN in a block that was not predicted."""
+    """Weighted sums of errors in each block; NaN in a block that was not predicted."""
 
     squares: Floats
     sizes: Floats
+    deviances: Floats
+    # Of probabilities: the rows whose label was the likelier one, and how they were all ranked.
+    hits: Floats | None = None
+    ranking: Ranking | None = None
 
     @classmethod
-    def of(cls, residuals: Floats, weights: Floats, blocks: Ints, count: int) -> "ErrorSums":
-        sizes = np.abs(residuals)
-        weighted = weights * sizes
-        return cls(_sums(blocks, weighted * sizes, count), _sums(blocks, weighted, count))
+    def of(
+        cls,
+        y: Floats,
+        predicted: Floats,
+        weights: Floats,
+        blocks: Ints,
+        count: int,
+        loss: Loss = SQUARED,
+    ) -> "ErrorSums":
+        def summed(values: Floats | Bools) -> Floats:
+            return block_sums(blocks, weights * values, count)
+
+        sizes = np.abs(y - predicted)
+        squares = summed(sizes * sizes)
+        if loss.link_name == "identity":
+            return cls(squares, summed(sizes), squares)
+        with np.errstate(invalid="ignore"):
+            sums = squares, summed(sizes), summed(unit_deviances(loss, y, predicted))
+        if loss.link_name != "logit":
+            return cls(*sums)
+        return cls(*sums, summed((predicted > 0.5) == y), Ranking.of(y, predicted, weights))
 
     def merge(self, other: "ErrorSums") -> "ErrorSums":
-        return ErrorSums(self.squares + other.squares, self.sizes + other.sizes)
+        return ErrorSums(
+            self.squares + other.squares,
+            self.sizes + other.sizes,
+            self.deviances + other.deviances,
+            None if self.hits is None or other.hits is None else self.hits + other.hits,
+            self.ranking and other.ranking and self.ranking.merge(other.ranking),
+        )
 
 
 def error_figures(
-    spread: TargetSums, losses: ErrorSums, blocks: list[int]
+    target: TargetSums, errors: ErrorSums, blocks: list[int]
 ) -> dict[str, float | None]:
-    """The errors over these blocks together. R² is None for a constant target."""
-    weight, rss = float(spread.weight[blocks].sum()), float(losses.squares[blocks].sum())
-    total = spread.squares_about(spread.centre(blocks), blocks)
-    return {
+    """The errors over these blocks together. R² and D² are None for a constant target.
+
+    The AUC is that of all the rows that were predicted.
+    """
+    weight, rss = float(target.weight[blocks].sum()), float(errors.squares[blocks].sum())
+    total = target.squares_about(target.centre(blocks), blocks)
+    deviance = float(errors.deviances[blocks].sum())
+    null = target.null_deviance(blocks, target, blocks)
+    figures = {
         "rss": rss,
         "mse": rss / weight,
         "rmse": (rss / weight) ** 0.5,
-        "mae": float(losses.sizes[blocks].sum()) / weight,
+        "mae": float(errors.sizes[blocks].sum()) / weight,
         "r2": 1 - rss / total if total > 0 else None,
-        "rows": int(spread.rows[blocks].sum()),
+        "deviance": deviance / weight,
+        "d2": 1 - deviance / null if total > 0 and null > 0 else None,
+        "rows": int(target.rows[blocks].sum()),
     }
+    if errors.hits is not None and errors.ranking is not None:
+        figures["log_loss"] = deviance / weight / 2
+        figures["auc"] = errors.ranking.auc()
+        figures["accuracy"] = float(errors.hits[blocks].sum()) / weight
+    return figures
 
 
-def standard_error(spread: TargetSums, losses: ErrorSums, blocks: list[int]) -> float | None:
-    """Of the mean squared error, from how it varies between blocks."""
+def standard_error(target: TargetSums, sums: Floats, blocks: list[int]) -> float | None:
+    """Of a mean error, from how its sums vary between blocks."""
     if len(blocks) < 2:
         return None
-    weight = spread.weight[blocks]
-    return float(error_of_mean(losses.squares[blocks] / weight, weight / weight.sum()))
+    weight = target.weight[blocks]
+    return float(error_of_mean(sums[blocks] / weight, weight / weight.sum()))
 
 
 class LagSums(NamedTuple):

@@ -5,19 +5,23 @@ from dataclasses import dataclass, replace
 
 from riata.errors import InputError
 from riata.options.catalogue import Options
+from riata.options.model_kinds import ModelKind
 from riata.outputs import same_file
 from riata.passes.batches import RowFilter, numbered_parts
 from riata.passes.counting import RowCounts, Rows, count_rows, require_squarable
 from riata.passes.matching import read_as_trained
 from riata.passes.roles import Roles, assign_roles
+from riata.passes.target import check_both_labels, settle_target, target_note
 from riata.passes.workers import Workers
-from riata.reading.source import listed, shown
+from riata.reading.source import shown
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
 from riata.recipe.recipe import Preparing, Recipe, dropped_columns, plan
-from riata.recipe.target_scale import Logarithm, TargetScale
+from riata.recipe.target_scale import TargetScale
 from riata.selection import folds as schemes
 from riata.selection.folds import Assignment, Folds
+from riata.selection.stratified import stratified_folds
+from riata.solvers.losses import SQUARED, Loss
 from riata.wording import counted
 
 
@@ -41,6 +45,16 @@ class FitSetup:
     @property
     def scale(self) -> TargetScale:
         return self.rows.row_filter.scale
+
+    @property
+    def loss(self) -> Loss:
+        """The one that every model is judged by."""
+        return self.rows.row_filter.loss
+
+    def loss_of(self, model: ModelKind) -> Loss:
+        """The one that this model minimises. Least squares takes another only if it is named."""
+        takes_it = model.penalized or (model.linear and "loss" in self.options.given)
+        return self.loss if takes_it else SQUARED
 
     @property
     def count(self) -> int:
@@ -70,19 +84,18 @@ class FitSetup:
 
 
 def set_up(table: Table, test: Table | None, options: Options, workers: Workers) -> FitSetup:
-    options = replace(options, loss=options.loss or "squared")
     roles = assign_roles(table, options)
     as_text = {*roles.categorical} - {roles.time, roles.weight}
     if as_text != {*roles.categorical}:
         raise InputError("The --time or --weight column cannot be --categorical. Take it out.")
     columns = table.read(roles.columns, as_text=as_text, mapper=workers.map)
-    roles.check_kinds(columns.formats, default_target=options.target is None)
+    roles.check_kinds(columns.formats)
     preparing = Preparing(
         options.missing, options.degree, unnamed=frozenset(table.unnamed), insisted=roles.insisted
     )
 
-    scale = Logarithm() if options.log_target else TargetScale()
-    rows = Rows(table, columns, RowFilter(roles, scale), numbered_parts(columns), workers)
+    rows = Rows(table, columns, RowFilter(roles), numbered_parts(columns), workers)
+    rows, options = settle_target(rows, options)
     rows, counts = count_rows(rows)
     # Judged before rows are set aside, which would hide a counter, and an empty column would
     # leave no complete row.
@@ -98,7 +111,9 @@ def set_up(table: Table, test: Table | None, options: Options, workers: Workers)
             replace(rows, row_filter=replace(rows.row_filter, holdout=holdout))
         )
     require_squarable(table.name, roles.target, counts)
-    setup = FitSetup(options, rows, counts, preparing, dropped, _folds(options, counts), [])
+    check_both_labels(rows.row_filter, counts, options)
+    rows, folds = _stratified(rows, counts, options) or (rows, _folds(options, counts))
+    setup = FitSetup(options, rows, counts, preparing, dropped, folds, [])
     for note in (*table.notes, *columns.notes, *_notes(setup)):
         setup.note(note)
     return setup if test is None else replace(setup, test=_test_rows(setup, test))
@@ -110,14 +125,14 @@ def _test_rows(setup: FitSetup, test: Table) -> Rows:
     _check_apart(setup, test)
     dropped = dropped_columns(setup.counts.survey, setup.preparing) | setup.dropped
     inputs = tuple(name for name in setup.roles.features if name not in dropped)
-    roles = Roles(setup.roles.target, inputs, setup.roles.weight)
+    roles = Roles(setup.roles.target, inputs, setup.roles.weight, exposure=setup.roles.exposure)
     formats = {name: setup.formats[name] for name in roles.columns}
     columns = read_as_trained(test, formats, [rows.table.names], rows.workers)
     for note in (*test.notes, *columns.notes):
         if note not in setup.notes:
             setup.note(f"{test.name}: {note}")
     required = inputs if setup.options.missing == "drop" else ()
-    row_filter = RowFilter(roles, setup.scale, required)
+    row_filter = RowFilter(roles, setup.scale, required, loss=setup.loss)
     return Rows(test, columns, row_filter, numbered_parts(columns), rows.workers)
 
 
@@ -144,6 +159,16 @@ def _test_split(share: float, options: Options, counts: RowCounts) -> Assignment
     return schemes.contiguous_test(share, counts.survey.rows)
 
 
+def _stratified(rows: Rows, counts: RowCounts, options: Options) -> tuple[Rows, Folds] | None:
+    """Shuffled folds of a target with two labels give each fold its share of both."""
+    row_filter = rows.row_filter
+    keyed = row_filter.roles.time is not None or row_filter.roles.group is not None
+    if not (row_filter.scale.labels and options.folds) or keyed or options.shuffle is False:
+        return None
+    folds = stratified_folds(options.folds, counts.survey.rows, sum(counts.events), options.seed)
+    return replace(rows, row_filter=replace(row_filter, stratified=True)), folds
+
+
 def _folds(options: Options, counts: RowCounts) -> Folds:
     if not options.folds:
         return schemes.no_folds()
@@ -158,8 +183,8 @@ def _folds(options: Options, counts: RowCounts) -> Folds:
 
 def _notes(setup: FitSetup) -> Iterator[str]:
     target, table = setup.roles.target, setup.rows.table
-    if setup.formats[target].kind == "boolean":
-        yield f"The target {listed([target])} is yes or no, fitted as 1 or 0"
+    if note := target_note(setup.rows.row_filter, setup.formats[target].kind):
+        yield note
     if table.streamed:
         how = "on the cluster" if setup.rows.workers.remote else "(--memory-limit)"
         yield f"Streamed in {counted(len(setup.rows.parts), 'part')} {how}"

@@ -35,9 +35,13 @@ class Roles:
         names = (*self.features, self.target, self.weight, self.group, self.time, self.exposure)
         return [name for name in dict.fromkeys(names) if name is not None]
 
-    def check_kinds(self, formats: Mapping[str, ColumnFormat], *, default_target: bool) -> None:
+    @property
+    def inputs(self) -> list[str]:
+        """All that a prediction may need."""
+        return [name for name in dict.fromkeys((*self.features, self.exposure)) if name is not None]
+
+    def check_kinds(self, formats: Mapping[str, ColumnFormat]) -> None:
         allowed = [
-            ("target", self.target, ("number", "boolean"), "numbers"),
             ("weight", self.weight, ("number", "boolean"), "numbers"),
             ("exposure", self.exposure, ("number",), "numbers"),
             ("time", self.time, ("number", "date"), "dates or numbers"),
@@ -45,9 +49,8 @@ class Roles:
         for role, name, kinds, wanted in allowed:
             if name is None or (kind := formats[name].kind) in kinds:
                 continue
-            last = " (the last one)" if role == "target" and default_target else ""
             raise InputError(
-                f"The {role} column {shown(name)}{last} holds {_HOLDS[kind]}, where {wanted} are "
+                f"The {role} column {shown(name)} holds {_HOLDS[kind]}, where {wanted} are "
                 f"needed. Choose another with --{role}."
             )
         ordered = ("number", "date", "boolean"), "numbers, dates, or yes and no"

@@ -83,17 +83,19 @@ class _MeasuringPass:
         blocks = self.folds.assign(batch.numbers, batch.keys)
         marked = LocatedRows(batch.numbers, np.full(len(y), batch.part.position), batch.places, y)
         chosen = np.flatnonzero(self.sample(batch.numbers))
-        errors = []
+        loss, errors = self.row_filter.loss, []
         for model in self.tuned:
             predicted = model.predictions(batch, blocks)
-            losses = tuple(ErrorSums.of(y - each, weights, blocks, count) for each in predicted)
+            losses = tuple(
+                ErrorSums.of(y, each, weights, blocks, count, loss) for each in predicted
+            )
             honest = np.where(np.isnan(predicted[HELD_OUT]), predicted[FITTED], predicted[HELD_OUT])
             worst = LargestErrors.of(marked, honest)
             errors.append(
                 TrainingErrors(losses, LagSums.of(y - honest), worst, predicted[:, chosen])
             )
         frame = batch.frame if len(chosen) == len(y) else _detached(batch.frame[chosen])
-        spread = TargetSums.of(y, weights, blocks, count)
+        spread = TargetSums.of(y, weights, blocks, count, loss, batch.offsets)
         return TrainingResults(spread, marked.take(chosen), weights[chosen], [frame], errors)
 
 
@@ -142,9 +144,12 @@ def _measure_test(row_filter: RowFilter, tuned: Sequence[TunedModel], batch: Bat
             assert sweep is not None
             fitted = sweep.predict(predictor.recipe.matrix(piece_of(batch.frame, rows)))
             squares += weights[rows] @ (row_filter.scale.as_fitted(y[rows])[:, None] - fitted) ** 2
-        losses = ErrorSums.of(y - predictor.scale.restore(values), weights, blocks, 1)
+        losses = ErrorSums.of(
+            y, predictor.scale.restore(values), weights, blocks, 1, row_filter.loss
+        )
         errors.append(TestErrors(losses, squares, predictor.scale.capped(values)))
-    return TestResults(TargetSums.of(y, weights, blocks, 1), novelties, errors)
+    target = TargetSums.of(y, weights, blocks, 1, row_filter.loss, batch.offsets)
+    return TestResults(target, novelties, errors)
 
 
 def _weights(batch: Batch) -> Floats:

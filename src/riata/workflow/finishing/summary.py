@@ -42,13 +42,16 @@ def summarize(
         **dict.fromkeys(["intercept", "coefficients", "importance"]),
         "train": error_figures(spread, errors.losses[FITTED], sorted(training.everything)),
         **_validation(setup.folds, spread, errors),
-        "test": test and _test(spread.centre(training.everything), *test),
+        "test": test and _test(spread, *test),
         **_alphas(outcome, test and test[1].sweep_squares),
         "inference": None,
         "rule": options.rule,
         "scale": options.scale,
         "solver": "gd" if descent else "exact",
-        "loss": options.loss if outcome.kind.linear else "squared",
+        "loss": options.loss if setup.loss_of(outcome.kind) is setup.loss else "squared",
+        "power": options.power if options.loss == "tweedie" else None,
+        "event": setup.scale.labels and setup.scale.labels[1],
+        "exposure": setup.scale.exposure,
         "log_target": isinstance(setup.scale, Logarithm),
         "adaptive": options.adaptive and outcome.kind.selects,
         "source": _source(setup),
@@ -101,29 +104,40 @@ def _held_out(spread: TargetSums, losses: ErrorSums) -> Summary | None:
     blocks = np.flatnonzero(~np.isnan(losses.squares)).tolist()
     if not blocks:
         return None
-    return error_figures(spread, losses, blocks) | {"se": standard_error(spread, losses, blocks)}
+    return error_figures(spread, losses, blocks) | {
+        "se": standard_error(spread, losses.squares, blocks),
+        "deviance_se": standard_error(spread, losses.deviances, blocks),
+    }
 
 
 def _validation(folds: Folds, spread: TargetSums, errors: TrainingErrors) -> Summary:
     losses = errors.losses[HELD_OUT]
     if (cv := _held_out(spread, losses)) is None:
         return dict.fromkeys(["cv", "nested", "baseline"])
-    each, squares, weight = [], 0.0, 0.0
+    each, squares, deviance, weight = [], 0.0, 0.0, 0.0
     for train, test in map(folds.split, range(folds.count)):
         figures = error_figures(spread, losses, list(test))
-        each.append({name: figures[name] for name in ("mse", "r2", "rows")})
+        each.append({name: figures[name] for name in ("mse", "r2", "deviance", "d2", "rows")})
         squares += spread.squares_about(spread.centre(train), test)
+        deviance += spread.null_deviance(test, spread, train)
         weight += spread.weight[list(test)].sum()
     return {
         "cv": cv | {"scheme": folds.scheme, "folds": each},
         "nested": _held_out(spread, errors.losses[NESTED]),
-        "baseline": {"mse": squares / weight, "rmse": (squares / weight) ** 0.5},
+        "baseline": {
+            "mse": squares / weight,
+            "rmse": (squares / weight) ** 0.5,
+            "deviance": deviance / weight,
+        },
     }
 
 
-def _test(training_mean: float, spread: TargetSums, errors: TestErrors) -> Summary:
-    baseline = spread.squares_about(training_mean, [0]) / spread.weight[0]
-    return error_figures(spread, errors.losses, [0]) | {"baseline_rmse": baseline**0.5}
+def _test(trained: TargetSums, spread: TargetSums, errors: TestErrors) -> Summary:
+    blocks, weight = range(len(trained.rows)), spread.weight[0]
+    return error_figures(spread, errors.losses, [0]) | {
+        "baseline_rmse": (spread.squares_about(trained.centre(blocks), [0]) / weight) ** 0.5,
+        "baseline_deviance": spread.null_deviance([0], trained, blocks) / weight,
+    }
 
 
 def _alphas(outcome: Outcome, test_squares: Any) -> Summary:
