@@ -27,7 +27,7 @@ def test_a_column_is_exact_until_its_squares_underflow_and_then_refused(column):
     def fit(unit):
         return riata.fit(TABLE.with_columns(pl.col(column) * unit)).summary()
 
-    assert fit(1e-139)["cv"]["r2"] == pytest.approx(fit(1)["cv"]["r2"], rel=1e-9)
+    assert fit(1e-149)["cv"]["r2"] == pytest.approx(fit(1)["cv"]["r2"], rel=1e-9)
     with pytest.raises(riata.InputError, match=f"'{column}' varies by only"):
         fit(1e-200)
 

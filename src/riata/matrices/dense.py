@@ -59,6 +59,8 @@ def _gather(
 
 
 class DenseMatrix:
+    sparse = False
+
     def __init__(self, X: np.ndarray) -> None:
         self.values, self.shape = frozen(X), X.shape
 
@@ -94,11 +96,9 @@ class DenseMatrix:
         )
 
     def row_products(self, right: Floats, centre: Floats) -> Callable[[Ints], Floats]:
-        """From rows to (X[rows] - centre) @ right"""
         return lambda rows: (self.values[rows] - centre) @ right
 
     def times(self, rows: Ints, support: Ints, values: Floats, centre: Floats) -> Floats:
-        """(X[rows, support] - centre[support]) @ values.T"""
         out = np.zeros((len(rows), len(values)))
         centres = np.stack([centre, np.zeros_like(centre)])
         for top in range(0, len(rows), 2048):
@@ -112,6 +112,8 @@ class DenseMatrix:
 
 
 class DenseDesign:
+    sparse = False
+
     def __init__(
         self,
         matrix: DenseMatrix,
@@ -176,6 +178,10 @@ class DenseColumns:
         self.design = design
         self.values = self._space = np.empty((0, design.shape[0]))
         self.extend(indices)
+
+    @property
+    def entries(self) -> int:
+        return self.values.size
 
     def extend(self, indices: Ints) -> None:
         (n, p), first = self.design.shape, len(self.values)

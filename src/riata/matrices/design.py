@@ -9,8 +9,12 @@ from riata.arrays import Floats, Ints
 from riata.compute.threads import checkpoint
 
 
-class Columns(Protocol):
+class ColumnSelection(Protocol):
     """A growing selection of the columns of A, held so that products with them are quick."""
+
+    @property
+    def entries(self) -> int:
+        """How many values are stored."""
 
     def extend(self, indices: Ints) -> None: ...
 
@@ -30,6 +34,7 @@ class Design(Protocol):
     shape: tuple[int, int]
     roots: Floats  # of the weights
     centred: bool
+    sparse: bool
 
     def columns(self, indices: Ints) -> Floats:
         """These columns of A, as the rows of a dense array."""
@@ -43,7 +48,7 @@ class Design(Protocol):
     def estimates(self, residuals: Floats) -> tuple[Floats, Floats]:
         """`products` in groups of lanes, and for each column a bound on their error over |r|."""
 
-    def selection(self, indices: Ints) -> Columns: ...
+    def selection(self, indices: Ints) -> ColumnSelection: ...
 
 
 def column_blocks(design: Design, indices: Ints) -> Iterator[tuple[slice, Floats]]:

@@ -112,6 +112,8 @@ def _products(Z: Compressed, residuals: Floats) -> Floats:
 
 
 class SparseMatrix:
+    sparse = True
+
     def __init__(self, X: Any) -> None:
         csc = X.tocsc().astype(np.float64, copy=False)
         if not csc.has_canonical_format:
@@ -163,16 +165,16 @@ class SparseMatrix:
         return parallel_map(take, groups)
 
     def row_products(self, right: Floats, centre: Floats) -> Callable[[Ints], Floats]:
-        """From rows to (X[rows] - centre) @ right"""
         by_row, offset = self.values.tocsr(), centre @ right
         return lambda rows: by_row[rows] @ right - offset
 
     def times(self, rows: Ints, support: Ints, values: Floats, centre: Floats) -> Floats:
-        """(X[rows, support] - centre[support]) @ values.T"""
         return self.values[:, support][rows] @ values.T - values @ centre[support]
 
 
 class SparseDesign:
+    sparse = True
+
     def __init__(self, stored: Compressed, roots: Floats, centred: bool) -> None:
         self.centred = centred
         self.stored, self.roots = stored, roots
@@ -201,6 +203,10 @@ class SparseColumns:
         self._space = Compressed._make(np.empty_like(part) for part in design.stored)
         self._space.starts[0] = self._size = 0
         self.extend(indices)
+
+    @property
+    def entries(self) -> int:
+        return int(self.stored.starts[-1])
 
     def extend(self, indices: Ints) -> None:
         space = self._space

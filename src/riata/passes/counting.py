@@ -11,6 +11,7 @@ import numpy as np
 
 from riata.arrays import Ints
 from riata.errors import InputError
+from riata.matrices.validation import SMALLEST_SQUARABLE
 from riata.options.catalogue import LARGEST
 from riata.passes.batches import NumberedPart, RowFilter, naming_rows
 from riata.passes.workers import Result, Workers
@@ -19,8 +20,6 @@ from riata.reading.table import Table, TypedColumns
 from riata.recipe.profile import Survey, merge_surveys, only, survey
 from riata.selection.folds import Keys
 from riata.wording import counted
-
-_NARROWEST = 1e-140  # of a range whose square, and a small share of that, is still a float
 
 
 class RowCounts(NamedTuple):
@@ -109,11 +108,11 @@ def require_squarable(table: str, target: str, counts: RowCounts) -> None:
     """A column whose squares underflow would pass for a constant."""
     facts, (low, high) = counts.survey.quantities, counts.target_range
     ranges = np.append(high - low, facts.high - facts.low)
-    for j in np.flatnonzero((ranges > 0) & (ranges < _NARROWEST)):
+    for j in np.flatnonzero((ranges > 0) & (ranges < SMALLEST_SQUARABLE)):
         name = [target, *counts.survey.positions][j]
         raise InputError(
             f"{table}: {shown(name)} varies by only {ranges[j]:.2g}, too little to square in "
-            f"float64. Give it in smaller units, so that its range is above {_NARROWEST:g}."
+            f"float64. Give it in smaller units, so that its range is above {SMALLEST_SQUARABLE:g}."
         )
 
 

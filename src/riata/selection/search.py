@@ -156,7 +156,7 @@ def search(
     return Choice(curves, best, index, minimum, one_se, fit, best.learner.shortfall(fit) or inside)
 
 
-class _Result(NamedTuple):
+class _FoldScore(NamedTuple):
     errors: Floats
     family: Any
     shortfall: str | None
@@ -171,7 +171,7 @@ def _score(
 ) -> list[Curve]:
     held_out, done = np.zeros(splits.count), itertools.count(1)
 
-    def run(k: int) -> list[_Result]:
+    def run(k: int) -> list[_FoldScore]:
         train, test = splits.split(k)
         if not train.count:
             raise InputError(f"Fold {k + 1} has no training row with weight. Use other folds.")
@@ -181,7 +181,7 @@ def _score(
             family = learner.fit(train)
             errors = learner.errors(family, test if test.count else train) * (test.count > 0)
             results.append(
-                _Result(errors, family if keep_fits else None, learner.shortfall(family))
+                _FoldScore(errors, family if keep_fits else None, learner.shortfall(family))
             )
         if progress:
             progress(next(done), splits.count)

@@ -11,8 +11,8 @@ from riata.arrays import Floats, Ints
 from riata.errors import InputError
 from riata.matrices.matrix import Matrix
 from riata.matrices.moments import merge, merge_some
-from riata.matrices.sparse import SparseMatrix
-from riata.solvers.samples import MomentSample, RowSample, Sample, moments_pay
+from riata.solvers.samples import MomentSample, RowSample, Sample
+from riata.solvers.thresholds import moments_pay
 
 _MOST_BLOCKS = 64  # each split merges them all, so many would cost more than its own pass
 
@@ -69,7 +69,7 @@ def array_splits(
     def train_rows(k: int) -> RowSample:
         return rows_sample(*(blocks[block] for block in trains[k]))
 
-    count, sparse = len(trains), isinstance(matrix, SparseMatrix)
+    count, sparse = len(trains), matrix.sparse
     if count > _MOST_BLOCKS or not moments_pay(n, p, count, sparse):
         return Splits(whole(), count, lambda k: (train_rows(k), rows_sample(blocks[k])))
     moments = matrix.moments(y[:, None], weights, blocks)

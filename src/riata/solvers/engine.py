@@ -8,7 +8,6 @@ from riata.arrays import Floats, Ints
 from riata.compute.rounding import gradient_noise
 from riata.compute.threads import serial_blas
 from riata.matrices.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
-from riata.matrices.sparse import SparseDesign
 from riata.matrices.validation import SMALLEST_SQUARABLE, require_squarable_target
 from riata.solvers.penalty import Penalty, PenaltyForm
 from riata.solvers.quadratic.active_set import newton_path
@@ -20,19 +19,11 @@ from riata.solvers.quadratic.warm_start import starting_point
 from riata.solvers.quadratic.working_set import working_set_path
 from riata.solvers.samples import RowSample, Sample
 from riata.solvers.solution import Path, joined
-
-_FEW_ALPHAS = 5  # for which factorisations cost less than an eigendecomposition
-_LARGEST_SPARSE_KERNEL = 1500
+from riata.solvers.thresholds import MOST_RIDGE_FACTORISATIONS, kernel_pays
 
 
 def is_ridge(penalty: Penalty, alphas: Floats) -> bool:
     return bool(not penalty.l1.any() and alphas.all() and penalty.unbounded().all())
-
-
-def kernel_pays(problem: RowProblem) -> bool:
-    """Whether ridge should factorise AA'. Large sparse problems are quicker by descent."""
-    large = isinstance(problem.design, SparseDesign) and problem.rows > _LARGEST_SPARSE_KERNEL
-    return not large or "spectrum" in problem.memo
 
 
 def solve(
@@ -56,7 +47,7 @@ def _by_best_solver(
 ) -> tuple[Ints, Solutions]:
     every, allowed = np.arange(len(problem.norms)), accuracy.tol * problem.null
     if is_ridge(penalty, alphas):
-        if isinstance(problem, GramProblem) and len(alphas) > _FEW_ALPHAS:
+        if isinstance(problem, GramProblem) and len(alphas) > MOST_RIDGE_FACTORISATIONS:
             solutions = ridge_by_columns(problem, penalty, alphas)
             # A direct solve that comes anywhere near the tolerance has lost digits to rounding.
             if (poor := ~(solutions.gaps <= 1e-3 * allowed)).any():
@@ -64,7 +55,7 @@ def _by_best_solver(
                 for part, better in zip(solutions, repaired, strict=True):
                     part[poor] = better
             return every, solutions
-        if isinstance(problem, RowProblem) and kernel_pays(problem):
+        if isinstance(problem, RowProblem) and kernel_pays(problem.rows, problem.design.sparse):
             solutions = ridge_by_rows(problem, penalty, alphas)
             if (solutions.gaps <= allowed).all() or len(every) > 5000:
                 return every, solutions

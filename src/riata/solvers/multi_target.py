@@ -11,11 +11,12 @@ from riata.compute.threads import parallel_map, serial_blas
 from riata.matrices.design import centred_target
 from riata.matrices.matrix import Matrix
 from riata.matrices.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
-from riata.solvers.engine import as_path, fit_path, is_ridge, kernel_pays
+from riata.solvers.engine import as_path, fit_path, is_ridge
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.quadratic.ridge import ridge_by_columns, ridge_by_rows
 from riata.solvers.samples import MomentSample, RowSample, Sample
 from riata.solvers.solution import Path
+from riata.solvers.thresholds import kernel_pays
 
 
 def target_samples(
@@ -84,7 +85,8 @@ def _ridges(
     problems = [sample.problem(fit_intercept, every_column=True) for sample in samples]
     first = problems[0]
     penalty, every = form.on(first), np.arange(len(first.norms))
-    if not is_ridge(penalty, alphas) or (isinstance(first, RowProblem) and not kernel_pays(first)):
+    direct = not isinstance(first, RowProblem) or kernel_pays(first.rows, first.design.sparse)
+    if not (direct and is_ridge(penalty, alphas)):
         return {}
     ridge: Any = ridge_by_columns if isinstance(first, GramProblem) else ridge_by_rows
     with serial_blas:

@@ -10,25 +10,14 @@ from riata.errors import InputError
 from riata.matrices.matrix import Matrix
 from riata.matrices.moments import Moments
 from riata.matrices.problem import Problem, gram_problem
-from riata.matrices.sparse import SparseMatrix
 from riata.solvers.solution import Path
+from riata.solvers.thresholds import moments_pay
 
 if TYPE_CHECKING:
     from riata.solvers.least_squares.direct import LeastSquares
 
 _BLOCK_CELLS = 1 << 20
-_SEVEN_DIGITS = 1e7 * np.finfo(np.float64).eps
-
-
-def moments_pay(n: int, p: int, splits: int = 0, sparse: bool = False) -> bool:
-    """Whether one Gram matrix of all columns, shared by the splits, beats a working set in each."""
-    if p <= 64:
-        return True
-    if sparse:
-        return p <= min(n, 1000)
-    if splits:
-        return p <= 3 * n and 8 * (splits + 4) * p * p <= 2e9
-    return 4 * p <= n
+_NINE_DIGITS = 1e9 * np.finfo(np.float64).eps
 
 
 class RowSample:
@@ -55,7 +44,7 @@ class RowSample:
 
     def prefers_moments(self, every_column: bool) -> bool:
         """`every_column` says that none will be left out, so a working set could save nothing."""
-        n, p, sparse = self.count, self.n_features, isinstance(self.matrix, SparseMatrix)
+        n, p, sparse = self.count, self.n_features, self.matrix.sparse
         return moments_pay(n, p, sparse=sparse) or (every_column and not sparse and p <= n)
 
     def problem(self, fit_intercept: bool, every_column: bool = False) -> Problem:
@@ -139,7 +128,7 @@ class MomentSample:
         errors = np.maximum(spread, 0.0) / self.weight + bias**2
         # A nearly perfect fit leaves a small difference of large terms.
         terms = (scatter[y, y] + w**2 @ block.diagonal()) / self.weight
-        if self._rows and (cancelled := errors < _SEVEN_DIGITS * terms).any():
+        if self._rows and (cancelled := errors < _NINE_DIGITS * terms).any():
             errors[cancelled] = self._rows().squared_errors(path.take(cancelled))
         return errors
 

@@ -1,4 +1,4 @@
-"""Active-set Newton on a Gram matrix: its memory, and its way down to the alphas asked for."""
+"""Active-set Newton on a Gram matrix: the kernels' driver, on all columns or a working set."""
 
 from itertools import pairwise
 from typing import Any
@@ -6,52 +6,30 @@ from typing import Any
 import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
-from riata.compute.simd import LANES, lane_array
+from riata.compute.simd import LANES
 from riata.compute.threads import checkpoint
-from riata.matrices.design import Columns
+from riata.matrices.design import ColumnSelection
 from riata.matrices.problem import Accuracy, GramProblem, RowProblem, Solutions
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.active_set_kernels import follow_path
-from riata.solvers.quadratic.active_set_state import (
-    COLUMNS,
-    FLOAT_VECTORS,
-    INT_VECTORS,
-    SIZE,
-    State,
-)
+from riata.solvers.quadratic.active_set_state import COLUMNS, empty_state, enlarged
 from riata.solvers.quadratic.duality_gap import duality_gaps
-from riata.solvers.quadratic.warm_start import Start, with_waypoints
+from riata.solvers.quadratic.warm_start import Iterate, Start, with_waypoints
 
 _ROUGH = 0.03  # slack at a waypoint
 
 
 class Newton:
-    """A solver that keeps its place between calls, while columns may be added."""
+    """Each call starts from the solution and factor of the last. Columns may be added between."""
 
     def __init__(self, gram: Floats, target_norm: float, accuracy: Accuracy) -> None:
         self.target_norm, self.accuracy = target_norm, accuracy
-        self._allocate(gram)
-
-    def _allocate(self, gram: Floats) -> None:
-        size = len(gram)
-        # An odd number of cache lines to a row keeps the rows from competing for the same ones.
-        lines = size // LANES + 1 | 1
-        factor = lane_array(size, lines).reshape(size, lines * LANES)
-        self._floats = lane_array(FLOAT_VECTORS, lines).reshape(FLOAT_VECTORS, -1)
-        self._ints = np.zeros((INT_VECTORS, size + 3), dtype=np.intp)
-        parts = [gram, factor, lane_array(size), *self._floats, *self._ints, np.zeros(2)]
-        self.state = State._make(parts)
+        self.state = empty_state(gram)
 
     def reserve(self, size: int, most: int) -> Floats:
         """The Gram matrix, with room for `size` columns now and never more than `most`."""
-        old, floats, ints = self.state, self._floats, self._ints
-        if size > len(old.gram):
-            self._allocate(np.empty((min(2 * size + 8, most),) * 2))
-            m, k = old.counts[COLUMNS], old.counts[SIZE]
-            self.state.gram[:m, :m] = old.gram[:m, :m]
-            self.state.factor[:k, :k] = old.factor[:k, :k]
-            self._floats[:, :m], self._ints[:, : m + 3] = floats[:, :m], ints[:, : m + 3]
-            self.state.last_alphas[:] = old.last_alphas
+        if size > len(self.state.gram):
+            self.state = enlarged(self.state, min(2 * size + 8, most))
         return self.state.gram
 
     def admit(self, correlations: Floats, penalty: Penalty, start: Floats) -> None:
@@ -92,13 +70,17 @@ class RowNewton:
     """`Newton` on a growing selection of a matrix's columns."""
 
     def __init__(
-        self, problem: RowProblem, columns: Columns, accuracy: Accuracy, start: Floats
+        self, problem: RowProblem, columns: ColumnSelection, accuracy: Accuracy, start: Iterate
     ) -> None:
-        self.problem, self.columns, self.start, self.size = problem, columns, start, 0
+        self.problem, self.columns, self.start, self.size = problem, columns, start.coef, 0
         self.newton = Newton(np.empty((0, 0)), problem.target_norm, accuracy)
 
+    @staticmethod
+    def can_solve(problem: RowProblem, penalty: Penalty, alphas: Floats) -> bool:
+        return True
+
     @property
-    def block(self) -> int:
+    def run_length(self) -> int:
         """Long runs read X less often, but solve more alphas again after a failed check."""
         cells = self.problem.rows * len(self.problem.norms)
         return LANES if 20 * self.size**2 > cells > 1e6 else 2 * LANES

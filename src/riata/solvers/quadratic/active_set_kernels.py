@@ -29,7 +29,7 @@ from riata.solvers.quadratic.active_set_state import (
     OUTSIDE,
     SIZE,
     STALE_STEPS,
-    State,
+    NewtonState,
 )
 from riata.solvers.quadratic.cholesky import extend_factor, outdated, prune, refactor
 
@@ -37,7 +37,7 @@ NEAR = 0.85  # of its threshold: a column this close to entering is followed bet
 
 
 @subroutine
-def _move(s: State, j: int, value: float) -> None:
+def _move(s: NewtonState, j: int, value: float) -> None:
     change = value - s.w[j]
     s.w[j] = value
     row, g = s.gram[j], s.g
@@ -46,7 +46,7 @@ def _move(s: State, j: int, value: float) -> None:
 
 
 @subroutine
-def _recompute(s: State, j: int) -> None:
+def _recompute(s: NewtonState, j: int) -> None:
     row, w = s.gram[j], s.w
     total = 0.0
     for i in range(s.counts[COLUMNS]):
@@ -55,7 +55,7 @@ def _recompute(s: State, j: int) -> None:
 
 
 @subroutine
-def _refresh(s: State) -> None:
+def _refresh(s: NewtonState) -> None:
     """Compute g from scratch, four rows of G at a time."""
     m, w, g, used = s.counts[COLUMNS], s.w, s.g, s.pending
     count = 0
@@ -76,7 +76,7 @@ def _refresh(s: State) -> None:
 
 
 @subroutine
-def _piece(s: State, j: int, alpha: float) -> tuple[float, float]:
+def _piece(s: NewtonState, j: int, alpha: float) -> tuple[float, float]:
     """The breakpoints on either side of w_j; one of them is w_j itself if it sits on one."""
     low, high = s.lower[j], s.upper[j]
     if alpha * s.l1[j] > 0:
@@ -88,7 +88,7 @@ def _piece(s: State, j: int, alpha: float) -> tuple[float, float]:
 
 
 @subroutine
-def _best_value(s: State, j: int, alpha: float) -> float:
+def _best_value(s: NewtonState, j: int, alpha: float) -> float:
     """The minimiser over w_j alone."""
     diagonal = s.norm[j] * s.norm[j]
     pull = s.g[j] + diagonal * s.w[j]
@@ -97,7 +97,7 @@ def _best_value(s: State, j: int, alpha: float) -> float:
 
 
 @inlined
-def _violation(s: State, j: int, alpha: float, slack: float, noise: float) -> float:
+def _violation(s: NewtonState, j: int, alpha: float, slack: float, noise: float) -> float:
     """By how much an inactive column breaks its optimality condition, in the target's units."""
     if s.norm[j] == 0:
         return 0.0
@@ -107,7 +107,7 @@ def _violation(s: State, j: int, alpha: float, slack: float, noise: float) -> fl
 
 
 @subroutine
-def _enter(s: State, alpha: float, slack: float, noise: float, kind: np.intp) -> bool:
+def _enter(s: NewtonState, alpha: float, slack: float, noise: float, kind: np.intp) -> bool:
     """Take coordinate steps on the violators with this status, worst first. Did any move?
 
     A column that depends on the active ones may only seem to violate while they are unsettled.
@@ -154,7 +154,7 @@ def _enter(s: State, alpha: float, slack: float, noise: float, kind: np.intp) ->
 
 
 @subroutine
-def _settled(s: State, alpha: float, slack: float, noise: float) -> bool:
+def _settled(s: NewtonState, alpha: float, slack: float, noise: float) -> bool:
     """Whether the active columns are optimal. Leaves each one's error in `slope_error`."""
     settled = True
     for i in range(s.counts[SIZE]):
@@ -166,7 +166,7 @@ def _settled(s: State, alpha: float, slack: float, noise: float) -> bool:
 
 
 @inlined
-def _overshoot_cost(s: State, alpha: float, step: float, crossing: int) -> float:
+def _overshoot_cost(s: NewtonState, alpha: float, step: float, crossing: int) -> float:
     """The rise in the objective when, after `step`, those that crossed return to the breakpoint."""
     cost = 0.0
     for i in s.pending[:crossing]:
@@ -181,7 +181,7 @@ def _overshoot_cost(s: State, alpha: float, step: float, crossing: int) -> float
 
 
 @subroutine
-def _step(s: State, alpha: float, noise: float) -> bool:
+def _step(s: NewtonState, alpha: float, noise: float) -> bool:
     """Go along `direction` to the minimum or a breakpoint. True if it reached the minimum."""
     size = s.counts[SIZE]
     descent = factored = curvature = length = 0.0
@@ -226,7 +226,7 @@ def _step(s: State, alpha: float, noise: float) -> bool:
 
 
 @inlined
-def _newton(s: State, alpha: float, slack: float, noise: float, most_steps: int) -> None:
+def _newton(s: NewtonState, alpha: float, slack: float, noise: float, most_steps: int) -> None:
     """Descend over the active columns. Only their part of g is kept up to date."""
     steps, run, previous = 0, 0, 1.0
     while steps < most_steps and not _settled(s, alpha, slack, noise):
@@ -253,7 +253,7 @@ def _newton(s: State, alpha: float, slack: float, noise: float, most_steps: int)
 
 
 @inlined
-def _extrapolate(s: State, alpha: float) -> None:
+def _extrapolate(s: NewtonState, alpha: float) -> None:
     """Continue the line through the last two solutions, along which g is linear too."""
     last, before = s.last_alphas[0], s.last_alphas[1]
     ahead = (alpha - last) / (last - before)
@@ -281,7 +281,7 @@ def _extrapolate(s: State, alpha: float) -> None:
 
 
 @inlined
-def _follow_near_columns(s: State, alpha: float) -> bool:
+def _follow_near_columns(s: NewtonState, alpha: float) -> bool:
     """Update g where it may matter soon, or everywhere if that costs no more. True if so."""
     near = 0
     for j in range(s.counts[COLUMNS]):
@@ -297,7 +297,7 @@ def _follow_near_columns(s: State, alpha: float) -> bool:
 
 @lean_kernel
 def follow_path(
-    s: State,
+    s: NewtonState,
     target_norm: float,
     alphas: Floats,
     slacks: Floats,

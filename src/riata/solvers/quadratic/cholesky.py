@@ -10,13 +10,19 @@ from riata.compute.jit import inlined, subroutine
 from riata.compute.rounding import JITTER
 from riata.compute.simd import LANES
 from riata.compute.substitution import solve_lanes
-from riata.solvers.quadratic.active_set_state import ACTIVE, DEFERRED, SIZE, STALE_STEPS, State
+from riata.solvers.quadratic.active_set_state import (
+    ACTIVE,
+    DEFERRED,
+    SIZE,
+    STALE_STEPS,
+    NewtonState,
+)
 
 DEPENDENT = 1e-9  # a squared pivot below this share of G's diagonal
 
 
 @subroutine
-def extend_factor(s: State, end: int, alpha: float, defer_dependent: bool | np.bool_) -> None:
+def extend_factor(s: NewtonState, end: int, alpha: float, defer_dependent: bool | np.bool_) -> None:
     """Bring order[size:end] into the factor. A deferred column gets a row that affects no other."""
     R, panel = s.factor, s.panel
     for first in range(s.counts[SIZE], end, LANES):
@@ -53,7 +59,7 @@ def extend_factor(s: State, end: int, alpha: float, defer_dependent: bool | np.b
 
 
 @subroutine
-def prune(s: State) -> None:
+def prune(s: NewtonState) -> None:
     """Take the columns that are no longer active out of the factor, by Givens rotations."""
     R = s.factor
     for gone in range(s.counts[SIZE] - 1, -1, -1):
@@ -77,14 +83,14 @@ def prune(s: State) -> None:
 
 
 @inlined
-def refactor(s: State, alpha: float) -> None:
+def refactor(s: NewtonState, alpha: float) -> None:
     size = s.counts[SIZE]
     s.counts[SIZE] = s.counts[STALE_STEPS] = 0
     extend_factor(s, size, alpha, np.bool_(False))
 
 
 @inlined
-def outdated(s: State, alpha: float, ratio: float) -> bool:
+def outdated(s: NewtonState, alpha: float, ratio: float) -> bool:
     """Whether some L2 term in the factor is off by more than this ratio."""
     stale = False
     for i in range(s.counts[SIZE]):

@@ -18,10 +18,13 @@ from riata.compute.jit import inlined, lean_kernel, subroutine
 from riata.compute.rounding import gradient_noise
 from riata.compute.simd import LANES, any_nonzero, lane_array, larger, load, smaller, splat, store
 from riata.compute.threads import checkpoint
+from riata.matrices.design import ColumnSelection
 from riata.matrices.problem import Accuracy, RowProblem, Solutions
 from riata.matrices.sparse import Compressed, SparseColumns, SparseDesign
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.duality_gap import duality_gaps
+from riata.solvers.quadratic.warm_start import Iterate
+from riata.solvers.thresholds import LARGEST_FACTOR, descent_budget
 
 _SWEEPS = 5  # between extrapolations
 _SLOW = 7  # rounds of them
@@ -164,20 +167,26 @@ def _mix(penalty: Penalty, w: Floats, steps: Floats, undo: Floats, out: Floats) 
 
 
 class CoordinateDescent:
-    block = LANES
+    run_length = LANES
 
     def __init__(
-        self, problem: RowProblem, columns: SparseColumns, accuracy: Accuracy, start: Floats
+        self, problem: RowProblem, columns: ColumnSelection, accuracy: Accuracy, start: Iterate
     ) -> None:
+        assert isinstance(columns, SparseColumns)
         self.problem, self.columns, self.accuracy = problem, columns, accuracy
-        self._last, self._slow = (np.zeros(1), start[None]), False
+        self._last, self._slow = (np.zeros(1), start.coef[None]), False
         self._fullest, self._gram = np.arange(0), np.zeros((0, 0))
+
+    @staticmethod
+    def can_solve(problem: RowProblem, penalty: Penalty, alphas: Floats) -> bool:
+        return problem.design.sparse
 
     def admit(self, support: Ints, penalty: Penalty) -> None:
         self.norms, self.penalty = self.problem.norms[support], penalty
-
-    def limit(self, rounds: int) -> None:
-        self.accuracy = self.accuracy._replace(max_iter=rounds)
+        self.most_rounds = self.accuracy.max_iter
+        if len(support) <= LARGEST_FACTOR:  # then Newton can take over
+            budget = descent_budget(len(support), self.columns.entries)
+            self.most_rounds = min(self.most_rounds, budget)
 
     def _task(self, alphas: Floats) -> _Task:
         problem, Z, order = self.problem, self.columns.stored, np.arange(len(self.norms))
@@ -220,6 +229,15 @@ class CoordinateDescent:
         return gaps, centred
 
     def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
+        groups = [slice(first, first + LANES) for first in range(0, len(alphas), LANES)]
+        results = [self._solve_lanes(alphas[group], wanted[group]) for group in groups]
+        if len(results) == 1:
+            return results[0]
+        solutions, residuals = zip(*results, strict=True)
+        parts = map(np.concatenate, zip(*solutions, strict=True))
+        return Solutions._make(parts), np.concatenate(residuals)
+
+    def _solve_lanes(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
         problem, count, m = self.problem, len(alphas), len(self.norms)
         lanes = np.minimum(np.arange(LANES), count - 1)
         task = self._task(alphas[lanes])
@@ -230,16 +248,16 @@ class CoordinateDescent:
         _objective(task, w, residuals, status)
         allowed = np.where(wanted[lanes], self.accuracy.tol / 2, 1e-3) * problem.null
         trigger = allowed.copy()  # the change at which it is worth computing the gap
-        for rounds in range(1, self.accuracy.max_iter + 1):
+        for rounds in range(1, self.most_rounds + 1):
             checkpoint()
             if rounds == _SLOW and not self._slow:
                 self._slow = True
                 task = self._task(alphas[lanes])
             _sweeps(task, w, residuals, steps, status)
-            if (change <= trigger).all() or rounds == self.accuracy.max_iter:
+            if (change <= trigger).all() or rounds == self.most_rounds:
                 gaps, centred = self._certify(task, w, residuals)
                 short = (gaps > allowed) & wanted[lanes] & (change > 0)
-                if not short.any() or rounds == self.accuracy.max_iter:
+                if not short.any() or rounds == self.most_rounds:
                     break
                 trigger[short] = change[short] * np.maximum(allowed[short] / gaps[short], 1e-3)
             _step_products(self.norms, steps, products)

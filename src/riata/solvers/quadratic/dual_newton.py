@@ -12,8 +12,8 @@ Its Hessian is I + K / alpha, where K sums a_j a_j' / l2_j over the columns that
 K is updated as they come and go. The gap is taken from y - Aw, never from r: when the L2 term is
 tiny the two differ, and the caller falls back on the Gram matrix.
 
-A few columns may have no penalty. They are tethered to their last values by a weak L2 term, and
-solved again until they stay there: the proximal point method.
+A few columns may have no penalty. The proximal point method gives them a weak L2 term centred on
+their last values, and solves again until they stop moving.
 """
 
 import numpy as np
@@ -22,30 +22,40 @@ from scipy.linalg import lapack
 from riata.arrays import Bools, Floats, Ints
 from riata.compute.rounding import gradient_noise
 from riata.compute.threads import checkpoint
-from riata.matrices.design import Columns, column_blocks
+from riata.matrices.design import ColumnSelection, column_blocks
 from riata.matrices.problem import Accuracy, RowProblem, Solutions
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.duality_gap import duality_gaps
+from riata.solvers.quadratic.warm_start import Iterate
+from riata.solvers.thresholds import LARGEST_FACTOR
 
-_WEAK = 1e-2  # a tether, beside the curvature that the penalised columns leave its column
-_MOST_TETHERINGS = 30
+# A proximal term, as a share of its column's curvature once the penalised columns have adjusted.
+_WEAK = 1e-2
+_MOST_PROXIMAL_STEPS = 30
 
 
 class DualNewton:
-    block = 16
+    run_length = 16
 
     def __init__(
-        self, problem: RowProblem, columns: Columns, accuracy: Accuracy, residual: Floats
+        self, problem: RowProblem, columns: ColumnSelection, accuracy: Accuracy, start: Iterate
     ) -> None:
         self.problem, self.columns, self.accuracy = problem, columns, accuracy
         self.kernel = np.zeros((problem.rows, problem.rows))
         self.free = np.zeros(0, dtype=bool)
-        self.last, self.before = (np.inf, residual), (np.inf, residual)
-        self.tethers, self.anchors = np.zeros((2, 0))
+        self.last, self.before = (np.inf, start.residual), (np.inf, start.residual)
+        self.proximal, self.centres = np.zeros((2, 0))
+
+    @staticmethod
+    def can_solve(problem: RowProblem, penalty: Penalty, alphas: Floats) -> bool:
+        """Every column needs an L2 term, but for a few that have no penalty at all."""
+        plain = penalty.l2 == 0
+        few = 2 * plain.sum() < problem.rows and not penalty.l1[plain].any()
+        return bool(few and alphas.all() and not plain.all() and problem.rows <= LARGEST_FACTOR)
 
     def admit(self, support: Ints, penalty: Penalty) -> None:
         self.support, self.asked = support, penalty
-        self.norms, self.loose = self.problem.norms[support], np.flatnonzero(penalty.l2 == 0)
+        self.norms, self.unpenalised = self.problem.norms[support], np.flatnonzero(penalty.l2 == 0)
         self.free = np.pad(self.free, (0, len(support) - len(self.free)))
 
     def _typical_curvature(self) -> float:
@@ -53,15 +63,15 @@ class DualNewton:
         held = self.asked.l2 > 0
         return float(np.sum(self.norms[held] ** 2 / self.asked.l2[held]) / self.problem.rows)
 
-    def _tether(self, alpha: float) -> None:
-        """Set the penalty that is solved. K holds the earlier tethers, so those stay."""
-        self.penalty, new = self.asked, self.loose[len(self.tethers) :]
-        if len(self.loose):
+    def _add_proximal_terms(self, alpha: float) -> None:
+        """Set the penalty that is solved. K holds the earlier proximal terms, so those stay."""
+        self.penalty, new = self.asked, self.unpenalised[len(self.proximal) :]
+        if len(self.unpenalised):
             l2 = self.asked.l2.copy()
             typical = self._typical_curvature()
-            tethers = _WEAK * np.where(self.norms[new], self.norms[new] ** 2, 1) / (typical + alpha)
-            self.tethers = l2[self.loose] = np.append(self.tethers, tethers)
-            self.anchors = np.pad(self.anchors, (0, len(new)))
+            terms = _WEAK * np.where(self.norms[new], self.norms[new] ** 2, 1) / (typical + alpha)
+            self.proximal = l2[self.unpenalised] = np.append(self.proximal, terms)
+            self.centres = np.pad(self.centres, (0, len(new)))
             self.penalty = self.asked._replace(l2=l2)
 
     def _coefs(self, u: Floats, alpha: float) -> Floats:
@@ -87,7 +97,7 @@ class DualNewton:
 
     def _minimise(self, alpha: float, r: Floats) -> tuple[Floats, Floats, int]:
         u = self.columns.products(r[None])[0]
-        u[self.loose] += alpha * self.tethers * self.anchors
+        u[self.unpenalised] += alpha * self.proximal * self.centres
         w, factor, previous = self._coefs(u, alpha), None, np.inf
         for rounds in range(1, min(self.accuracy.max_iter, 100) + 1):  # noqa: B007
             checkpoint()
@@ -112,18 +122,18 @@ class DualNewton:
             r, u = trial
         return w, r, rounds
 
-    def _untethered(self, alpha: float, r: Floats) -> tuple[Floats, Floats, int]:
-        loose, rounds, previous = self.loose, 0, np.inf
+    def _proximal_point(self, alpha: float, r: Floats) -> tuple[Floats, Floats, int]:
+        unpenalised, rounds, previous = self.unpenalised, 0, np.inf
         size = self.problem.target_norm or 1.0
-        for _ in range(_MOST_TETHERINGS):
+        for _ in range(_MOST_PROXIMAL_STEPS):
             w, r, steps = self._minimise(alpha, r)
-            moved = float(self.norms[loose] @ np.abs(w[loose] - self.anchors)) / size
-            self.anchors, rounds = w[loose], rounds + steps
+            moved = float(self.norms[unpenalised] @ np.abs(w[unpenalised] - self.centres)) / size
+            self.centres, rounds = w[unpenalised], rounds + steps
             if not moved > 1e-10 or previous / 2 < moved < 1e-7:
                 break
             previous = moved
         # The gap needs their slopes to be zero to rounding, which least squares on them gives.
-        inside = loose[self._free(w)[loose]]
+        inside = unpenalised[self._free(w)[unpenalised]]
         if len(inside):
             units = self.problem.design.columns(self.support[inside]).T / self.norms[inside]
             residual = self.problem.target - self.columns.combine(w[None])[0]
@@ -131,7 +141,7 @@ class DualNewton:
         return np.clip(w, self.penalty.lower, self.penalty.upper), r, rounds
 
     def _stops(self, alpha: float) -> list[float]:
-        """The way down to alpha. After a long jump, too many columns would meet their bounds."""
+        """Continuation steps down to alpha. In one, too many columns would meet bounds."""
         last = self.last[0]
         if last == np.inf:  # an L1 term has had waypoints of its own
             last = alpha if self.asked.l1.any() else self._typical_curvature()
@@ -139,8 +149,8 @@ class DualNewton:
         return [*(last / 10.0**t for t in range(1, count)), alpha]
 
     def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
-        self._tether(alphas[0])
-        minimise = self._untethered if len(self.loose) else self._minimise
+        self._add_proximal_terms(alphas[0])
+        minimise = self._proximal_point if len(self.unpenalised) else self._minimise
         coefs, rounds = np.empty((len(alphas), len(self.support))), np.empty(len(alphas), np.intp)
         for t, alpha in enumerate(alphas):
             for stop in self._stops(alpha):

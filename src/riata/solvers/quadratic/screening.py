@@ -70,7 +70,7 @@ def _predict(w: _Watched, alpha: float, change: float, noise: float, urgent: Int
     return count
 
 
-class Screen:
+class Screening:
     def __init__(
         self, problem: RowProblem, penalty: Penalty, gradient: Floats, alpha: float
     ) -> None:

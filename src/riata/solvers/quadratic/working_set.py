@@ -1,9 +1,12 @@
-"""Paths on wide data: solve on a few columns, then check all the others for many alphas at once.
+"""Paths on wide data: solve on a working set of columns, then check the KKT conditions of the rest.
 
 A run of alphas is solved on the working set. One product of X with their residuals shows which
 other columns break their optimality condition, and predicts which will during the next run. Those
 join the set, and the path resumes from the first alpha that failed. Where no outside column
 violates, the gap on the working set is the gap of the whole problem.
+
+Three inner solvers can take the working set, and any may take over from another at any run. So all
+three keep to one contract, `InnerSolver`, and nothing passes between them but an `Iterate`.
 """
 
 from typing import Protocol
@@ -13,31 +16,48 @@ import numpy as np
 from riata.arrays import Bools, Floats, Ints
 from riata.compute.rounding import gradient_noise
 from riata.compute.threads import checkpoint
-from riata.matrices.design import Columns
+from riata.matrices.design import ColumnSelection
 from riata.matrices.problem import Accuracy, RowProblem, Solutions
-from riata.matrices.sparse import SparseColumns
+from riata.solvers import thresholds
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.active_set import RowNewton
 from riata.solvers.quadratic.coordinate_descent import CoordinateDescent
 from riata.solvers.quadratic.dual_newton import DualNewton
-from riata.solvers.quadratic.screening import Screen
-from riata.solvers.quadratic.warm_start import Start, with_waypoints
+from riata.solvers.quadratic.screening import Screening
+from riata.solvers.quadratic.warm_start import Iterate, Start, with_waypoints
+from riata.solvers.thresholds import InnerMethod
 
 _REACH = 0.5  # a run ends above this share of the last alpha solved; predictions fade beyond
-_LARGEST_GRAM = 12_000
+_FIRST_RUN = 8
 
 
-class Inner(Protocol):
-    """Solves on the working set, and keeps its place while that grows."""
+class InnerSolver(Protocol):
+    """Solves on the working set, and keeps its state while that grows."""
+
+    def __init__(
+        self, problem: RowProblem, columns: ColumnSelection, accuracy: Accuracy, start: Iterate
+    ) -> None: ...
+
+    @staticmethod
+    def can_solve(problem: RowProblem, penalty: Penalty, alphas: Floats) -> bool:
+        """Whether the method applies to a working set with this penalty, however slowly."""
 
     @property
-    def block(self) -> int:
-        """Alphas in a run."""
+    def run_length(self) -> int:
+        """The number of alphas that it solves most efficiently at once. It must take any."""
 
-    def admit(self, support: Ints, penalty: Penalty) -> None: ...
+    def admit(self, support: Ints, penalty: Penalty) -> None:
+        """The working set is now `support`, which begins with the earlier one."""
 
     def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
-        """The solutions and their residuals."""
+        """The solutions and their residuals. Those not `wanted` are waypoints, and may be rough."""
+
+
+_SOLVERS: dict[InnerMethod, type[InnerSolver]] = {
+    InnerMethod.ACTIVE_SET: RowNewton,
+    InnerMethod.COORDINATE_DESCENT: CoordinateDescent,
+    InnerMethod.DUAL_NEWTON: DualNewton,
+}
 
 
 class _WorkingSet:
@@ -45,77 +65,60 @@ class _WorkingSet:
         self, problem: RowProblem, penalty: Penalty, accuracy: Accuracy, start: Start, top: float
     ) -> None:
         self.problem, self.penalty, self.accuracy = problem, penalty, accuracy
-        self.columns: Columns = problem.design.selection(np.arange(0))
+        self.columns = problem.design.selection(np.arange(0))
         self.support = np.arange(0)
-        self.screen = Screen(problem, penalty, start.gradient, top)
-        self.inner: Inner | None = None
-        self.dual_failed, self.failed_rounds = False, 0
+        self.screening = Screening(problem, penalty, start.gradient, top)
+        self.method: InnerMethod | None = None
+        self.inner: InnerSolver | None = None
+        self.failures: dict[InnerMethod, int] = {}  # the rounds that each had taken
         free = (penalty.l1 == 0) & (penalty.lower < 0) & (penalty.upper > 0) & (problem.norms > 0)
         self.add(np.flatnonzero(free | (start.coef != 0)))
-        self.coef, self.residual = start.coef[self.support], problem.target
-        if self.coef.any():
-            self.residual = problem.target - self.columns.combine(self.coef[None])[0]
+        coef = start.coef[self.support]
+        fitted = self.columns.combine(coef[None])[0] if coef.any() else 0.0
+        self.latest = Iterate(coef, problem.target - fitted)
 
     def add(self, columns: Ints) -> None:
         self.columns.extend(columns)
         self.support = np.concatenate([self.support, columns])
-        self.screen.outside[columns] = False
+        self.screening.outside[columns] = False
 
     def grow(self, alpha: float) -> None:
-        room = max(48, int(np.count_nonzero(self.coef)), len(self.support) // 4)
-        if isinstance(self.inner, CoordinateDescent | DualNewton):
-            room *= 4
-        self.add(self.screen.most_urgent(alpha, room))
+        room = max(48, int(np.count_nonzero(self.latest.coef)), len(self.support) // 4)
+        if self.method in (InnerMethod.COORDINATE_DESCENT, InnerMethod.DUAL_NEWTON):
+            room *= 4  # a spare column costs them little
+        self.add(self.screening.most_urgent(alpha, room))
 
-    def _affordable_rounds(self) -> int:
-        """How many rounds of coordinate descent cost what Newton would, with its first factor."""
-        assert isinstance(self.columns, SparseColumns)
-        size, entries = len(self.support), self.columns.stored.starts[-1]
-        if size > _LARGEST_GRAM:
-            return self.accuracy.max_iter
-        rounds = (10 * size**2 + size**3 / 100) / (6 * entries + 1e5)
-        return min(max(int(rounds), 16), self.accuracy.max_iter)
-
-    def _suits_dual(self, penalty: Penalty) -> bool:
-        """Whether every column has an L2 term, but for a few that have no penalty at all."""
-        loose = penalty.l2 == 0
-        return not penalty.l1[loose].any() and 2 * int(loose.sum()) < self.problem.rows
-
-    def _best_inner(self, penalty: Penalty) -> type:
-        n, active = self.problem.rows, np.count_nonzero(self.coef) or len(self.support)
-        sparse, huge = isinstance(self.columns, SparseColumns), len(self.support) > _LARGEST_GRAM
-        # Coordinate descent gets another try once it can afford far more rounds than failed.
-        if sparse and n > 512 and (huge or self._affordable_rounds() > 8 * self.failed_rounds):
-            return CoordinateDescent
-        crowded = active > max(250, n, n**1.5 / 28) or isinstance(self.inner, DualNewton)
-        if crowded and self._suits_dual(penalty) and not self.dual_failed:
-            return DualNewton
-        return RowNewton
+    def ranking(self) -> list[InnerMethod]:
+        """The methods worth trying for the next run, the quickest first."""
+        n, size = self.problem.rows, len(self.support)
+        active, methods = int(np.count_nonzero(self.latest.coef)) or size, []
+        if self.problem.design.sparse and n > thresholds.FEWEST_DESCENT_ROWS:
+            failed = self.failures.get(InnerMethod.COORDINATE_DESCENT, 0)
+            budget = thresholds.descent_budget(size, self.columns.entries)
+            if size > thresholds.LARGEST_FACTOR or budget > thresholds.DESCENT_RETRY * failed:
+                methods.append(InnerMethod.COORDINATE_DESCENT)
+        crowded = thresholds.dual_pays(n, active) or self.method is InnerMethod.DUAL_NEWTON
+        if crowded and InnerMethod.DUAL_NEWTON not in self.failures:
+            methods.append(InnerMethod.DUAL_NEWTON)
+        if size <= thresholds.LARGEST_FACTOR:
+            methods.append(InnerMethod.ACTIVE_SET)
+        return methods
 
     def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
-        penalty = self.penalty.take(self.support)
-        allowed = self.accuracy.tol * self.problem.null
-        self.dual_failed |= not alphas.all() or self.problem.rows > _LARGEST_GRAM
-        while True:
-            kind = self._best_inner(penalty)
-            if type(self.inner) is not kind:
-                start = self.residual if kind is DualNewton else self.coef
-                self.inner = kind(self.problem, self.columns, self.accuracy, start)
-            assert self.inner is not None
+        problem, penalty = self.problem, self.penalty.take(self.support)
+        able = [m for m in self.ranking() if _SOLVERS[m].can_solve(problem, penalty, alphas)]
+        for method in able or [InnerMethod.ACTIVE_SET]:
+            if self.inner is None or method is not self.method:
+                self.method = method
+                self.inner = _SOLVERS[method](problem, self.columns, self.accuracy, self.latest)
             self.inner.admit(self.support, penalty)
-            if isinstance(self.inner, CoordinateDescent):
-                self.inner.limit(self._affordable_rounds())
             solutions, residuals = self.inner.solve(alphas, wanted)
-            exact = (solutions.gaps[wanted] <= allowed).all()
-            if exact or kind is RowNewton or len(self.support) > _LARGEST_GRAM:
+            if (solutions.gaps[wanted] <= self.accuracy.tol * problem.null).all():
                 break
-            if kind is DualNewton:
-                self.dual_failed = True
-            else:
-                self.failed_rounds = self._affordable_rounds()
-        self.coef, self.residual = solutions.values[-1], residuals[-1]
-        norms = self.problem.norms[self.support]
-        self.screen.noise = gradient_noise(self.problem.target_norm, norms, self.coef)
+            self.failures[method] = int(solutions.rounds.max())
+        self.latest = Iterate(solutions.values[-1], residuals[-1])
+        norms = problem.norms[self.support]
+        self.screening.noise = gradient_noise(problem.target_norm, norms, self.latest.coef)
         return solutions, residuals
 
 
@@ -129,12 +132,12 @@ def working_set_path(
     done = 0
     while done < len(stops):
         checkpoint()
-        ahead = stops[done : done + (state.inner.block if state.inner else 8)]
+        ahead = stops[done : done + (state.inner.run_length if state.inner else _FIRST_RUN)]
         run = ahead[: max(1, np.count_nonzero(ahead >= _REACH * stops[max(done - 1, 0)]))]
         asked = wanted[done : done + len(run)]
         state.grow(run[-1])
         solutions, residuals = state.solve(run, asked)
-        failed = np.flatnonzero(state.screen.violated(run, residuals) & asked)
+        failed = np.flatnonzero(state.screening.violated(run, residuals) & asked)
         passed = failed[0] if len(failed) else len(run)
         accepted.append(Solutions._make(part[:passed][asked[:passed]] for part in solutions))
         done += passed

@@ -10,7 +10,7 @@ from riata.options.model_kinds import ModelKind
 from riata.passes.fit_setup import FitSetup
 from riata.reading.source import listed
 from riata.recipe.recipe import Recipe
-from riata.solvers.samples import moments_pay
+from riata.solvers.thresholds import moments_pay
 from riata.workflow.training.block_moments import BlockMoments
 from riata.workflow.training.from_moments import MomentTraining, sum_moments
 from riata.workflow.training.from_rows import RowTraining, Training, gather

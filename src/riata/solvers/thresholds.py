@@ -1,0 +1,63 @@
+"""Which solver takes which problem. These numbers decide the time taken, never the answer.
+
+Each names the workloads that it decides, which are the ones to time when it changes: a row of
+`benchmarks.paths`, or in quotes a shape of `benchmarks.sweep`. Data has n rows and p columns.
+"""
+
+import enum
+
+# The Gram matrix of all columns, against a working set of them.
+FEW_COLUMNS = 64  # always the Gram matrix: small, "tiny"
+ROWS_PER_GRAM_COLUMN = 4  # for one path: tall-correlated against square
+GRAM_COLUMNS_PER_ROW = 3  # when folds share it: wheat against wide-correlated
+MOST_SPARSE_GRAM_COLUMNS = 1000  # "one-hot, 10 factors" against "one-hot, 2 factors"
+MOST_GRAM_BYTES = 2e9  # of all the folds' matrices; a limit on memory, not a measurement
+LARGEST_FACTOR = 12_000  # the side of a Cholesky factor, which then takes 1.2 GB
+
+# Ridge.
+MOST_RIDGE_FACTORISATIONS = 5  # more alphas share one eigendecomposition: tall-correlated
+MOST_SPARSE_KERNEL_ROWS = 1500  # beyond, descent beats factorising XX': "sparse, 1%"
+
+# The solver on a working set.
+FEWEST_DESCENT_ROWS = 512  # with fewer, sparse data is as well off with Newton: "sparse, 20%"
+FEWEST_DUAL_COLUMNS = 250  # active ones, for Newton on the residuals: "wide, l1_ratio 0.1"
+DESCENT_RETRY = 8  # times the rounds that failed, at which descent gets another try: text
+
+
+class InnerMethod(enum.Enum):
+    """The solvers of a working set."""
+
+    ACTIVE_SET = enum.auto()
+    COORDINATE_DESCENT = enum.auto()
+    DUAL_NEWTON = enum.auto()
+
+
+def moments_pay(n: int, p: int, splits: int = 0, sparse: bool = False) -> bool:
+    """Whether one Gram matrix of all columns, shared by the splits, beats a working set in each."""
+    if p <= FEW_COLUMNS:
+        return True
+    if sparse:
+        return p <= min(n, MOST_SPARSE_GRAM_COLUMNS)
+    if splits:
+        return p <= GRAM_COLUMNS_PER_ROW * n and 8 * (splits + 4) * p * p <= MOST_GRAM_BYTES
+    return ROWS_PER_GRAM_COLUMN * p <= n
+
+
+def kernel_pays(n: int, sparse: bool) -> bool:
+    """Whether ridge on the rows should factorise the kernel matrix XX'."""
+    return not sparse or n <= MOST_SPARSE_KERNEL_ROWS
+
+
+def descent_budget(size: int, entries: int) -> int:
+    """How many rounds of coordinate descent cost what Newton would, with its first factor.
+
+    It decides sparse, text and "one-hot, 3 nested factors".
+    """
+    newton, one_round = 10 * size**2 + size**3 / 100, 6 * entries + 1e5
+    return max(int(newton / one_round), 16)
+
+
+def dual_pays(n: int, active: int) -> bool:
+    """Whether factorising an n x n matrix at each step beats updating the active columns' factor:
+    "wide, l1_ratio 0.01" against wide-correlated."""
+    return active > max(FEWEST_DUAL_COLUMNS, n, n**1.5 / 28)
