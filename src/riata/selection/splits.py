@@ -48,15 +48,16 @@ def array_splits(
     y: Floats,
     weights: Floats | None,
     folds: Partition | Sequence[tuple[Ints, Ints]],
+    offset: Floats | None = None,
 ) -> Splits:
     """`folds` may be any pairs of training and held-out rows, with repeats and overlaps."""
     n, p = matrix.shape
 
     def rows_sample(*parts: Ints) -> RowSample:
         counts = np.bincount(np.concatenate(parts), minlength=n).astype(np.float64)
-        return RowSample(matrix, y, counts if weights is None else counts * weights)
+        return RowSample(matrix, y, counts if weights is None else counts * weights, offset)
 
-    whole = cache(partial(RowSample, matrix, y, weights))
+    whole = cache(partial(RowSample, matrix, y, weights, offset))
     if isinstance(folds, Partition):
         blocks, trains = folds
     elif partition := _as_partition(n, folds):

@@ -21,12 +21,18 @@ _NINE_DIGITS = 1e9 * np.finfo(np.float64).eps
 
 
 class RowSample:
-    """The rows of `matrix` and `y` that have a weight above zero. None weighs all rows alike."""
+    """The rows of `matrix` and `y` that have a weight above zero. None weighs all rows alike.
+
+    `offset` is a known part of each row's linear predictor, for a loss with a link. With any other
+    loss, it is taken from `y` beforehand.
+    """
 
     has_rows = True
 
-    def __init__(self, matrix: Matrix, y: Floats, weights: Floats | None = None) -> None:
-        self.matrix, self.y, self.weights = matrix, y, weights
+    def __init__(
+        self, matrix: Matrix, y: Floats, weights: Floats | None = None, offset: Floats | None = None
+    ) -> None:
+        self.matrix, self.y, self.weights, self.offset = matrix, y, weights, offset
         self.n_features = matrix.shape[1]
         self.indices: Ints = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
         self.count = len(self.indices)

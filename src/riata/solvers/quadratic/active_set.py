@@ -59,11 +59,20 @@ class Newton:
             checkpoint()
             run = slice(first, last)
             parts: Any = (output[run] for output in outputs)
-            follow_path(s, self.target_norm, alphas[run], slacks[run], limit, *parts)
+            follow_path(s, self.target_norm, alphas[run], slacks[run], limit, coefs[:0], *parts)
         squares = self.target_norm**2 - coefs @ s.c[:m] - np.vecdot(coefs, gradients)
         penalty = Penalty(s.l1, s.l2, s.lower, s.upper)
         gaps = duality_gaps(penalty, s.norm, alphas, coefs, gradients, squares, noises)
         return Solutions(coefs, gaps, rounds)
+
+    def improve(
+        self, alphas: Floats, slacks: Floats, correlations: Floats, coefs: Floats, gradients: Floats
+    ) -> None:
+        """Solve problems that share the Gram matrix, each with its own row of `correlations`.
+        `coefs` and their `gradients` hold the warm starts, and are overwritten by the answers."""
+        outputs = (coefs, gradients, np.empty(len(alphas)), np.empty(len(alphas), np.intp))
+        limit = self.accuracy.max_iter
+        follow_path(self.state, self.target_norm, alphas, slacks, limit, correlations, *outputs)
 
 
 class RowNewton:

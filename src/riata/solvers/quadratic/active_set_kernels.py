@@ -281,6 +281,16 @@ def _extrapolate(s: NewtonState, alpha: float) -> None:
 
 
 @inlined
+def _restart(s: NewtonState, alpha: float, c: Floats, w: Floats, g: Floats) -> None:
+    """Move to the point w of a problem with another c, keeping what still holds of the factor."""
+    for j in range(s.counts[COLUMNS]):
+        s.c[j], s.w[j], s.g[j] = c[j], w[j], g[j]
+        if not s.lower[j] < w[j] < s.upper[j] or (w[j] == 0 and alpha * s.l1[j] > 0):
+            s.status[j] = OUTSIDE
+    prune(s)
+
+
+@inlined
 def _follow_near_columns(s: NewtonState, alpha: float) -> bool:
     """Update g where it may matter soon, or everywhere if that costs no more. True if so."""
     near = 0
@@ -302,16 +312,24 @@ def follow_path(
     alphas: Floats,
     slacks: Floats,
     max_rounds: int,
+    correlations: Floats,
     coefs: Floats,
     gradients: Floats,
     noises: Floats,
     rounds: Ints,
 ) -> None:
-    """Solve at each alpha in turn. Rounding may move gradients[t, j] by noises[t] * norm_j."""
+    """Solve at each alpha in turn. Rounding may move gradients[t, j] by noises[t] * norm_j.
+
+    If `correlations` has rows, each alpha has its own c, and starts from its row of `coefs`,
+    with its row of `gradients` as g.
+    """
     m = s.counts[COLUMNS]
     for t in range(len(alphas)):
         alpha, slack = alphas[t], slacks[t]
-        _extrapolate(s, alpha)
+        if len(correlations):
+            _restart(s, alpha, correlations[t], coefs[t], gradients[t])
+        else:
+            _extrapolate(s, alpha)
         fresh, stalls, noise = False, 0, 0.0
         rounds[t] = 0
         while True:

@@ -20,7 +20,7 @@ from riata.solvers.penalty import Penalty
 
 
 @subroutine
-def _excess(w: float, v: float, l1: float, l2: float, lower: float, upper: float) -> float:
+def penalty_excess(w: float, v: float, l1: float, l2: float, lower: float, upper: float) -> float:
     """f(w) + f*(v) - v w, through the point u at which the conjugate is attained."""
     pull = abs(v) - l1
     u = min(max(np.copysign(pull / l2, v) if pull > 0 else 0.0, lower), upper)
@@ -59,8 +59,10 @@ def _fill_gaps(
         for j in range(len(w)):
             l1, l2 = alpha * penalty.l1[j], alpha * penalty.l2[j]
             if w[j] != 0 or abs(g[j]) > l1:
-                whole += _excess(w[j], g[j], l1, l2, penalty.lower[j], penalty.upper[j])
-                shrunk += _excess(w[j], shrink * g[j], l1, l2, penalty.lower[j], penalty.upper[j])
+                whole += penalty_excess(w[j], g[j], l1, l2, penalty.lower[j], penalty.upper[j])
+                shrunk += penalty_excess(
+                    w[j], shrink * g[j], l1, l2, penalty.lower[j], penalty.upper[j]
+                )
         gaps[t] = min(max(whole, 0.0) + max(charge - refund, 0.0), max(shrunk, 0.0) + charge)
 
 

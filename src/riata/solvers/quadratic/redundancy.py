@@ -21,7 +21,7 @@ def without_redundancy(
     problem: Problem, penalty: Penalty, solve: Callable[[Penalty], tuple[Ints, Solutions]]
 ) -> tuple[Ints, Solutions]:
     free = np.flatnonzero(penalty.unpenalized())
-    if 1 < len(free) <= _MOST_FREE and len(held := _redundant(problem, penalty, free)):
+    if 1 < len(free) <= _MOST_FREE and len(held := redundant_columns(problem, penalty, free)):
         lower, upper = penalty.lower.copy(), penalty.upper.copy()
         lower[held] = upper[held] = 0.0
         support, solutions = solve(penalty._replace(lower=lower, upper=upper))
@@ -33,7 +33,7 @@ def without_redundancy(
     return solve(penalty)
 
 
-def _redundant(problem: Problem, penalty: Penalty, free: Ints) -> Ints:
+def redundant_columns(problem: Problem, penalty: Penalty, free: Ints) -> Ints:
     free = free[penalty.take(free).unbounded() & (problem.norms[free] > 0)]
     if len(free) < 2:
         return free[:0]
