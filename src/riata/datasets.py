@@ -144,7 +144,10 @@ class Synthetic:
             if path is not None and Path(path).suffix.lower() in PARQUET_SUFFIXES:
                 schema = dict.fromkeys(self.columns, pl.Float64)
                 source = register_io_source(lambda *_: self._frames(), schema=schema)
-                source.sink_parquet(stream, row_group_size=self._block_rows)
+                try:
+                    source.sink_parquet(stream, row_group_size=self._block_rows)
+                except pl.exceptions.ComputeError as error:  # its wrapping of a failed write
+                    raise OSError(str(error).rpartition(": ")[2]) from None
             else:
                 for number, frame in enumerate(self._frames()):
                     stream.write(frame.write_csv(include_header=number == 0).encode())

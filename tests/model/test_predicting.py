@@ -104,7 +104,7 @@ def test_intervals_that_the_errors_cannot_support_are_refused():
     table = numeric_table(*linear_data(19))
     with pytest.raises(riata.InputError, match=r"up to 0\.95"):
         riata.fit(table).intervals(table, 0.99)
-    with pytest.raises(riata.InputError, match="--folds 0"):
+    with pytest.raises(riata.InputError, match="folds=0"):
         riata.fit(table, alpha=1, folds=0).intervals(table)
 
 

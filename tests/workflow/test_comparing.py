@@ -65,5 +65,5 @@ def test_given_alphas_are_listed_for_each_penalised_model():
 
 
 def test_a_comparison_needs_folds():
-    with pytest.raises(riata.InputError, match="--folds 2 or more"):
+    with pytest.raises(riata.InputError, match="folds=2 or more"):
         riata.compare(plain_houses(), folds=0)

@@ -272,12 +272,12 @@ def test_weights_stay_with_their_rows_when_others_are_dropped():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"folds": 0}, "Fix --alpha"),
-        ({"folds": 0, "model": "knn"}, "Fix --neighbors"),
-        ({"folds": 0, "model": "tree"}, "Fix --max-depth"),
-        ({"folds": 0, "alpha": 1, "l1_ratio": [0.2, 0.4]}, "one --l1-ratio"),
-        ({"folds": 0, "alpha": 1, "relax": True}, "Leave out --relax"),
-        ({"folds": 81}, "--folds 80 or fewer"),
+        ({"folds": 0}, "Fix `alpha`"),
+        ({"folds": 0, "model": "knn"}, "Fix `neighbors`"),
+        ({"folds": 0, "model": "tree"}, "Fix `max_depth`"),
+        ({"folds": 0, "alpha": 1, "l1_ratio": [0.2, 0.4]}, "one `l1_ratio`"),
+        ({"folds": 0, "alpha": 1, "relax": True}, "Leave out relax=True"),
+        ({"folds": 81}, "folds=80 or fewer"),
         ({"model": "knn", "neighbors": 81}, "more than the 80 training rows"),
         ({"target": "x11"}, "Did you mean 'x1'"),
         ({"log_target": True}, "needs values above 0"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import io
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, Unpack
 
 from riata.arrays import Floats
 from riata.errors import InputError
@@ -12,6 +12,7 @@ from riata.model.fitted import Contest, FittedModel
 from riata.model.model_file import model_bytes, read_model, write_model
 from riata.model.predicting import predict_rows
 from riata.model.predictor import Linear
+from riata.options.keywords import TableKeywords, python_entry
 from riata.outputs import PathLike
 
 
@@ -34,7 +35,8 @@ class Model(FittedModel):
         """By design column, in the data's original units. None for nearest neighbours and trees."""
         return copy.copy(self.contents.summary["coefficients"])
 
-    def predict(self, rows: Any, **options: Any) -> Floats:
+    @python_entry
+    def predict(self, rows: Any, **options: Unpack[TableKeywords]) -> Floats:
         """One prediction for each row of a path, a glob, a frame or a 2-D array.
 
         Columns are matched by name or, where they have none, by position. The keywords are the
@@ -42,11 +44,15 @@ class Model(FittedModel):
         """
         return predict_rows(self.contents, rows, options)[0][:, 0]
 
-    def intervals(self, rows: Any, level: float = 0.9, **options: Any) -> Intervals:
+    @python_entry
+    def intervals(
+        self, rows: Any, level: float = 0.9, **options: Unpack[TableKeywords]
+    ) -> Intervals:
         """Predictions, with ranges that hold this share of targets like those of training."""
         return Intervals(*predict_rows(self.contents, rows, options, level)[0].T)
 
-    def novelties(self, rows: Any, **options: Any) -> list[str]:
+    @python_entry
+    def novelties(self, rows: Any, **options: Unpack[TableKeywords]) -> list[str]:
         """The notes that `riata predict` prints: unseen levels, values out of range and so on."""
         return predict_rows(self.contents, rows, options, noting=True)[1]
 

@@ -1,17 +1,19 @@
 """Fitting, comparing and verifying, each followed by the files that the options ask for."""
 
 import warnings
-from typing import Any
+from typing import Any, Unpack
 
 from riata.api.model import Comparison, Model
 from riata.errors import ConvergenceWarning
 from riata.options.catalogue import Options, options_from
+from riata.options.keywords import FitKeywords, python_entry
 from riata.watcher import Watcher
 from riata.workflow.comparing import run_contest
 from riata.workflow.fitting import fit_table
 
 
-def fit(data: Any, **options: Any) -> Model:
+@python_entry
+def fit(data: Any, **options: Unpack[FitKeywords]) -> Model:
     """Fit a model to a path, a glob, or a pandas, polars or Dask frame.
 
     The keywords are the options of `riata fit`, with underscores. Whatever they leave open is
@@ -22,7 +24,8 @@ def fit(data: Any, **options: Any) -> Model:
     return model
 
 
-def compare(data: Any, **options: Any) -> Comparison:
+@python_entry
+def compare(data: Any, **options: Unpack[FitKeywords]) -> Comparison:
     """Fit the mean, the four linear models, nearest neighbours and a tree; as for `riata.fit`."""
     comparison = compare_with(data, options_from(options, "compare"))
     for model in comparison.models.values():
@@ -66,4 +69,4 @@ def _write_outputs(saved: Model, reported: Model | Comparison, options: Options)
 def _warn_of_shortfalls(model: Model) -> None:
     """A program that never reads the summary must still hear that a solver stopped short."""
     for text in model.shortfalls:
-        warnings.warn(text, ConvergenceWarning, stacklevel=3)
+        warnings.warn(text, ConvergenceWarning, stacklevel=4)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
@@ -17,6 +18,8 @@ from riata.options.catalogue import Options
 from riata.outputs import BINARY_TABLE_SUFFIXES, PARQUET_SUFFIXES, open_output
 from riata.report import terminal as layouts
 from riata.report.screen import Screen, printable
+
+_OBEYED = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")  # by a terminal; spacing is harmless
 
 
 def perform(request: Request) -> int:
@@ -118,8 +121,14 @@ def _export(request: Request) -> None:
     from riata.api.model import load
 
     query = load(path).to_sql(settings.table)
-    if settings.output is None and sys.stdout.isatty():
-        query = "\n".join(map(printable, query.split("\n")))
+    # Standard output may reach a terminal through a pipe too, but there a tab must stay a tab.
+    if settings.output is None and (sys.stdout.isatty() or _OBEYED.search(query)):
+        exact, query = query, "\n".join(map(printable, query.split("\n")))
+        if query != exact:
+            request.terminal.warn(
+                "Control characters in names are spelled out here, so the query will not find "
+                "those columns. Write the exact query with --output FILE."
+            )
     with open_output(settings.output, [path, *request.config]) as stream:
         stream.write(f"{query}\n".encode())
 

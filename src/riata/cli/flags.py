@@ -1,10 +1,11 @@
 """From the words typed to a command and its flags, by parsers built from the declarations."""
 
 import argparse
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 from riata.cli.commands import ARGUMENTS, COMMANDS, Command
 from riata.errors import InputError, suggestion
@@ -37,8 +38,15 @@ def find_command(word: str) -> Command:
 
 def parse_flags(command: Command, words: Sequence[str]) -> dict[str, Any]:
     """What was given, as typed, under the names that a configuration file uses."""
-    given = vars(_parser(command).parse_args(_flags_then_files(command, words)))
-    files = given.pop("files", [])
+    try:
+        flags, others = _parser(command).parse_known_args(words)
+    except argparse.ArgumentError as error:
+        name = (error.argument_name or "").split("/")[0]
+        if "expected one argument" in error.message:
+            hint = f"If it starts with a minus, type {name}=VALUE."
+            raise InputError(f"{name} needs a value. {hint}") from None
+        raise InputError(f"{name} takes no value. Give it alone, or leave it out.") from None
+    given, files = vars(flags), _files(command, others)
     for name in command.arguments:
         if files:
             given[name], files = (files, []) if name == "data" else (files[0], files[1:])
@@ -50,47 +58,20 @@ def parse_flags(command: Command, words: Sequence[str]) -> dict[str, Any]:
     return given
 
 
-def _flags_then_files(command: Command, words: Sequence[str]) -> list[str]:
-    """Tie each value to its flag, so that one may start with a minus, as in --range -10,10."""
-    switches = {"-h", "--help"}
-    valued = {"--config"}
-    for name, each in command.options.items():
-        if each.kind is SWITCH:
-            switches |= {flag(name), flag(f"no_{name}")}
-        else:
-            valued.add(flag(name))
-    flags: list[str] = []
-    files: list[str] = []
-    remaining: Iterator[str] = iter(words)
-    for word in remaining:
-        name, equals, value = word.partition("=")
-        name = "--output" if name == "-o" else name.replace("_", "-")
-        if word == "--":
-            files += remaining
-        elif word == "-" or not word.startswith("-"):
-            files.append(word)
-        elif name in switches:
-            if equals:
-                raise InputError(f"{name} takes no value. Give it alone, or leave it out.")
-            flags.append(name)
-        elif name not in valued:
-            letters = {each.lstrip("-"): each for each in sorted(switches | valued) if each != "-h"}
-            hint = suggestion(name.lstrip("-"), letters).replace(" '", " '--")
+def _files(command: Command, others: list[str]) -> list[str]:
+    """The words that are no flag's. Up to a `--`, one that looks like a flag is a mistake."""
+    end = others.index("--") if "--" in others else len(others)
+    for word in others[:end]:
+        if word.startswith("-") and word != "-":
+            name = word.partition("=")[0]
+            names = [each for option in command.options.values() for each, _ in _arguments(option)]
+            known = [flag(each)[2:] for each in (*names, "config", "help")]
+            hint = suggestion(name.lstrip("-"), known).replace(" '", " '--")
             raise InputError(
                 f"riata {command.name} has no option {name}."
                 + (hint or f" See riata {command.name} --help.")
             )
-        else:
-            following = value if equals else next(remaining, None)
-            if following is None or (not equals and following in valued | switches):
-                raise InputError(f"{name} needs a value. See riata {command.name} --help.")
-            flags.append(f"{name}={following}")
-    return [*flags, "--", *files] if files else flags
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
+    return others[:end] + others[end + 1 :]
 
 
 def _parser(command: Command) -> argparse.ArgumentParser:
@@ -104,7 +85,7 @@ def _parser(command: Command) -> argparse.ArgumentParser:
     if any(each.kind is COLUMNS for each in command.options.values()):
         description.append("  COL    a name, or a position from 1; COLS has commas between them")
     examples = (f"  {program} {example}".rstrip() for example in command.examples)
-    parser = _Parser(
+    parser = argparse.ArgumentParser(
         program,
         usage=" ".join([program, *map(str.upper, command.arguments), "[options]"]),
         description="\n".join(description).rstrip(),
@@ -112,13 +93,19 @@ def _parser(command: Command) -> argparse.ArgumentParser:
         formatter_class=_FORMATTER,
         argument_default=argparse.SUPPRESS,
         add_help=False,
+        allow_abbrev=False,
+        exit_on_error=False,
     )
-    parser.add_argument("files", nargs="*", help=argparse.SUPPRESS)
+    # So that --range -10,10 is a flag and its value. Python 3.14 makes this the default.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
     titles = [*(each.group for each in command.options.values()), "Options"]
     groups = {title: parser.add_argument_group(title) for title in dict.fromkeys(titles)}
     for each in command.options.values():
         for name, keywords in _arguments(each):
-            groups[each.group].add_argument(flag(name), dest=each.name, **keywords)
+            add = partial(groups[each.group].add_argument, dest=each.name, **keywords)
+            add(flag(name))
+            if "_" in name or name == "output":
+                add("-o" if name == "output" else f"--{name}", help=argparse.SUPPRESS)
     general = groups["Options"]
     general.add_argument("--config", metavar="FILE", help="read options from YAML; flags win")
     general.add_argument("-h", "--help", action="help", help="show this help")
