@@ -7,6 +7,7 @@ from sklearn.linear_model import ElasticNet
 from sklearn.neighbors import KNeighborsRegressor
 
 import riata
+from riata.workflow.finishing import finish
 from riata.workflow.training import routes
 
 FOLDS, ALPHA, RATIO = 4, 0.4, 0.7
@@ -121,7 +122,8 @@ def test_the_reference_would_notice_a_leak(drifting):
     assert np.abs(honest - leaky)[test, 0].max() > 1
 
 
-def test_a_logarithm_is_capped_at_the_training_rows_range(drifting, route):
+def test_a_logarithm_is_capped_at_the_training_rows_range(drifting, route, monkeypatch):
+    monkeypatch.setattr(finish, "with_right_totals", lambda setup, tuned: tuned)
     model = fit(drifting, alpha=ALPHA / 400, log_target=True, shuffle=False)
     expected = [reference_error(drifting, *split, log=True) for split in contiguous(200)]
     assert fold_errors(model) == pytest.approx(expected, rel=1e-8)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import io
+import math
 from typing import Any, BinaryIO, NamedTuple, Unpack
 
 from riata.arrays import Floats
@@ -76,8 +77,10 @@ class Model(FittedModel):
                 f"SQL export is for linear models, and this is --model "
                 f"{self.contents.summary['model']}. Fit a linear one, or use riata predict."
             )
-        bounds = getattr(predictor.scale, "bounds", None)
-        return linear_sql(predictor.recipe, *predictor.core, table=table, log_cap=bounds)
+        (intercept, coefs), bounds = predictor.core, getattr(predictor.scale, "bounds", None)
+        shift = math.log(getattr(predictor.scale, "correction", 1.0))
+        bounds = bounds and (bounds[0] + shift, bounds[1] + shift)
+        return linear_sql(predictor.recipe, intercept + shift, coefs, table=table, log_cap=bounds)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A pickle holds the model file and the name `riata.load`, so later versions can open it.

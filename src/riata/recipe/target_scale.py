@@ -2,7 +2,7 @@
 
 kind        the solver sees    prediction
 identity    y                  value
-logarithm   log y              exp(value), within bounds
+logarithm   log y              exp(value), within bounds, times a correction
 log link    y                  exp(value), where the value includes log(exposure)
 logit       y, as 0 or 1       1 / (1 + exp(-value))
 """
@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from riata.arrays import Floats
-from riata.json_checks import field, floats, require
+from riata.json_checks import field, floats, is_number, require
 from riata.recipe.profile import as_floats
 
 _LARGEST_LOGARITHM = 700.0  # whose exponential is still a float
@@ -78,6 +78,7 @@ class Logarithm(TargetScale):
     kind = "logarithm"
 
     bounds: tuple[float, float] = (-_LARGEST_LOGARITHM, _LARGEST_LOGARITHM)
+    correction: float = 1.0  # the factor that makes the predictions' total right
 
     def as_fitted(self, y: Floats) -> Floats:
         return np.log(y)
@@ -86,7 +87,10 @@ class Logarithm(TargetScale):
         return replace(self, bounds=(low, high))
 
     def restore(self, values: Floats, margin: float = 0.0) -> Floats:
-        return np.exp(values.clip(*self.bounds) + margin)
+        return self.correction * np.exp(self.held(values) + margin)
+
+    def held(self, values: Floats) -> Floats:
+        return np.minimum(np.maximum(values, self.bounds[0]), self.bounds[1])
 
     def capped(self, values: Floats) -> int:
         return int(np.count_nonzero((values < self.bounds[0]) | (values > self.bounds[1])))
@@ -94,7 +98,9 @@ class Logarithm(TargetScale):
     def _with_own_fields(self, data: Any) -> "Logarithm":
         low, high = floats(data.get("bounds"), 2, "the bounds of the logarithm").tolist()
         require(low <= high <= _LARGEST_LOGARITHM, "the bounds are not a range of logarithms")
-        return replace(self, bounds=(low, high))
+        correction = data.get("correction", 1.0)
+        require(is_number(correction) and correction > 0, "its correction is not a factor")
+        return replace(self, bounds=(low, high), correction=float(correction))
 
 
 @dataclass(frozen=True, kw_only=True)

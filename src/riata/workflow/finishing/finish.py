@@ -27,6 +27,7 @@ from riata.workflow.finishing.measuring import (
     measure,
 )
 from riata.workflow.finishing.summary import summarize
+from riata.workflow.finishing.totals import with_right_totals
 from riata.workflow.training.from_rows import Fit
 from riata.workflow.tuning.outcome import Outcome
 
@@ -40,6 +41,7 @@ def finish(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> list[F
         )
         for outcome in outcomes
     ]
+    tuned = with_right_totals(setup, tuned)
     training, test = measure(setup, tuned)
     frames = training.sample_frames
     frame = frames[0] if len(frames) == 1 else pl.concat(frames, rechunk=True)
