@@ -103,7 +103,7 @@ class RidgeCV(CrossValidatedModel):
             minimum, one_se = np.array(choices).T
             chosen = minimum if rule == "min" else one_se
             if len(samples) == 1:
-                self.path_ = fitted or learner.fit(samples[0])
+                self.path_ = fitted or learner.keeping(int(minimum[0])).fit(samples[0])
                 paths = [self.path_.take(chosen)]
             else:
                 each = np.broadcast_to(alphas[chosen], len(samples))

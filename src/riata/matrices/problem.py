@@ -103,6 +103,9 @@ def gram_problem(moments: Moments, p: int, fit_intercept: bool, target: int = 0)
 class Accuracy(NamedTuple):
     tol: float = 1e-9  # the gap allowed, as a share of the objective at w = 0
     max_iter: int = 1000  # rounds of steps at each alpha
+    # An L2 term makes the coefficients unique. At and above this alpha they are made exact too;
+    # models below it are only scored, so the gap is all that matters.
+    kept_from: float = 0.0
 
 
 def checked_accuracy(tol: float, max_iter: int | None) -> Accuracy:

@@ -19,6 +19,8 @@ from riata.solvers.solution import Path, joined
 
 BLENDS = np.array([1.0, 0.75, 0.5, 0.25, 0.0])  # the penalised model's share, against its refit
 _MATERIAL_FALL = 0.005  # of the error, over the last halving of alpha
+_FIRST_STAGE = 32  # alphas
+_PAST_THE_BEST = 3  # a search in stages goes on to at least a third of the best alpha
 _HUBER_ALPHAS = 30  # each takes passes over the rows
 
 
@@ -59,6 +61,8 @@ class Penalized(_Linear):
     huber: bool = False
     # An automatic grid goes on while the error falls materially, and in any case down to this.
     least_depth: float | None = None
+    untried: Floats | None = None  # the rest of a grid that is searched `in_stages`
+    start: Floats | None = None  # coefficients for a warm start
 
     def __post_init__(self) -> None:
         alphas = self.alphas if self.blends is None else self.alphas.repeat(len(self.blends))
@@ -69,7 +73,29 @@ class Penalized(_Linear):
     def only(self, index: int) -> "Penalized":
         """The learner of this one candidate."""
         chosen = {name: values[index : index + 1] for name, values in self.candidates.items()}
-        return replace(self, alphas=chosen["alpha"], blends=chosen.get("relax"), least_depth=None)
+        alphas, blends = chosen["alpha"], chosen.get("relax")
+        return replace(self, alphas=alphas, blends=blends, least_depth=None, untried=None)
+
+    def in_stages(self) -> "Penalized":
+        """The same automatic grid, searched a few alphas at a time until the error has turned."""
+        if self.least_depth is None:
+            return self
+        return self._stage(self.alphas, max(_FIRST_STAGE, (self.alphas > self.least_depth).sum()))
+
+    def _stage(self, grid: Floats, count: int) -> "Penalized":
+        return replace(self, alphas=grid[:count], untried=grid[count:])
+
+    def keeping(self, index: int | None) -> "Penalized":
+        alpha = np.inf if index is None else float(self.candidates["alpha"][index])
+        return replace(self, accuracy=self.accuracy._replace(kept_from=alpha))
+
+    def end_of(self, family: Path) -> Floats | None:
+        if self.least_depth is None:
+            return None
+        return family.coef(-1 if self.blends is None else -len(self.blends))
+
+    def resuming(self, end: Floats | None) -> "Penalized":
+        return replace(self, start=end)
 
     def form_on(self, train: Sample) -> PenaltyForm:
         return adaptive_form(train, self.form, self.fit_intercept) if self.adaptive else self.form
@@ -78,7 +104,7 @@ class Penalized(_Linear):
         form, intercept = self.form_on(train), self.fit_intercept
         if self.huber:
             return huber_path(train.rows(), form, intercept, self.alphas, self.accuracy)
-        path = fit_path(train, form, intercept, self.alphas, self.accuracy)
+        path = fit_path(train, form, intercept, self.alphas, self.accuracy, self.start)
         if self.blends is None:
             return path
         return relaxed_path(train.problem(intercept), form, path, self.blends, self.accuracy)
@@ -90,6 +116,10 @@ class Penalized(_Linear):
         errors = mean_errors.reshape(len(alphas), -1).min(axis=1)
         step = alphas[-1] / alphas[-2]
         halving = min(int(np.ceil(np.log(0.5) / np.log(step))), len(alphas) - 1)
+        if self.untried is not None and len(self.untried):
+            past = alphas[-1] <= min(alphas[errors.argmin()] / _PAST_THE_BEST, self.least_depth)
+            rising = errors[-1] > max(errors[-1 - halving], (1 + _MATERIAL_FALL) * errors.min())
+            return None if past and rising else self._stage(self.untried, 8 if halving < 4 else 16)
         falling = errors[-1 - halving] > (1 + _MATERIAL_FALL) * errors[-1]
         promising = falling and errors[-1] <= 1.001 * errors.min()
         if errors[-1] <= 1e-12 * errors[0] or not (promising or alphas[-1] > self.least_depth):
@@ -100,7 +130,8 @@ class Penalized(_Linear):
 
     def joined(self, further: Learner) -> "Penalized":
         assert isinstance(further, Penalized)
-        return replace(self, alphas=np.concatenate([self.alphas, further.alphas]))
+        alphas = np.concatenate([self.alphas, further.alphas])
+        return replace(self, alphas=alphas, untried=further.untried)
 
     def join(self, family: Path, further: Path) -> Path:
         return joined([family, further])

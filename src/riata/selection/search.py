@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from riata.solvers.samples import MomentSample, Sample
 RULES = ("min", "1se")
 _TIE = 1e-12  # errors this close differ by rounding, so the simpler candidate wins
 _FEW_FEATURES = 60  # their moments give fits so short that threads would only queue for Python
+_MOST_HELD_ENTRIES = 2e7  # of a sparse matrix, times the splits whose samples stay in memory
 
 
 class Learner:
@@ -35,6 +36,19 @@ class Learner:
     def shortfall(self, family: Any) -> str | None:
         """What to tell the user, if a solver stopped short."""
         return None
+
+    def keeping(self, index: int | None) -> "Learner":
+        """The same learner, told that only this candidate's model will be kept, or none. The
+        others are only scored, so their predictions must be exact, but not their parameters."""
+        return self
+
+    def end_of(self, family: Any) -> Any:
+        """What a `further` learner needs of this family for a warm start."""
+        return None
+
+    def resuming(self, end: Any) -> "Learner":
+        """The same learner, with a warm start from `end_of` a family on the same rows."""
+        return self
 
     def further(self, mean_errors: Floats) -> "Learner | None":
         """A learner of more complex candidates, if these errors say that they might do better."""
@@ -65,6 +79,7 @@ class Curve:
     weights: Floats  # each split's share of the mean; zero if it held out no weight
     fits: list[Any]  # each split's family, if they were kept
     shortfall: str | None = None
+    ends: Sequence[Any] = ()  # `Learner.end_of` each split's family
 
     @cached_property
     def mean(self) -> Floats:
@@ -81,6 +96,7 @@ class Curve:
             self.weights,
             [self.learner.join(*pair) for pair in zip(self.fits, further.fits, strict=True)],
             self.shortfall or further.shortfall,
+            further.ends,
         )
 
 
@@ -107,9 +123,18 @@ def choose(mean: Floats, standard_error: Floats) -> tuple[int, int]:
     return minimum, int(np.argmax(mean <= mean[minimum] + standard_error[minimum]))
 
 
-def best_curve(curves: Sequence[Curve]) -> int:
+class Selection(NamedTuple):
+    curve: int  # the one with the least error; the positions below are in it
+    index: int  # of the candidate that the rule chooses
+    minimum: int
+    one_se: int
+
+
+def select(curves: Sequence[Curve], rule: str) -> Selection:
     least = np.array([np.nanmin(curve.mean) for curve in curves])
-    return choose(least, np.zeros(len(least)))[0]
+    best = choose(least, np.zeros(len(least)))[0]
+    minimum, one_se = choose(curves[best].mean, curves[best].standard_error)
+    return Selection(best, minimum if rule == "min" else one_se, minimum, one_se)
 
 
 def fold_threads(whole: Sample) -> AbstractContextManager[None]:
@@ -139,37 +164,50 @@ def search(
     `progress` hears how many splits are done, and of how many.
     """
     checked_rule(rule)
-    curves = _score(learners, splits, progress, keep_fits, pooled)
+    if _worth_holding(splits):
+        splits = replace(splits, split=cache(splits.split))
+    curves = _score([(each, ()) for each in learners], splits, progress, keep_fits, pooled)
     while further := {
-        position: learner
+        position: (learner, curve.ends)
         for position, curve in enumerate(curves)
         if (learner := curve.learner.further(curve.mean))
     }:
         scored = _score(list(further.values()), splits, progress, keep_fits, pooled)
         for position, curve in zip(further, scored, strict=True):
             curves[position] = curves[position].followed_by(curve)
-    best = curves[best_curve(curves)]
-    minimum, one_se = choose(best.mean, best.standard_error)
-    fit = best.learner.fit(splits.whole)
+    position, index, minimum, one_se = select(curves, rule)
+    best = curves[position]
+    fit = best.learner.keeping(minimum).fit(splits.whole)
     inside = next((f"In a fold: {each.shortfall}" for each in curves if each.shortfall), None)
-    index = minimum if rule == "min" else one_se
     return Choice(curves, best, index, minimum, one_se, fit, best.learner.shortfall(fit) or inside)
+
+
+def _worth_holding(splits: Splits) -> bool:
+    """Whether each split's samples, with the sums that they hold, should outlive one stage."""
+    whole = splits.whole
+    if isinstance(whole, MomentSample) or not whole.matrix.sparse:
+        return False
+    return bool(splits.count * (whole.matrix.values.nnz + 4 * whole.count) <= _MOST_HELD_ENTRIES)
 
 
 class _FoldScore(NamedTuple):
     errors: Floats
     family: Any
     shortfall: str | None
+    end: Any
 
 
 def _score(
-    learners: Sequence[Learner],
+    starts: Sequence[tuple[Learner, Sequence[Any]]],
     splits: Splits,
     progress: Callable[[int, int], None] | None,
     keep_fits: bool,
     pooled: bool,
 ) -> list[Curve]:
+    """`starts` pairs each learner with the `ends` of the curve that it continues, if any."""
     held_out, done = np.zeros(splits.count), itertools.count(1)
+    learners = [learner for learner, _ in starts]
+    scorers = [(learner.keeping(None), ends) for learner, ends in starts]
 
     def run(k: int) -> list[_FoldScore]:
         train, test = splits.split(k)
@@ -177,12 +215,11 @@ def _score(
             raise InputError(f"Fold {k + 1} has no training row with weight. Use other folds.")
         held_out[k] = test.weight if pooled else test.count > 0
         results = []
-        for learner in learners:
-            family = learner.fit(train)
+        for learner, ends in scorers:
+            family = (learner.resuming(ends[k]) if ends else learner).fit(train)
             errors = learner.errors(family, test if test.count else train) * (test.count > 0)
-            results.append(
-                _FoldScore(errors, family if keep_fits else None, learner.shortfall(family))
-            )
+            kept, end = family if keep_fits else None, learner.end_of(family)
+            results.append(_FoldScore(errors, kept, learner.shortfall(family), end))
         if progress:
             progress(next(done), splits.count)
         return results
@@ -198,6 +235,7 @@ def _score(
             held_out / held_out.sum(),
             [result.family for result in results] if keep_fits else [],
             next((result.shortfall for result in results if result.shortfall), None),
+            [result.end for result in results],
         )
         for learner, *results in zip(learners, *by_split, strict=True)
     ]

@@ -87,9 +87,14 @@ def as_path(problem: Problem, alphas: Floats, support: Ints, solutions: Solution
 
 
 def fit_path(
-    sample: Sample, form: PenaltyForm, fit_intercept: bool, alphas: Floats, accuracy: Accuracy
+    sample: Sample,
+    form: PenaltyForm,
+    fit_intercept: bool,
+    alphas: Floats,
+    accuracy: Accuracy,
+    start: Floats | None = None,
 ) -> Path:
-    """The optimum at each of the falling `alphas`."""
+    """The optimum at each of the falling `alphas`. `start` is a warm start, as for `solve`."""
     problem = sample.problem(fit_intercept, every_column=form.l1_ratio == 0)
     if problem.target_norm < SMALLEST_SQUARABLE:
         # A target whose squares underflow would pass for a constant, but for its correlations.
@@ -99,7 +104,8 @@ def fit_path(
     positive, parts = alphas if alphas[-1] > 0 else alphas[alphas > 0], []
 
     def path_of(penalty: Penalty, run: Floats) -> Path:
-        return as_path(problem, run, *solve(problem, penalty, run * problem.weight, accuracy))
+        solved = solve(problem, penalty, run * problem.weight, accuracy, start)
+        return as_path(problem, run, *solved)
 
     with serial_blas:
         if len(positive):

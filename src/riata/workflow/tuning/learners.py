@@ -17,6 +17,7 @@ from riata.solvers.solution import Path
 from riata.workflow.training.from_rows import Training, require_room
 
 _ALPHAS = 100
+_STAGED_COLUMNS = 500  # with more, the alphas far below the best take most of the time
 _COPIES_OF_ROWS = 4  # that a search for neighbours, or a growing tree, holds
 
 
@@ -66,6 +67,8 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
             adaptive=options.adaptive and refined,
             huber=huber,
         )
+        if len(factors) > _STAGED_COLUMNS:
+            learner = learner.in_stages()
         learners.append(scaling.in_each_fold(learner))
     return learners
 

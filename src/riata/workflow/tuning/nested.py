@@ -13,7 +13,7 @@ import numpy as np
 from riata.arrays import Floats
 from riata.compute.threads import parallel_map
 from riata.selection.folds import Folds, Split
-from riata.selection.search import Curve, Learner, best_curve, choose, fold_threads
+from riata.selection.search import Curve, Learner, fold_threads, select
 from riata.workflow.training.from_rows import Training
 
 NESTED_ROWS = 500  # from here on the optimism is about 1%, and not worth the work
@@ -84,7 +84,7 @@ def nested_choices(
 
     def run(blocks: frozenset[int]) -> None:
         train = training.train_sample(blocks)
-        families = [learner.fit(train) for learner in learners]
+        families = [learner.keeping(None).fit(train) for learner in learners]
         for split in sharing[blocks]:
             test = training.test_sample(split)
             pairs = zip(learners, families, strict=True)
@@ -101,8 +101,6 @@ def nested_choices(
             Curve(learner, np.array(own), shares, [])
             for learner, *own in zip(learners, *errors, strict=True)
         ]
-        winner = best_curve(curves)
-        minimum, one_se = choose(curves[winner].mean, curves[winner].standard_error)
-        return winner, minimum if training.setup.options.rule == "min" else one_se
+        return select(curves, training.setup.options.rule)[:2]
 
     return [best(splits) if splits else None for splits in inner]

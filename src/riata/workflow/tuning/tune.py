@@ -76,9 +76,8 @@ def _fit_in_fold(training: Training, descends: bool, fold: int, curve: Curve, in
         return Fit(split, Linear(result.intercept, result.coef))
     if curve.fits:
         return Fit(split, model_at(learner, curve.fits[fold], index))
-    return Fit(
-        split, model_at(learner, learner.only(index).fit(training.train_sample(split.train)), 0)
-    )
+    family = learner.only(index).keeping(None).fit(training.train_sample(split.train))
+    return Fit(split, model_at(learner, family, 0))
 
 
 def _tuning(choice: Choice, whole: Sample) -> Tuning | None:
