@@ -39,7 +39,7 @@ def test_a_reader_that_leaves_ends_the_run_quietly():
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_leaves_the_old_output_and_no_other(tmp_path, number):
     output = tmp_path / "rows.csv"
     output.write_text("earlier")
@@ -49,6 +49,34 @@ def test_an_interrupted_run_leaves_the_old_output_and_no_other(tmp_path, number)
         process.send_signal(number)
         assert (*process.communicate(), process.returncode) == (b"", b"", 128 + number)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize(
+    "line", ["predict m.json small.csv", "generate --features 3 --output rows.parquet"]
+)
+def test_a_write_that_is_cut_short_is_an_error(riata, line):
+    resource = pytest.importorskip("resource")
+    riata("fit small.csv --model ols --output m.json")
+    with open("out.csv", "w") as output:
+        run = subprocess.run(
+            [*RIATA, *line.split()],
+            stdout=output,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
+        )
+    assert (run.returncode, run.stderr.count("\n")) == (2, 1), run.stderr
+    assert "File too large" in run.stderr
+    assert sorted(os.listdir()) == ["m.json", "out.csv", "small.csv"]
+
+
+def test_export_prints_no_escape_code(riata):
+    Path("odd.csv").write_text(Path("small.csv").read_text().replace("x_0", "x\x1b[2J"))
+    riata("fit odd.csv --model ols --output m.json")
+    run = riata("export m.json")
+    assert run.status == 0 and "\x1b" not in run.out and r"x\x1b[2J" in run.out
+    assert "--output" in run.err
 
 
 def test_standard_input_and_an_ascii_terminal(riata):

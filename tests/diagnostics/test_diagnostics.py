@@ -256,3 +256,15 @@ def test_the_guard_against_chance_is_safe_and_not_slack(terms, rows):
     noise_r2 = stats.beta(terms / 2, (rows - 1 - terms) / 2)
     assert not beyond_chance(noise_r2.isf(FALSE_ALARMS), terms, rows, 1)
     assert beyond_chance(noise_r2.isf(FALSE_ALARMS / 100), terms, rows, 1)
+
+
+@pytest.mark.parametrize("combine", [np.add, np.multiply])
+def test_a_target_that_is_the_total_of_other_columns(combine):
+    rng = np.random.default_rng(5)
+    casual, registered, weather = rng.integers(1, 400, (3, 2000))
+    table = {"casual": casual, "weather": weather, "registered": registered}
+    (warning,) = riata.fit(pl.DataFrame(table | {"cnt": combine(casual, registered)})).summary()[
+        "warnings"
+    ]
+    assert warning.startswith("'cnt' follows exactly from 'casual' and 'registered'.")
+    assert warning.endswith("--drop casual,registered.")

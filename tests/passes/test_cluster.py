@@ -1,9 +1,12 @@
 """Dask, on a real cluster of worker processes on loopback."""
 
+import gzip
 import logging
 import os
 import socket
+import subprocess
 import sys
+import tempfile
 from contextlib import nullcontext
 
 import numpy as np
@@ -150,6 +153,33 @@ def test_a_local_cluster_is_started_and_closed(expected, tmp_path):
     files = write_parts(TABLE, tmp_path, [600])
     assert_same_model(riata.fit(files, scheduler="local", threads=1, **OPTIONS), expected)
     assert set(multiprocessing.active_children()) <= before
+
+
+def test_a_script_without_a_main_guard_can_start_a_cluster(tmp_path):
+    TABLE.write_csv(tmp_path / "houses.csv")
+    (tmp_path / "script.py").write_text(
+        "import os, riata\n"
+        "model = riata.fit('houses.csv', model='ols', scheduler='local', threads=1)\n"
+        "print(os.environ.get('PYTHONHASHSEED'), os.environ.get('POLARS_MAX_THREADS'))\n"
+    )
+    run = subprocess.run(
+        [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True
+    )
+    unchanged = f"{os.environ.get('PYTHONHASHSEED')} {os.environ.get('POLARS_MAX_THREADS')}\n"
+    assert (run.returncode, run.stdout, run.stderr) == (0, unchanged, "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_packed_file_is_read_here_if_the_workers_cannot_see_its_copy(
+    scheduler, expected, tmp_path, monkeypatch
+):
+    packed = tmp_path / "houses.csv.gz"
+    packed.write_bytes(gzip.compress(TABLE.write_csv().encode()))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tempfile, "tempdir", "/proc/self/cwd")  # another folder in each process
+    model = riata.fit(packed, scheduler=scheduler, **OPTIONS)
+    assert any("cannot see the copy" in note for note in model.summary()["notes"])
+    assert_same_model(model, expected)
 
 
 def test_without_dask_the_message_gives_the_install_command(monkeypatch):

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -29,6 +30,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115 (it lasts as the process does)
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # Unbuffered, as by PYTHONUNBUFFERED, it drops the rest of a short write in silence.
+        buffered = io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(buffered, sys.stdout.encoding, sys.stdout.errors)
     # The libraries make a million objects that live as long as the process. Looking for cycles
     # among them, while importing and again on leaving, costs as much as a small fit.
     gc.set_threshold(200_000, 50, 100)
@@ -108,23 +113,26 @@ def _load_libraries(threads: int | None) -> None:
 
 def _discard_output() -> None:
     """What could not be written is still buffered, and would fail again as Python exits."""
-    if (stream := sys.__stdout__) and sys.stdout is stream:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    with suppress(OSError):  # raised if a caller has put something other than a file there
+        if sys.__stdout__ and sys.stdout.fileno() == sys.__stdout__.fileno():
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 class _Stop:
-    """Turns Ctrl-C and a polite kill into an exception, so that unfinished files are removed.
+    """Turns Ctrl-C, a polite kill and a hangup into an exception, to remove unfinished files.
 
     Libraries may wrap the exception in one of their own, so the signal is remembered; or it may
     land in a callback from C, where Python can only drop it, and then it is sent again.
     """
 
-    _SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
     def __init__(self) -> None:
         self.signal = 0
         sys.unraisablehook = self._resend
-        for number in self._SIGNALS:
+        self._signals = [signal.SIGINT, signal.SIGTERM]
+        # Windows has no hangup, and nohup has asked for it to be ignored.
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            self._signals.append(signal.SIGHUP)
+        for number in self._signals:
             signal.signal(number, self._raise)
 
     def _raise(self, number: int, _: Any) -> None:
@@ -138,5 +146,5 @@ class _Stop:
             sys.__unraisablehook__(dropped)
 
     def leaving(self) -> None:
-        for number in self._SIGNALS:
+        for number in self._signals:
             signal.signal(number, signal.SIG_DFL)

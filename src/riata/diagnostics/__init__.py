@@ -8,6 +8,7 @@ from riata.compute.threads import serial_blas
 from riata.diagnostics.case import Case
 from riata.diagnostics.collinearity import collinearity
 from riata.diagnostics.columns import integer_codes, leaks, missing_codes
+from riata.diagnostics.formulas import exact_formula
 from riata.diagnostics.rows import leverage, outliers
 from riata.diagnostics.validation import autocorrelation, duplicates, no_gain
 from riata.model.evidence import Evidence
@@ -34,4 +35,7 @@ def diagnose(summary: dict[str, Any], evidence: Evidence, options: Options) -> l
     case = Case(summary, evidence, options)
     # Constant columns give NaN correlations, which fail every comparison, as they should.
     with serial_blas, np.errstate(all="ignore"):
+        # Beside an exact formula, the residuals are rounding and shrinkage, and mean nothing.
+        if formula := exact_formula(case):
+            return [formula]
         return [warning for check in _CHECKS for warning in check(case)]

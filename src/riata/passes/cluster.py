@@ -2,14 +2,15 @@
 
 import logging
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import islice
+from types import ModuleType
 from typing import Any
-from unittest.mock import patch
 
 import polars as pl
 
@@ -18,6 +19,7 @@ from riata.errors import InputError
 from riata.passes.workers import Item, Result, Workers, chunk_of
 from riata.reading.formats.frames import PartitionChunk
 from riata.reading.source import first_line
+from riata.reading.table import Table
 from riata.watcher import Watcher
 
 try:
@@ -73,19 +75,40 @@ def local_cluster(processes: int) -> Iterator[Any]:
         "distributed.worker.profile.enabled": False,
         "distributed.admin.system-monitor.gil.enabled": False,
     }
-    with (
-        patch.dict(os.environ),  # Dask sets the workers' variables in this process
-        dask.config.set(settings),
-        distributed.LocalCluster(
-            host="127.0.0.1",
-            n_workers=processes,
-            threads_per_worker=1,
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,  # a failed task is reported once, by the caller
-        ) as cluster,
-    ):
-        yield cluster
+    with _keeping_environment(), dask.config.set(settings):
+        with _hiding_main_module():
+            cluster = distributed.LocalCluster(
+                host="127.0.0.1",
+                n_workers=processes,
+                threads_per_worker=1,
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,  # a failed task is reported once, by the caller
+            )
+        with cluster:
+            yield cluster
+
+
+@contextmanager
+def _keeping_environment() -> Iterator[None]:
+    """Dask sets its workers' variables in this process, for them to inherit."""
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
+@contextmanager
+def _hiding_main_module() -> Iterator[None]:
+    """A spawned worker would run the user's script again, and it needs nothing from there."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
 
 
 class Cluster(Workers):
@@ -97,6 +120,17 @@ class Cluster(Workers):
         super().__init__(watcher, memory_limit)
         self._client = client
 
+    def open(self, *arguments: Any, **keywords: Any) -> Table:
+        """Workers on other machines cannot see a temporary copy, so this process then reads it."""
+        table = super().open(*arguments, **keywords)
+        if table.copies and not all(self._client.run(os.path.exists, table.copies[0]).values()):
+            self.remote = False
+            table.notes.append(
+                f"{table.name} had to be unpacked or recoded, and the workers cannot see the copy, "
+                "so this machine reads it. To use the cluster, set TMPDIR to a folder they share"
+            )
+        return table
+
     def each(
         self,
         label: str,
@@ -104,6 +138,9 @@ class Cluster(Workers):
         items: Sequence[Item],
         consume: Callable[[Result], None],
     ) -> None:
+        if not self.remote:
+            super().each(label, function, items, consume)
+            return
         with _explained():
             ahead = _AHEAD * self._threads()
             futures = self._submit(function, items)
@@ -120,6 +157,8 @@ class Cluster(Workers):
         items: Sequence[Item],
         merge: Callable[[Result, Result], Result],
     ) -> Result:
+        if not self.remote:
+            return super().reduce(label, function, items, merge)
         with _explained():
             run, batches = self._batched(function, items, merge)
             level = list(self._submit(run, batches))

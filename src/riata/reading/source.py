@@ -106,6 +106,10 @@ class Chunk(ChunkHolder):
     def with_chunk(self, chunk: "Chunk") -> "Chunk":
         return chunk
 
+    def file_path(self) -> str | None:
+        """The file that it is read from, if any."""
+        return None
+
     def loaded_bytes(self) -> int:
         """The memory that it takes once read, if that may be more than a usual part's."""
         return 0

@@ -41,6 +41,12 @@ class Table:
     _sources: list[Source] = field(repr=False)
     _request: OpenRequest = field(repr=False)
 
+    @property
+    def copies(self) -> list[str]:
+        """The temporary files that are read in place of packed, piped or recoded ones."""
+        read = {chunk.file_path() for source in self._sources for chunk in source.chunks}
+        return sorted(filter(None, read - set(map(os.path.abspath, self.paths))))
+
     def find(self, column: str | int) -> str:
         """The column with this name, with nearly this name, or at this position from 1."""
         asked = str(column)

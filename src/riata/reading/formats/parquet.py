@@ -28,6 +28,9 @@ class ParquetChunk(Chunk):
     # Part of a row group costs the memory of all of it, so is read a few columns at a time.
     batches: int = 1
 
+    def file_path(self) -> str:
+        return self.file.path
+
     def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
         stored = dict(zip(self.names, self.empty.columns, strict=True))
         wanted, step = [stored[name] for name in names], len(self.names) // self.batches + 1

@@ -39,6 +39,9 @@ class TextChunk(Chunk):
     markers: tuple[str, ...]  # of missing values, as far as the first rows show them
     keep_empty_rows: bool
 
+    def file_path(self) -> str:
+        return self.file.path
+
     def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
         data = self.file.read(self.start, self.stop)
         if len(data) != self.stop - self.start:
