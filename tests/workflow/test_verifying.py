@@ -8,8 +8,8 @@ from riata.api.running import verify_with
 from riata.errors import InputError
 from riata.options.catalogue import options_from
 from riata.watcher import Watcher
-from riata.workflow.plain_problem import Answer, PlainProblem
-from riata.workflow.verifying import judge
+from riata.workflow.verification.plain_problem import Answer, PlainProblem
+from riata.workflow.verification.verifying import judge
 
 
 @pytest.fixture(scope="module")

@@ -51,7 +51,7 @@ def compare_with(data: Any, options: Options, watcher: Watcher | None = None) ->
 
 def verify_with(data: Any, options: Options, watcher: Watcher | None = None) -> dict[str, Any]:
     """The object that `riata verify --json` prints."""
-    from riata.workflow.verifying import verify_fit
+    from riata.workflow.verification.verifying import verify_fit
 
     fitted, verification = verify_fit(data, options, watcher)
     model = Model(**vars(fitted))

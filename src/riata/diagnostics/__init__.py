@@ -9,6 +9,7 @@ from riata.diagnostics.case import Case
 from riata.diagnostics.collinearity import collinearity
 from riata.diagnostics.columns import integer_codes, leaks, missing_codes
 from riata.diagnostics.formulas import exact_formula
+from riata.diagnostics.linked import deviant_rows, separation
 from riata.diagnostics.rows import leverage, outliers
 from riata.diagnostics.validation import autocorrelation, duplicates, no_gain
 from riata.model.evidence import Evidence
@@ -19,12 +20,14 @@ __all__ = ["diagnose"]
 # What can make the reported error untrue comes first.
 _CHECKS = (
     leaks,
+    separation,
     missing_codes,
     no_gain,
     autocorrelation,
     duplicates,
     integer_codes,
     outliers,
+    deviant_rows,
     leverage,
     collinearity,
 )

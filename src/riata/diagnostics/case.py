@@ -10,6 +10,7 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.model.evidence import Evidence
 from riata.options.catalogue import Options
+from riata.options.contradictions import LINKED_LOSSES
 from riata.options.model_kinds import LINEAR_MODELS
 from riata.reading.source import listed
 from riata.recipe.profile import as_block, as_floats
@@ -31,6 +32,11 @@ class Case:
     @property
     def linear(self) -> bool:
         return self.summary["model"] in LINEAR_MODELS
+
+    @property
+    def linked(self) -> bool:
+        """Whether the model is judged by a deviance other than the squared error."""
+        return self.options.loss in LINKED_LOSSES
 
     @cached_property
     def _numeric(self) -> Ints:
@@ -75,14 +81,18 @@ class Case:
         return self.evidence.rows.y[self.counted]
 
     def as_fitted(self, target: Floats) -> Floats:
-        return np.log(target) if self.options.log_target else target
+        return np.log(target) if self.summary["log_target"] else target
+
+    @cached_property
+    def predicted(self) -> Floats:
+        """Out of fold if there are folds: NaN if never held out."""
+        rows = self.evidence.rows
+        return (rows.out_of_fold if self.summary["cv"] else rows.fitted)[self.counted]
 
     @cached_property
     def residuals(self) -> Floats:
-        """On the fitted scale, and out of fold if there are folds: NaN if never held out."""
-        rows = self.evidence.rows
-        predicted = rows.out_of_fold if self.summary["cv"] else rows.fitted
-        return self.as_fitted(self.y) - self.as_fitted(predicted[self.counted])
+        """Of the logarithm if that was fitted, and otherwise in the target's units."""
+        return self.as_fitted(self.y) - self.as_fitted(self.predicted)
 
     @cached_property
     def wide(self) -> bool:

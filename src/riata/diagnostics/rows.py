@@ -24,7 +24,7 @@ def _rest(count: int, at_least: bool = False) -> str:
 
 def outliers(case: Case) -> Iterator[str]:
     residuals = case.residuals[np.isfinite(case.residuals)]
-    if len(residuals) < _FEWEST_ROWS or case.summary["model"] == "mean":
+    if len(residuals) < _FEWEST_ROWS or case.summary["model"] == "mean" or case.linked:
         return
     usual = _SD_PER_MEDIAN * np.median(np.abs(residuals))
     spread = case.as_fitted(case.y).std()

@@ -25,7 +25,9 @@ def no_gain(case: Case) -> Iterator[str]:
     score, baseline = summary.get("nested") or summary["cv"], summary.get("baseline")
     if summary["model"] == "mean" or not (score and baseline and baseline["rmse"]):
         return
-    if score["rmse"] is None or score["rmse"] < 0.99 * baseline["rmse"]:
+    # Rare events and counts are mostly chance, so there a small share of the deviance is a gain.
+    key, name, share = ("deviance", "deviance", 0.998) if case.linked else ("rmse", "error", 0.99)
+    if score[key] is None or score[key] < share * baseline[key]:
         return
     if not case.options.intercept:
         advice = "Leave out --no-intercept"
@@ -34,8 +36,8 @@ def no_gain(case: Case) -> Iterator[str]:
     else:
         advice = "Check --target, and see whether another model does better with riata compare"
     yield (
-        f"The model predicts {shown(summary['target'])} no better than its mean does: the error "
-        f"is {rounded(score['rmse'], 4):,.12g} against {rounded(baseline['rmse'], 4):,.12g}. "
+        f"The model predicts {shown(summary['target'])} no better than its mean does: the {name} "
+        f"is {rounded(score[key], 4):,.12g} against {rounded(baseline[key], 4):,.12g}. "
         f"{advice}."
     )
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from riata.errors import InputError
 from riata.options.catalogue import Options
-from riata.options.model_kinds import ModelKind
 from riata.outputs import same_file
 from riata.passes.batches import RowFilter, numbered_parts
 from riata.passes.counting import RowCounts, Rows, count_rows, require_squarable
@@ -48,13 +47,18 @@ class FitSetup:
 
     @property
     def loss(self) -> Loss:
-        """The one that every model is judged by."""
         return self.rows.row_filter.loss
 
-    def loss_of(self, model: ModelKind) -> Loss:
-        """The one that this model minimises. Least squares takes another only if it is named."""
-        takes_it = model.penalized or (model.linear and "loss" in self.options.given)
-        return self.loss if takes_it else SQUARED
+    def with_squared_loss(self) -> "FitSetup":
+        """For a model that a comparison judges by the loss, but that cannot minimise it."""
+        scale = (
+            self.scale
+            if self.loss.link_name == "identity"
+            else TargetScale(labels=self.scale.labels)
+        )
+        row_filter = replace(self.rows.row_filter, scale=scale, loss=SQUARED)
+        options = replace(self.options, loss="squared")
+        return replace(self, options=options, rows=replace(self.rows, row_filter=row_filter))
 
     @property
     def count(self) -> int:

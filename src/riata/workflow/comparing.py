@@ -5,8 +5,9 @@ from typing import Any
 from riata.errors import InputError
 from riata.model.fitted import Contest
 from riata.options.catalogue import Options
-from riata.options.model_kinds import MODEL_KINDS
+from riata.options.model_kinds import MODEL_KINDS, ModelKind
 from riata.passes.fit_setup import FitSetup
+from riata.solvers.losses import SQUARED
 from riata.watcher import Watcher
 from riata.workflow.finishing.finish import finish
 from riata.workflow.fitting import setting_up
@@ -26,10 +27,15 @@ def run_contest(data: Any, options: Options, watcher: Watcher | None = None) -> 
         raise InputError("compare judges models by cross-validation. Give --folds 2 or more.")
     with setting_up(data, options, watcher) as setup:
         routes, outcomes, skipped = Routes(setup, shared=True), [], {}
+        squared = (
+            routes if setup.loss == SQUARED else Routes(setup.with_squared_loss(), shared=True)
+        )
         for name in CONTESTANTS:
             try:
                 _check_affordable(name, setup, len(routes.recipe.names))
-                outcomes.append(tune(MODEL_KINDS[name], routes.training(MODEL_KINDS[name])))
+                kind = MODEL_KINDS[name]
+                own = routes if _takes_the_loss(kind, setup) else squared
+                outcomes.append(tune(kind, own.training(kind)))
             except TooLarge as refusal:
                 if not outcomes:
                     raise
@@ -42,12 +48,21 @@ def run_contest(data: Any, options: Options, watcher: Watcher | None = None) -> 
     return contest
 
 
+def _takes_the_loss(kind: ModelKind, setup: FitSetup) -> bool:
+    """As in `riata fit`, least squares takes another loss only if the user names it."""
+    if kind.linear:
+        return kind.penalized or "loss" in setup.options.given
+    return setup.roles.exposure is not None  # then the mean is a rate
+
+
 def _check_affordable(name: str, setup: FitSetup, width: int) -> None:
     from riata.baselines.neighbors import estimated_seconds
 
     rows, fits = setup.count, setup.folds.count + 1
     if MODEL_KINDS[name].needs_rows and setup.rows.table.streamed:
         raise TooLarge("It needs every row in memory, and the table is streamed.")
+    if MODEL_KINDS[name].needs_rows and setup.roles.exposure is not None:
+        raise TooLarge("It cannot make its predictions proportional to --exposure.")
     seconds = {
         # Each row is looked up to tune, to be held out, and twice as a training row.
         "knn": estimated_seconds(rows, 4 * rows, width),

@@ -48,7 +48,7 @@ def summarize(
         "rule": options.rule,
         "scale": options.scale,
         "solver": "gd" if descent else "exact",
-        "loss": options.loss if setup.loss_of(outcome.kind) is setup.loss else "squared",
+        "loss": options.loss,
         "power": options.power if options.loss == "tweedie" else None,
         "event": setup.scale.labels and setup.scale.labels[1],
         "exposure": setup.scale.exposure,

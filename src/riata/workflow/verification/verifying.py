@@ -13,6 +13,7 @@ from riata.arrays import as_dense
 from riata.errors import InputError
 from riata.model.fitted import FittedModel
 from riata.options.catalogue import Options
+from riata.options.contradictions import LINKED_LOSSES
 from riata.options.model_kinds import LINEAR_MODELS
 from riata.passes.fit_setup import FitSetup
 from riata.recipe.recipe import Recipe
@@ -20,9 +21,10 @@ from riata.selection.scaling import INDICATOR_SD
 from riata.watcher import Watcher
 from riata.workflow.finishing.summary import Summary, as_json
 from riata.workflow.fitting import fit_prepared, setting_up
-from riata.workflow.plain_problem import Answer, PlainProblem
 from riata.workflow.training.from_rows import gather, require_room
 from riata.workflow.tuning.learners import check_tunable
+from riata.workflow.verification.plain_glm import PlainGLM
+from riata.workflow.verification.plain_problem import Answer, PlainProblem
 
 _TOLERANCE = 1e-9  # of the objective at zero weights
 _SAME_WEIGHTS = 1e-5  # of the target's spread, in the effect of one SD of a column
@@ -52,6 +54,7 @@ def verify_fit(
                 zip(fit["coefficients"], (answer.coefs + 0.0).tolist(), strict=True)
             ),
             "mse": problem.mse(answer),
+            "deviance": 2 * problem.mean_loss(answer),
             "objective": problem.objective(answer) * unit,
         }
 
@@ -74,8 +77,7 @@ def verify_fit(
 
 def judge(problem: PlainProblem, ours: Answer, theirs: Answer) -> tuple[bool, str]:
     """Whether two answers are equally good and, in words, which is off if they are not."""
-    spreads = problem.spreads
-    at_zero = spreads[-1] ** 2 / 2
+    spreads, at_zero = problem.spreads, problem.null_objective
     excess = problem.objective(ours) - problem.objective(theirs)
     if problem.positive and (ours.coefs < 0).any():
         return False, "They disagree, and riata is off: it has a negative weight."
@@ -83,7 +85,7 @@ def judge(problem: PlainProblem, ours: Answer, theirs: Answer) -> tuple[bool, st
         loser = "scikit-learn" if excess < 0 else "riata"
         by = f" by {abs(excess) / at_zero:.2g} of its value at zero weights" if at_zero else ""
         return False, f"They disagree, and {loser} is off: its objective is higher{by}."
-    if (np.abs(ours.coefs - theirs.coefs) * spreads[:-1] <= _SAME_WEIGHTS * spreads[-1]).all():
+    if (np.abs(ours.coefs - theirs.coefs) * spreads[:-1] <= _SAME_WEIGHTS * problem.unit).all():
         return True, "They agree."
     return True, (
         "They agree: the objectives are equal. The weights differ only in ways that barely change "
@@ -113,14 +115,19 @@ def _restated(setup: FitSetup, recipe: Recipe, fit: Summary) -> PlainProblem:
     options, rows = setup.options, gather(setup)
     X = as_dense(recipe.matrix(rows.frame))
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
-    problem = PlainProblem(X, rows.y, weights, options.intercept, options.positive)
+    given = X, rows.y, weights, options.intercept, options.positive
+    problem = PlainProblem(*given)
+    if options.loss in LINKED_LOSSES:
+        power = {"poisson": 1.0, "gamma": 2.0, "tweedie": options.power}.get(options.loss)
+        offsets = setup.scale.offsets(rows.frame)
+        problem = PlainGLM(*given, power=power, offsets=0.0 if offsets is None else offsets)
     if not options.model_kind.penalized:
         return problem
 
     scales, target_spread = np.ones(X.shape[1]), 1.0
     if options.scale == "standard":
         scales = np.where(recipe.indicator, INDICATOR_SD, problem.spreads[:-1])
-        target_spread = problem.spreads[-1] or 1.0
+        target_spread = problem.unit or 1.0
     elif options.scale == "max":
         scales = np.abs(X).max(axis=0)
     alpha = fit["alpha"]

@@ -54,16 +54,28 @@ class PlainProblem:
         """The SDs of [X, y]; without an intercept, their root mean squares."""
         return np.sqrt(self.shares @ self._centred[1] ** 2)
 
+    @property
+    def unit(self) -> float:
+        """The size of the model's values, beside which the weights' effects are judged."""
+        return float(self.spreads[-1])
+
+    @property
+    def null_objective(self) -> float:
+        return self.unit**2 / 2
+
     def mse(self, answer: Answer) -> float:
         # From centred columns, or a large offset would swamp the residuals with rounding.
         mean, table = self._centred
         both = np.append(-answer.coefs, 1.0)
         return float(self.shares @ (table @ both + (mean @ both - answer.intercept)) ** 2)
 
+    def mean_loss(self, answer: Answer) -> float:
+        return self.mse(answer) / 2
+
     def objective(self, answer: Answer) -> float:
         scaled = answer.coefs * self.scales * self.penalized
         penalty = self.l1 * np.abs(scaled).sum() + self.l2 * scaled @ scaled / 2
-        return float(self.mse(answer) / 2 + penalty)
+        return float(self.mean_loss(answer) + penalty)
 
     def rounding(self, answer: Answer) -> float:
         """How far float64 alone may move the objective of this answer."""
