@@ -71,7 +71,7 @@ def test_spellings_read_alike_in_training_and_alone(tmp_path, cells, values):
 @pytest.mark.parametrize(("unit", "odd"), [("mW", "4MW"), ("m", "4ms"), ("%", "0.04")])
 def test_a_cell_that_may_be_on_another_scale_is_named(tmp_path, unit, odd):
     with pytest.raises(InputError, match=f"line 5: .* in {unit}, .*'{odd}'"):
-        read(column(tmp_path, [f"1{unit}", f"2{unit}", f"3{unit}", odd]))
+        read(column(tmp_path, [f"1{unit}", f"2{unit}", f"3{unit}", odd]), strict=True)
 
 
 def test_mixed_units_become_labels_with_a_note(tmp_path):

@@ -42,7 +42,7 @@ def test_parts_follow_row_groups(tmp_path, groups, lengths):
 def test_a_bad_cell_in_a_later_group_is_located(tmp_path):
     path, _ = grouped_file(tmp_path, [100] * 3, x=[*map(str, range(250)), "oops", *["1"] * 49])
     with pytest.raises(InputError, match=r"row 251: .*'oops'"):
-        read(path, memory_limit=1000)
+        read(path, memory_limit=1000, strict=True)
 
 
 @pytest.mark.parametrize("memory_limit", [None, 1])

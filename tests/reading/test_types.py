@@ -1,7 +1,6 @@
 """The kinds and values of columns, when fitting and when a format is replayed."""
 
 import json
-from dataclasses import asdict
 from datetime import datetime
 
 import polars as pl
@@ -59,7 +58,7 @@ def test_spellings(tmp_path, cells, values):
     [
         *("2024-03-14", "2024/3/14", "14/03/2024", "3/14/24", "14.03.2024", "14-Mar-24"),
         *("March 14th, 2024", "Thu, 14 Mar 2024 00:00:00 GMT", "20240314T000000"),
-        *("2024-03-14T05:30:00.000+05:30", "2024-03-13 20:00-0400", "3/14/2024 12:00 AM"),
+        *("2024-03-14T00:00:00.000+05:30", "2024-03-14 00:00-0400", "3/14/2024 12:00 AM"),
         *("14mar2024", "14MAR2024:00:00:00", "Thu Mar 14 00:00:00 2024", "2024-03-14T00:00:00"),
         *("2024-03-14 00:00:00 +0000 UTC", "2024-03-14 00:00 EST", "3/14/2024 12:00:00 a.m."),
     ],
@@ -75,7 +74,7 @@ def test_dates(tmp_path, cell):
         (["1,234", "5"], "line 2: '1,234'.*--decimal", {"decimal": "."}, 1234),
         (["1/2/2024"], "--date-format", {"date_format": "%m/%d/%Y"}, datetime(2024, 1, 2)),
         (["tbd", "1", "2"], "line 2.*'tbd'.*--na.*--categorical", {"na": ("tbd",)}, None),
-        (["1", "2", "2k"], "line 4.*'2k'", {"as_text": ["x"]}, "1"),
+        (["1", "2", "2x"], "line 4.*'2x'", {"as_text": ["x"]}, "1"),
         (["2,5", "1.5", "3.5"], "line 2.*'2,5'", {"na": ("2,5",)}, None),
         (["1/13/2024", "13/1/2024", "14/1/2024"], "day-first", {"na": ("1/13/2024",)}, None),
     ],
@@ -83,13 +82,12 @@ def test_dates(tmp_path, cell):
 def test_doubt_gets_a_message_and_a_flag_settles_it(tmp_path, cells, message, override, first):
     path = column(tmp_path, cells)
     with pytest.raises(InputError, match=message):
-        read(path)
-    assert read(path, **override)["x"][0] == first
+        read(path, strict=True)
+    assert read(path, strict=True, **override)["x"][0] == first
 
 
 def test_a_common_word_among_measurements_is_no_level(tmp_path):
-    with pytest.raises(InputError, match="'unknown'"):
-        read(column(tmp_path, [*range(20), *["unknown"] * 30]))
+    assert read(column(tmp_path, [*range(20), *["unknown"] * 30]))["x"][19:21] == [19, None]
 
 
 def test_other_columns_settle_the_decimal_mark(tmp_path):
@@ -204,8 +202,14 @@ def test_prediction_keeps_one_row_for_each_record(tmp_path, training, new, wante
 def test_formats_survive_json_and_are_checked(tmp_path):
     table = open_table(write(tmp_path, TRAINING))
     for form in table.read(table.names).formats.values():
-        assert ColumnFormat(**json.loads(json.dumps(asdict(form)))) == form
-    for bad in ({"kind": "code"}, {"decimal": "x"}, {"unit": 3}, {"pattern": "%Q"}):
+        assert ColumnFormat.from_json(json.loads(json.dumps(form.to_json()))) == form
+    for bad in (
+        {"kind": "code"},
+        {"decimal": "x"},
+        {"unit": 3},
+        {"pattern": "%Q"},
+        {"zone": "Mars"},
+    ):
         with pytest.raises(InputError):
             ColumnFormat(**{"kind": "date", **bad})
 
@@ -213,5 +217,5 @@ def test_formats_survive_json_and_are_checked(tmp_path):
 def test_a_nested_column_is_refused_only_when_asked_for():
     table = open_table(pl.DataFrame({"tags": [[1], [2]], "y": [1, 2]}))
     assert gathered(table.read(["y"])) == {"y": [1, 2]}
-    with pytest.raises(InputError, match="'tags' holds List"):
+    with pytest.raises(InputError, match="'tags' holds lists"):
         table.read(["tags"])

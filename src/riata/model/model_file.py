@@ -4,7 +4,7 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -62,7 +62,7 @@ def model_bytes(contents: Contents) -> bytes:
         "summary": {key: value for key, value in summary.items() if key not in _LINEAR_KEYS},
         "columns": contents.columns,
         "features": contents.features,
-        "formats": [asdict(form) | {"columns": names} for form, names in alike.items()],
+        "formats": [form.to_json() | {"columns": names} for form, names in alike.items()],
         "recipe": predictor.recipe.to_json(),
         "interval_widths": contents.widths.tolist(),
         "state": None if isinstance(predictor.core, Linear) else predictor.core.to_json(),
@@ -175,8 +175,7 @@ def _names(entry: Any, key: str) -> list[str]:
 def _formats(entries: list[Any], predictor: Predictor) -> dict[str, ColumnFormat]:
     formats: dict[str, ColumnFormat] = {}
     for entry in entries:
-        settings = {key: field(entry, key, str, bool) for key in ColumnFormat.__annotations__}
-        formats |= dict.fromkeys(_names(entry, "columns"), ColumnFormat(**settings))
+        formats |= dict.fromkeys(_names(entry, "columns"), ColumnFormat.from_json(entry))
     kinds = {quantity.source: quantity.kind for quantity in predictor.recipe.layout.quantities}
     if predictor.scale.exposure is not None:
         kinds[predictor.scale.exposure] = "number"

@@ -55,7 +55,7 @@ class Options:
 
     sheet: str | int | None = _reading(None, LABEL, "NAME", "the sheet of a workbook")
     separator: str | None = _reading(None, TEXT, "CHAR", "between fields, or 'tab' or 'space'")
-    decimal: str | None = _reading(None, TEXT, "MARK", "the decimal mark, '.' or ','")
+    decimal: str | None = _reading(None, TEXT, "MARK", "the decimal mark: '.', ',' or 'mixed'")
     encoding: str | None = _reading(None, TEXT, "NAME", "such as utf-8 or cp1252")
     header: bool | None = _reading(
         None,
@@ -65,6 +65,7 @@ class Options:
         negated="the first row is data; the columns are c1, c2, ...",
     )
     skip_rows: int | None = _reading(None, whole(0), "N", "rows to pass over above the table")
+    last_row: int | None = _reading(None, whole(1), "N", "the line on which the table ends")
     date_format: str | None = _reading(None, TEXT, "FORMAT", "such as %d/%m/%Y")
     strict: bool = _reading(
         False, SWITCH, "", "refuse unreadable cells; otherwise they are missing"

@@ -27,6 +27,7 @@ class TableKeywords(TypedDict, total=False):
     header: bool | None
     no_header: bool | None
     skip_rows: int | None
+    last_row: int | None
     date_format: str | None
     strict: bool | None
     threads: int | None

@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -135,6 +136,11 @@ def as_utf8(file: File, encoding: str | None) -> tuple[File, str]:
     if file.read(0, 4096).count(b"\0") > 3:
         raise not_text(file.name)
     return file, encoding
+
+
+def first_lines(file: File, count: int) -> File:
+    with file.open() as stream:
+        return copied(file.name, islice(stream, count))
 
 
 def not_text(name: str) -> InputError:

@@ -18,6 +18,9 @@ BLANKS = " "
 INVISIBLE = "[\x00\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
 """Marks without width, which come along with text pasted from a page."""
 
+MIXED_MARKS = "mixed"
+"""The --decimal that lets each column have a mark of its own."""
+
 _SEPARATOR_NAMES = {
     "comma": ",",
     "semicolon": ";",
@@ -42,6 +45,13 @@ class Reading:
     skip_rows: int | None = None
     date_format: str | None = None
     na: tuple[str, ...] = ()
+    last_row: int | None = None
+    strict: bool = False
+
+    @property
+    def decimal_mark(self) -> str:
+        """The mark that the user has given for every column, or ''."""
+        return "" if self.decimal in (None, MIXED_MARKS) else str(self.decimal)
 
     def __post_init__(self) -> None:
         markers = [self.na] if isinstance(self.na, str | int | float) else self.na or ()
@@ -53,10 +63,12 @@ class Reading:
                     f"--separator takes one ASCII character, 'tab' or 'space', not {separator!r}."
                 )
             object.__setattr__(self, "separator", separator)
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+        if self.decimal not in (None, ".", ",", MIXED_MARKS):
+            raise InputError(f"--decimal takes '.', ',' or 'mixed', not {self.decimal!r}.")
         if self.skip_rows is not None and self.skip_rows < 0:
             raise InputError(f"--skip-rows takes 0 or more, not {self.skip_rows}.")
+        if self.last_row is not None and self.last_row <= (self.skip_rows or 0):
+            raise InputError(f"--last-row {self.last_row} leaves no rows. Raise it.")
         if self.encoding is not None:
             try:
                 codecs.lookup(self.encoding)
@@ -122,6 +134,14 @@ class Chunk(ChunkHolder):
         """Where a person finds these rows, such as 'line 17'."""
         raise NotImplementedError
 
+    def lines(self, rows: Sequence[int]) -> list[int] | None:
+        """The rows' numbers as --skip-rows and --last-row count them, where those apply."""
+        return None
+
+    def place(self, row: int) -> str:
+        """A row with its file, to open a message."""
+        return f"{self.origin}, {self.locate([row])[0]}"
+
     def preview(self, names: Sequence[str]) -> pl.DataFrame | None:
         """No rows but the dtypes that `cells` will give, where those are known unread."""
         return None
@@ -142,8 +162,24 @@ class Source:
     maybe_empty: list[str] = field(default_factory=list)  # unnamed, and empty in the first rows
     # Where the last row stands apart: the columns of its values, and the last chunk without it.
     possible_total: tuple[list[str], Chunk] | None = None
+    # Of columns that come already parsed: a cell of each that proves the decimal mark.
+    proofs: dict[str, str] = field(default_factory=dict)
     whole: Chunk | None = None  # all rows, where reading them at once is faster
     remote: bool = False  # never gathered into this process
+
+
+def second_table(place: str, lines: Sequence[int] | None) -> InputError:
+    """The error for a header among the rows. `lines` are the last row's above it, and its own."""
+    remedy = "Keep the rows of one table"
+    if lines:
+        remedy = (
+            f"Pass --last-row {lines[0]} to take the first table, or --skip-rows {lines[1] - 1} to "
+            "take the second"
+        )
+    return InputError(
+        f"{place}: a second table starts here. {remedy}. If this is a row of data, empty the cells "
+        "that have words in place of values."
+    )
 
 
 def fold(name: str) -> str:

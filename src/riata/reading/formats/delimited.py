@@ -11,7 +11,7 @@ from itertools import pairwise
 import polars as pl
 
 from riata.errors import InputError
-from riata.reading.files import File, as_utf8
+from riata.reading.files import File, as_utf8, first_lines
 from riata.reading.locating.footer import Footer, find_footer
 from riata.reading.locating.layout import SAMPLE_ROWS, TableLayout, find_layout, skipped_above
 from riata.reading.locating.preamble import prologue_length
@@ -20,11 +20,12 @@ from riata.reading.source import OpenRequest, Reading, Source, column_names
 from riata.reading.text import dialect
 from riata.reading.text.byte_ranges import RANGE_BYTES, TextChunk, cuts, decoded_lines
 from riata.reading.text.quotes import requoted
-from riata.reading.types.cells import MISSING, patterned
+from riata.reading.types.cells import MISSING
+from riata.reading.types.dates import patterned
+from riata.reading.types.numbers import plain_pattern, proven_mark
 
 MAX_LINE_BYTES = 2**24
 _SAMPLE_BYTES = 2**16
-_PLAIN = r"[-+]?(?:[0-9]+[{0}]?[0-9]*|[{0}][0-9]+)(?:[eE][-+]?[0-9]+)?"
 _OTHER_FORMATS = {
     "JSON": rb'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:|\s*\[\s*\[[^\]]*\]\s*,\s*\[',
     "HTML or XML": rb"(?i)\s*<(?:\?xml|!doctype|html|table)\b",
@@ -35,6 +36,8 @@ _OTHER_FORMATS = {
 def open_delimited(file: File, request: OpenRequest) -> Source:
     reading = request.reading
     file, encoding = as_utf8(file, reading.encoding)
+    if reading.last_row:
+        file = first_lines(file, reading.last_row)
     start, first_line, declared = _preamble(file, reading)
     for kind, opening in _OTHER_FORMATS.items():
         if re.match(opening, file.read(start, start + 1000)):
@@ -65,7 +68,7 @@ def open_delimited(file: File, request: OpenRequest) -> Source:
         notes.append(f"Fields are separated by {spoken} (--separator)")
     names = column_names(layout.written)
     marks = dialect.decimal_marks(layout.body)
-    decimal = reading.decimal or ("," if marks == {","} else ".")
+    decimal = reading.decimal_mark or ("," if marks == {","} else ".")
     plain = _plain_columns(layout, separator, decimal, marks, reading)
     if decimal == ",":
         notes.append("Numbers have a decimal comma (--decimal)")
@@ -85,7 +88,8 @@ def open_delimited(file: File, request: OpenRequest) -> Source:
         names,
         file,
         separator=separator,
-        plain=plain,
+        plain=frozenset(plain),
+        unproven=frozenset(() if reading.decimal_mark else (at for at in plain if not plain[at])),
         decimal=decimal,
         header=header,
         needed=needed,
@@ -104,9 +108,10 @@ def open_delimited(file: File, request: OpenRequest) -> Source:
         int((stop - start) * (8 / cell_bytes + text_share * (1 + 8 / cell_bytes))),
         notes + layout.notes + footer.notes,
         separator,
-        reading.decimal or (marks.pop() if len(marks) == 1 else ""),
+        reading.decimal_mark or (marks.pop() if len(marks) == 1 else ""),
         [names[index] for index in empty],
         (summed, replace(chunks[-1], stop=last_line)) if summed else None,
+        {names[index]: proof for index, proof in plain.items() if proof},
     )
 
 
@@ -168,20 +173,24 @@ def _end_of_data(
 
 def _plain_columns(
     layout: TableLayout, separator: str, decimal: str, marks: set[str], reading: Reading
-) -> frozenset[int]:
-    """The columns that polars may parse: plain numbers, whose mark can only be decimal."""
-    doubtful = reading.decimal is None and (len(marks) > 1 or (separator == ";" and not marks))
-    is_plain = re.compile(_PLAIN.format(decimal)).fullmatch
+) -> dict[int, str]:
+    """The columns that polars may parse, being plain numbers whose mark can only be decimal.
+
+    Each comes with a cell that proves the mark, or with '' if the first rows have none.
+    """
+    doubtful = not reading.decimal_mark and (len(marks) > 1 or (separator == ";" and not marks))
+    is_plain = re.compile(plain_pattern(decimal)).fullmatch
     rows = [row.cells for row in layout.body if len(row.cells) == layout.width]
     absent = {*MISSING, *reading.na}
-    plain = set()
+    plain = {}
     for index, column in enumerate(zip(*rows[: max(2, 2000 // layout.width)], strict=True)):
         present = [cell for cell in column if cell not in absent]
         if not all(map(is_plain, present)):
             continue
-        if doubtful and not any(map(dialect.decimal_mark, present)):
+        proof = next(filter(proven_mark, present), "")
+        if doubtful and not proof:
             continue
         pattern = reading.date_format
         if not (pattern and present and patterned(pl.Series(present[:1]), pattern)[0]):
-            plain.add(index)
-    return frozenset(plain)
+            plain[index] = proof
+    return plain

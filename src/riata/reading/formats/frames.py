@@ -26,6 +26,9 @@ class FrameChunk(Chunk):
     def locate(self, rows: Sequence[int]) -> list[str]:
         return [f"row {row + 1 if self.numbers is None else self.numbers[row]}" for row in rows]
 
+    def lines(self, rows: Sequence[int]) -> list[int] | None:
+        return None if self.numbers is None else self.numbers.gather(list(rows)).to_list()
+
 
 @dataclass(frozen=True)
 class PartitionChunk(Chunk):

@@ -85,6 +85,7 @@ def _span(references: Iterable[tuple[bytes, ...]]) -> int:
 
 def _read_sheet(book: Any, origin: str, request: OpenRequest) -> Source:
     sheet, text, notes = _choose_sheet(book, origin, request)
+    text = text[: request.reading.last_row]
     skipped = request.reading.skip_rows or 0
     rows = _rows(text, skipped)
     layout = find_layout(rows, request, origin, "row")
@@ -96,7 +97,7 @@ def _read_sheet(book: Any, origin: str, request: OpenRequest) -> Source:
     chunks = []
     possible_total, decimal = None, ""
     if text.height:
-        frame, decimal = _typed(book, sheet, start, text, request.reading.decimal)
+        frame, decimal = _typed(book, sheet, start, text, request.reading.decimal_mark)
         frame.columns = names
         numbers = pl.int_range(start + 1, start + 1 + text.height, eager=True)
         if not request.keep_every_row:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from riata.reading.locating.layout import TableLayout
 from riata.reading.locating.rows import ABSENT, is_comment, is_prose, is_remark, is_value
 from riata.reading.source import OpenRequest, shown
+from riata.reading.types.numbers import plain_value
 
 _TOTAL = re.compile(
     r"(?:(?:grand |sub)?totals?|totale|sum|summe|gesamt|average|mean)(?: ?\(.*\))?:?", re.IGNORECASE
@@ -117,5 +118,4 @@ def _dwarfs(cells: list[str], previous: list[str], layout: TableLayout) -> bool:
 
 
 def _size(cell: str) -> float:
-    plain = re.fullmatch(r"-?(\d+)(?:[.,](\d+))?", cell)
-    return float(f"{plain[1]}.{plain[2] or 0}") if plain else 0.0
+    return abs(plain_value(cell) or 0.0)

@@ -21,6 +21,7 @@ from riata.reading.locating.rows import (
     usual_width,
 )
 from riata.reading.source import OpenRequest, fold, is_unnamed, shown
+from riata.reading.types.numbers import plain_value
 
 SAMPLE_ROWS = 100
 _SAMPLE_COLUMNS = 60
@@ -152,7 +153,7 @@ class _Shape:
             return False
         below = [other for other in self.later if other != row]
         cells = [cell for other in below for cell in self._telling(other)]
-        numbers = [float(cell) for cell in cells if re.fullmatch(r"-?\d+(\.\d+)?", cell)]
+        numbers = [value for value in map(plain_value, cells) if value is not None]
         whole = all(number.is_integer() for number in run)
         if whole and all(1900 <= number <= 2100 for number in run):
             return (

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from riata.reading.types.cells import CURRENCY, MISSING, PLACEHOLDERS, UNIT
+from riata.reading.types.cells import MISSING, PLACEHOLDERS
+from riata.reading.types.numbers import possible_marks
 
-_VALUE = re.compile(
-    rf"[-+(−]?{CURRENCY}? *[-+(]?[.,]?\d+(?:[-+.,:/'T]\d+|\s\d{{3}}|(?<=\d\d) \d\d?:\d\d)*\.?"
-    rf"(?:[eED][-+]?\d+)?(?: ?{UNIT})?[-)]?|[-+]?[iI]nf(?:inity)?"
+# Looser than the parsers of dates and times, which cannot be asked about one cell at a time.
+_OTHER_VALUE = re.compile(
+    r"[-+]?\d+(?:[-+.,:/T]\d+|(?<=\d\d) \d\d?:\d\d)+(?: ?[A-Za-z]{1,4})?|[-+]?[iI]nf(?:inity)?"
     r"|(?:\d\d?[- ][A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?,)[- ]\d{2,4}|\d\d[A-Za-z]{3}\d{4}"
 )
 _REMARK = re.compile(
@@ -29,7 +30,19 @@ class Row(NamedTuple):
 
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number, a date or a time."""
-    return _VALUE.fullmatch(cell) is not None
+    return cell.isdecimal() or bool(possible_marks(cell) or _OTHER_VALUE.fullmatch(cell))
+
+
+def is_heading(cells: Sequence[str]) -> bool:
+    """Whether a row could be a header: several different words, and no value."""
+    words = {cell.strip() for cell in cells} - ABSENT
+    return len(words) > 1 and not any(map(is_value, words))
+
+
+def is_title(cells: Sequence[str]) -> bool:
+    """Whether a row has one cell, which is no value."""
+    filled = [cell for cell in map(str.strip, cells) if cell]
+    return len(filled) == 1 and not is_value(filled[0])
 
 
 def is_comment(cells: Sequence[str]) -> bool:

@@ -5,8 +5,10 @@ names no line in its errors, so any doubt sends that range to the csv module ins
 """
 
 import re
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -15,12 +17,15 @@ import polars as pl
 
 from riata.errors import InputError
 from riata.reading.files import File, not_text
-from riata.reading.locating.rows import is_comment
-from riata.reading.source import BLANKS, Chunk
+from riata.reading.locating.rows import is_comment, is_heading, is_title, is_value
+from riata.reading.source import BLANKS, Chunk, second_table
 from riata.reading.text import dialect
 from riata.reading.types.cells import MISSING
+from riata.wording import counted, plural
 
 RANGE_BYTES = 2**24
+_LINES_SHOWN = 8
+_RECENT_ROWS = 6  # enough to reach back past a title and the notes above it
 _SWAPPED_MARKS = bytes.maketrans(b",.", b".,")
 _Text = TypeVar("_Text", pl.Expr, pl.Series)
 
@@ -32,6 +37,7 @@ class TextChunk(Chunk):
     stop: int
     separator: str
     plain: frozenset[int]  # columns that began with plain numbers
+    unproven: frozenset[int]  # those of them whose mark might yet be one of thousands
     decimal: str  # the mark of those numbers
     header: list[str] | None  # skipped if it comes again, as where files were joined
     needed: int  # fields that a row must have: the rest are unnamed and empty
@@ -48,6 +54,22 @@ class TextChunk(Chunk):
             raise InputError(f"{self.origin} changed while it was being read.")
         numeric = {self.names[index] for index in self.plain}.intersection(names)
         numeric.difference_update(verbatim)
+        frame = self._read(data, names, numeric)
+        unproven = numeric.intersection(self.names[index] for index in self.unproven)
+        if doubtful := _could_be_thousands(frame[sorted(unproven)]):
+            frame = self._read(data, names, numeric.difference(doubtful))
+        return frame
+
+    def locate(self, rows: Sequence[int]) -> list[str]:
+        return [f"line {line}" for line in self.lines(rows)]
+
+    def lines(self, rows: Sequence[int]) -> list[int]:
+        records = self._records(self.file.read(self.start, self.stop))
+        lines = [line for line, _ in islice(records, max(rows, default=0) + 1)]
+        first = self._first_line()
+        return [first + lines[min(row, len(lines) - 1)] for row in rows]
+
+    def _read(self, data: bytes, names: Sequence[str], numeric: Collection[str]) -> pl.DataFrame:
         frame = self._read_quickly(data, numeric)
         if frame is not None:
             return frame[list(names)]
@@ -57,12 +79,6 @@ class TextChunk(Chunk):
         return pl.DataFrame(
             [self._cast(each) if each.name in numeric else each for each in columns]
         )
-
-    def locate(self, rows: Sequence[int]) -> list[str]:
-        records = self._records(self.file.read(self.start, self.stop))
-        lines = [line for line, _ in islice(records, max(rows, default=0) + 1)]
-        first = self._first_line()
-        return [f"line {first + lines[min(row, len(lines) - 1)]}" for row in rows]
 
     def _read_quickly(self, data: bytes, numeric: Collection[str]) -> pl.DataFrame | None:
         separator = self.separator.encode()
@@ -101,14 +117,26 @@ class TextChunk(Chunk):
         swap = self.decimal == "," and bool(numeric)
         marks = _SWAPPED_MARKS if swap else None
         markers = [each.encode().translate(marks).decode() for each in markers]
+        parse = partial(
+            pl.read_csv,
+            data.translate(marks) if swap else data,
+            has_header=False,
+            separator=self.separator.encode().translate(marks).decode(),
+            schema={name: pl.Float64 if name in numeric else pl.String for name in self.names},
+        )
         try:
-            frame = pl.read_csv(
-                data.translate(marks) if swap else data,
-                has_header=False,
-                separator=self.separator.encode().translate(marks).decode(),
-                schema={name: pl.Float64 if name in numeric else pl.String for name in self.names},
-                null_values=markers if numeric and markers else None,
-            )
+            if len(markers) == 1 and numeric:
+                frame = parse(null_values=dict.fromkeys(numeric, markers[0]))
+            else:
+                frame = parse(null_values=markers if numeric and markers else None)
+                # Several markers cannot be kept to some columns, and in text NA may be a label.
+                gaps = [
+                    at
+                    for at, each in enumerate(frame)
+                    if each.name not in numeric and each.has_nulls()
+                ]
+                if numeric and gaps and "NA" in markers:
+                    frame = frame.with_columns(parse(columns=gaps))
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
         return frame.with_columns(_swapped(pl.col(pl.String))) if swap else frame
@@ -116,39 +144,69 @@ class TextChunk(Chunk):
     def _read_carefully(self, data: bytes) -> pl.DataFrame:
         width = len(self.names)
         cells: list[str] = []
+        ragged: list[tuple[int, int]] = []  # the line and the number of fields
         for line, fields in self._records(data):
             if len(fields) != width:
                 if len(fields) < self.needed or any(map(str.strip, fields[width:])):
-                    raise InputError(
-                        f"{self.origin}, line {self._first_line() + line}: found {len(fields)} "
-                        f"field{'s' * (len(fields) != 1)} where the table has {width}. Correct or "
-                        "remove that line, or pass --separator or --skip-rows if the table was "
-                        "misread."
-                    )
+                    ragged.append((self._first_line() + line, len(fields)))
                 fields = (fields + [""] * width)[:width]
             cells += fields
+        if ragged:
+            raise self._ragged_rows(ragged)
         flat = pl.Series(cells, dtype=pl.String)
         return pl.DataFrame(
             {name: flat.gather_every(width, at) for at, name in enumerate(self.names)}
         )
 
+    def _ragged_rows(self, ragged: Sequence[tuple[int, int]]) -> InputError:
+        (line, fields), *others = ragged
+        lines = ", ".join(str(line) for line, _ in others[:_LINES_SHOWN])
+        lines += f" and {len(others) - _LINES_SHOWN:,} more" * (len(others) > _LINES_SHOWN)
+        also = f" So too on {plural(len(others), 'line', 'lines')} {lines}." * bool(others)
+        return InputError(
+            f"{self.origin}, line {line}: found {counted(fields, 'field')} where the table has "
+            f"{len(self.names)}.{also} Correct or remove {plural(len(ragged), 'it', 'them')}, or "
+            "pass --separator or --skip-rows if the table was misread."
+        )
+
     def _records(self, data: bytes) -> Iterator[tuple[int, list[str]]]:
         """The records that are rows of the table."""
         width = len(self.names)
+        recent: deque[tuple[int, list[str]]] = deque(maxlen=_RECENT_ROWS)
         try:
             for line, fields in dialect.records(decoded_lines(data, self.origin), self.separator):
                 if not any(map(str.strip, fields)):
                     if self.keep_empty_rows and (len(fields) > 1 or width == 1):
                         yield line, [""] * width
-                elif self._is_header(fields):
-                    continue
                 elif len(fields) == width or not is_comment(fields):
-                    yield line, fields
+                    repeats = self._is_header(fields)
+                    if recent and (repeats or not len(fields) == len(recent[-1][1]) == width):
+                        self._refuse_second_table(recent, line, fields, repeats)
+                    if not repeats:
+                        recent.append((line, fields))
+                        yield line, fields
         except dialect.UnclosedQuote as error:
             raise InputError(
                 f"{self.origin}, line {self._first_line() + error.args[0]}: a quotation mark "
                 "opens a field and is not closed. Close or remove it."
             ) from None
+
+    def _refuse_second_table(
+        self, recent: Sequence[tuple[int, list[str]]], line: int, fields: list[str], repeats: bool
+    ) -> None:
+        """A header after a title starts another table, as does one with other fields.
+
+        The table's own header alone `repeats` where files were joined.
+        """
+        if not is_heading(fields):
+            return
+        has_title = is_title(recent[-1][1])
+        if not (has_title or (not repeats and len(fields) != len(self.names))):
+            return
+        if above := [at for at, cells in recent if any(map(is_value, map(str.strip, cells)))]:
+            first = self._first_line()
+            place = f"{self.origin}, line {first + (recent[-1][0] if has_title else line)}"
+            raise second_table(place, [first + above[-1], first + line])
 
     @staticmethod
     def _may_repeat_header(frame: pl.DataFrame, header: list[str]) -> bool:
@@ -207,6 +265,19 @@ def cuts(file: File, start: int, stop: int, step: int, separator: str) -> Iterat
             yield (start := end)
     if stop > start:
         yield stop
+
+
+def _could_be_thousands(frame: pl.DataFrame) -> list[str]:
+    """The columns that may have been written like 850 and 1.680, so must be judged as text."""
+    frame = frame.select(pl.col(pl.Float64))
+    greatest = frame.max().row(0) if frame.width else ()
+    pairs = zip(frame.get_columns(), greatest, strict=True)
+    doubtful = []
+    for column in (column for column, size in pairs if 100 <= (size or 0) < 1000):
+        is_whole = column == column.round()
+        if not is_whole.all() and (is_whole & (column >= 100)).any():
+            doubtful += [column.name] * (column == column.round(3)).all()
+    return doubtful
 
 
 def _swapped(text: _Text) -> _Text:

@@ -8,14 +8,12 @@ from types import ModuleType
 
 from riata.reading.locating.rows import Row, is_comment, is_value, usual_width
 from riata.reading.source import BLANKS, fold
+from riata.reading.types.numbers import possible_marks, proven_mark
 
 ONE_COLUMN = "\x1f"
 """A separator that no text holds."""
 
 SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", BLANKS: "blanks"}
-_POINT = re.compile(r"\d\.(?:\d\d?|\d{4,})\b(?![.:])|\b0\.\d|\d{4}\.\d|,\d{3}[,.]\d")
-_COMMA = re.compile(r"\d,(?:\d\d?|\d{4,})\b(?!,)|\b0,\d|\d{4},\d|\.\d{3}[,.]\d")
-_NUMBER = re.compile(r"\W*\d+(?:[., ]\d{3}|,\d\d(?=,))*(?:[.,]\d+)?(?:[eE][-+]?\d+)?\D*")
 
 
 def _private_csv() -> ModuleType:
@@ -85,7 +83,7 @@ def find_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
         # Left inside cells, these are likelier to be separators that were missed than text.
         unsplit = sum(map("".join(cells).count, "\t;|"))
         if separator == BLANKS:
-            unsplit += sum("," in cell and not _NUMBER.fullmatch(cell) for cell in cells)
+            unsplit += sum("," in cell and not possible_marks(cell) for cell in cells)
         values = sum(map(is_value, cells)) / max(len(cells) + 2 * unsplit, 1)
         # A header may be one field short, and the rows of a table may be ragged by a little.
         near = sum(len(row.cells) > 1 and abs(len(row.cells) - width) == 1 for row in rows)
@@ -117,19 +115,10 @@ def _is_headed(rows: Sequence[Row], width: int) -> bool:
 
 
 def _is_several_numbers(cell: str) -> bool:
-    return (
-        is_value(cell) and re.search(r"\d,[-.\d]", cell) is not None and not _NUMBER.fullmatch(cell)
-    )
-
-
-def decimal_mark(cell: str) -> str:
-    """The decimal mark that a cell proves: none for 12, for 1,234 or for what is no number."""
-    if not _NUMBER.fullmatch(cell):
-        return ""
-    return "." if _POINT.search(cell) else "," if _COMMA.search(cell) else ""
+    return is_value(cell) and bool(re.search(r"\d,[-.\d]", cell)) and not possible_marks(cell)
 
 
 def decimal_marks(rows: Sequence[Row]) -> set[str]:
     """The decimal marks that some rows prove."""
     marked = (cell for row in rows for cell in row.cells if "." in cell or "," in cell)
-    return set(map(decimal_mark, islice(marked, 400))) - {""}
+    return set(map(proven_mark, islice(marked, 400))) - {""}

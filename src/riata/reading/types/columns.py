@@ -8,10 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from riata.reading.source import Chunk, ChunkHolder, Reading, Source
-from riata.reading.types.column_format import ColumnFormat, check_pattern, convert
+from riata.reading.source import Chunk, ChunkHolder, Reading, Source, shown
+from riata.reading.types import dates
+from riata.reading.types.column_format import ColumnFormat, check_pattern
+from riata.reading.types.conversion import convert
+from riata.reading.types.decimal_marks import DecimalMarks
+from riata.reading.types.findings import Findings
 from riata.reading.types.inference import Inference
-from riata.reading.types.spellings import Tally, merged, tally
+from riata.reading.types.tally import Tally, merged, tally
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
@@ -99,11 +103,12 @@ def read_columns(
     verbatim = labels | {
         name for name, form in trained.items() if form.kind != "number" or form.decimal == doubtful
     }
-    count = partial(tally, labels=labels, na=na, pattern=pattern)
+    percentages = {name for name, form in trained.items() if form.unit == "%"}
+    count = partial(tally, labels=labels, na=na, pattern=pattern, percentages=percentages)
 
     stored = [] if mapper else [chunk.cells(names, verbatim) for chunk in chunks]
     if mapper:
-        total = _tally_streamed(chunks, names, verbatim, labels, count, mapper)
+        total = _tally_streamed(chunks, names, verbatim, labels & trained.keys(), count, mapper)
     else:
         total = merged(map(count, stored, chunks))
     # A column that is plain in one chunk and not in another is judged on all its text, so that
@@ -111,8 +116,7 @@ def read_columns(
     mixed = [
         name
         for name in names
-        if len(total.stored[name] - {"empty"}) > 1 and name not in labels
-        if "text" not in total.stored[name]
+        if name not in labels and _needs_spelling(total.stored[name] - {"empty"}, trained.get(name))
     ]
     if mixed:
         verbatim |= set(mixed)
@@ -121,11 +125,7 @@ def read_columns(
         for index, frame in enumerate(stored):
             stored[index] = frame.with_columns(chunks[index].cells(mixed, verbatim))
 
-    first = sources[0]
-    inference = Inference(
-        reading, first.separator, _table_decimal(sources, total), first.decimal or "."
-    )
-    formats = _formats(names, total, labels, trained, inference, "\n".join(na))
+    formats, notes = _formats(sources, names, total, labels, trained, reading, "\n".join(na))
     if mapper:
         parts: list[Part] = [StreamedPart(each, formats, frozenset(verbatim)) for each in chunks]
         spans = [[(chunk, 0, np.iinfo(np.int32).max)] for chunk in chunks]
@@ -133,14 +133,14 @@ def read_columns(
         for index, chunk in enumerate(chunks):
             stored[index] = convert(stored[index], formats, chunk)
         parts, spans = _sliced(stored, chunks, max(part_bytes // (8 * max(len(names), 1)), 1))
-    return TypedColumns(formats, inference.notes, parts, spans, len(sources) > 1)
+    return TypedColumns(formats, notes, parts, spans, len(sources) > 1)
 
 
 def _tally_streamed(
     chunks: Sequence[Chunk],
     names: Sequence[str],
     verbatim: Collection[str],
-    labels: Collection[str],
+    settled: Collection[str],
     count: Callable[[pl.DataFrame, Chunk], Tally],
     mapper: Mapper,
 ) -> Tally:
@@ -149,7 +149,7 @@ def _tally_streamed(
     previews = [(chunk.preview(names), chunk) for chunk in one_a_file]
     known = merged(count(preview, chunk) for preview, chunk in previews if preview is not None)
     if all(preview is not None for preview, _ in previews):
-        names = [name for name in names if "written" in known.stored[name] and name not in labels]
+        names = [name for name in names if "written" in known.stored[name] and name not in settled]
     if not names:
         return known
     return merged([known, merged(mapper(partial(_tally_chunk, names, verbatim, count), chunks))])
@@ -164,44 +164,63 @@ def _tally_chunk(
     return count(chunk.cells(names, verbatim), chunk)
 
 
-def _table_decimal(sources: Sequence[Source], total: Tally) -> str:
-    """The decimal mark of the whole table, if it shows just one."""
-    marks = {source.decimal for source in sources}
-    for spellings in total.spellings.values():
-        tags = {spelling.tag for spelling in spellings.values()}
-        marks |= set() if "word" in tags else tags
-    marks &= {".", ","}
-    return marks.pop() if len(marks) == 1 else ""
+def _needs_spelling(kinds: set[str], habit: ColumnFormat | None) -> bool:
+    """Whether a column that is stored, at least in part, with a type must be judged as text."""
+    if "nested" in kinds or kinds <= {"written"}:
+        return False
+    if habit and (kinds != {habit.kind} or habit.unit == "%"):
+        return True
+    return len(kinds) > 1 and "text" not in kinds
 
 
 def _formats(
+    sources: Sequence[Source],
     names: Sequence[str],
     total: Tally,
     labels: Collection[str],
     trained: Mapping[str, ColumnFormat],
-    inference: Inference,
+    reading: Reading,
     na: str,
-) -> dict[str, ColumnFormat]:
+) -> tuple[dict[str, ColumnFormat], list[str]]:
+    """Each column's format, and the notes. An error names all that stands in the way."""
+    first, findings = sources[0], Findings()
+    texts = {name: total.seen(name) for name in names if name in total.spellings}
+    parsed = [name for name in names if name not in texts and name not in labels]
+    marks = DecimalMarks.of(reading, sources, texts, parsed)
+    inference = Inference(reading, marks, findings, bool(first.separator) and first.decimal == ",")
+
     @cache
     def plain(kind: str) -> ColumnFormat:
-        if kind == "number" and inference.separator:
-            return ColumnFormat(kind, inference.plain_decimal, separator=inference.separator, na=na)
+        if kind == "number" and first.separator:
+            return ColumnFormat(kind, first.decimal or ".", separator=first.separator, na=na)
         return ColumnFormat(kind, na=na)
 
     formats = {}
     for name in names:
         kinds, habit = total.stored[name] - {"empty"}, trained.get(name)
-        if name in labels or ("text" in kinds and not habit):
+        if "nested" in kinds:
             form = plain("text")
-        elif "written" in kinds or len(kinds) > 1:
-            form = inference.format(name, list(total.spellings[name].values()), habit)
-        elif habit:
-            form = habit
-            inference.note_bare(name, habit)
+            findings.problems.append(
+                f"{first.name}: column {shown(name)} holds lists or other objects, not numbers, "
+                "dates or text. Leave it out with --drop."
+            )
+        elif name in labels or ("text" in kinds and not habit):
+            form = habit or plain("text")
+        elif name in texts or "written" in kinds:
+            form = inference.format(name, total.seen(name), habit)
         else:
-            form = plain(kinds.pop() if kinds else "number")
+            form = habit or plain(kinds.pop() if kinds else "number")
+            if form.kind == "date" and not habit:
+                form = replace(form, zone=total.zones.get(name, dates.LOCAL))
+        # Where empty cells mark what is missing, or the levels are declared, NA is one of them.
+        beside_blanks = name in total.with_na and name in total.with_blanks
+        if form.kind == "text" and not habit and (beside_blanks or "text" in kinds):
+            form = replace(form, na_is_label="NA" not in reading.na)
+            if beside_blanks and form.na_is_label:
+                findings.note("Read 'NA' as a label, since other cells are empty (--na)", name)
         formats[name] = form if form.na == na else replace(form, na=na)
-    return formats
+    findings.problems += filter(None, [marks.disagreement(first.name)])
+    return formats, findings.notes()
 
 
 def _sliced(

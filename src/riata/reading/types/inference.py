@@ -1,216 +1,204 @@
-"""From the tally of a column's spellings to its format, or to a message that asks for it."""
+"""From the tally of a column's spellings to its format, or to a question that asks for it."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from riata.errors import InputError
-from riata.reading.source import Reading, listed, shown
-from riata.reading.types import cells
-from riata.reading.types.column_format import CLOCK, ColumnFormat, misfit
-from riata.reading.types.spellings import EXAMPLES, Spelling
+from riata.reading.source import Reading, shown
+from riata.reading.types import cells, dates, numbers
+from riata.reading.types.column_format import CLOCK, ColumnFormat
+from riata.reading.types.conversion import misfit
+from riata.reading.types.date_styles import fitting_dates, with_date_style
+from riata.reading.types.decimal_marks import DecimalMarks
+from riata.reading.types.findings import Findings
+from riata.reading.types.spellings import EXAMPLES, NUMBERS, Spelling, count, examples, tagged
+from riata.reading.types.suffixes import could_be_fractions, fitting_numbers, with_suffixes
 
-NUMBERS = ("whole", ".", ",", ".?", ",?")
-DATES = ("date", "dmy", "mdy", "date?")
 STRAY_SHARE = 0.05
-"""Words rarer than this among numbers or dates are taken for mistakes, not for levels."""
+"""Cells rarer than this among numbers or dates are taken for mistakes, not for levels. Among
+measurements, which have many distinct values, twice as many are."""
 
-_MULTIPLIERS = ("k", "K", "M", "B", "bn", "mn")
-_POINT_CURRENCIES = ("$", "US$", "£", "¥", "₹")  # $1,234 is no price with three decimals
+_MARKERS = 3  # so few distinct words among measurements stand for missing values, however common
 _BOOLEANS = ({"true"}, {"false"}, *map(set, cells.TRUTHS))
+_UNTRAINED = ColumnFormat("number")
+_FIRST = {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first", "": ""}
 
 
 @dataclass
 class Inference:
-    """Decides the formats of one table's columns, and keeps a note of what it decided."""
+    """Decides the formats of one table's columns of text."""
 
     reading: Reading
-    separator: str
-    decimal: str  # the mark that the table shows as a whole, if it shows just one
-    plain_decimal: str  # the mark of the columns that came already parsed
-    _decisions: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-
-    @property
-    def notes(self) -> list[str]:
-        return [f"{decision}: {listed(names)}" for decision, names in self._decisions.items()]
+    marks: DecimalMarks
+    findings: Findings
+    comma_is_noted: bool  # for the whole file
 
     def format(
         self, name: str, seen: Sequence[Spelling], trained: ColumnFormat | None
     ) -> ColumnFormat:
-        """The format of a column of text. A `trained` format fixes the kind and the unit."""
-        present = [spelling for spelling in seen if spelling.tag != "placeholder"]
-        form = trained or self._kind(name, present, placeholders=len(present) < len(seen))
+        """The format of one column. A `trained` format fixes the kind and the unit."""
+        placeholders = tagged(seen, ["placeholder"])
+        seen = [spelling for spelling in seen if spelling.tag != "placeholder"]
+        form = trained or self._kind(name, seen, has_placeholders=bool(placeholders))
         if form.kind == "text":
             return form
         if form.kind == "boolean":
-            self._note_unknown_flags(name, present)
+            if unknown := sorted(examples(seen) - set(cells.FLAGS)):
+                decision = f"Read {shown(unknown[0])} as missing, being neither true nor false"
+                self.findings.note(decision, name)
             return form
-        for spelling in _tagged(seen, ["placeholder"]):
-            self._decisions[f"Read {shown(spelling.examples[0])} as missing"].append(name)
+        for spelling in placeholders:
+            self.findings.note(f"Read {shown(spelling.examples[0])} as missing", name)
+        question = ""
         if form.kind == "date":
-            form = self._date(name, present, form)
+            form, question = self._date(name, seen, form, trained=bool(trained))
         elif form.unit == CLOCK:
-            self._decisions["Read times as hours"].append(name)
+            self.findings.note("Read times as hours", name)
         else:
-            form = self._number(name, present, form)
-        fitting = _fitting(present, form)
-        for spelling in present:
-            if spelling not in fitting and not _examples([spelling]) <= {"true", "false"}:
-                raise misfit(spelling.chunk, spelling.row, name, spelling.examples[0], form)
-        return form
-
-    def note_bare(self, name: str, form: ColumnFormat) -> None:
-        """A spreadsheet stores 5% as 0.05, so say how a number without its sign is taken."""
-        if form.unit == "%":
-            self._decisions["Read numbers without a % sign as percentages (5 is 5%)"].append(name)
-
-    def _kind(self, name: str, seen: Sequence[Spelling], placeholders: bool) -> ColumnFormat:
-        if not seen:
-            return ColumnFormat("text" if placeholders else "number")
-        if not placeholders and _examples(seen) in _BOOLEANS:
-            return ColumnFormat("boolean")
-        candidates = [ColumnFormat("number", unit=_shared_unit(seen)), ColumnFormat("date")]
-        if _tagged(seen, ["clock"]):
-            candidates.append(ColumnFormat("number", unit=CLOCK))
-        form = max(candidates, key=lambda form: _count(_fitting(seen, form)))
-        fitting = _fitting(seen, form)
-        strays = [spelling for spelling in seen if spelling not in fitting]
-        rare = _count(strays) <= max(1, STRAY_SHARE * _count(seen)) and (
-            _count(fitting) > _count(strays)
-        )
-        like_markers = len(_examples(strays)) <= 3 and len(_examples(fitting)) >= EXAMPLES
-        if not strays or rare or like_markers:
+            form, question = self._number(name, seen, trained)
+        if question:
+            self.findings.problems.append(question)
             return form
-        numbers = _tagged(seen, NUMBERS)
-        if len(numbers) == len(seen) and len(_examples(seen)) >= EXAMPLES:
-            self._decisions["Read as labels, since the numbers' units differ"].append(name)
-        elif _count(fitting) >= _count(strays) and not form.unit.isalpha():
-            self._decisions["Read as labels, since words are mixed with the values"].append(name)
+        return self._with_strays(name, seen, form, trained=bool(trained))
+
+    def _kind(self, name: str, seen: Sequence[Spelling], has_placeholders: bool) -> ColumnFormat:
+        """The kind that reads the most cells, if the others are few; and otherwise text."""
+        if not seen:
+            return ColumnFormat("text" if has_placeholders else "number")
+        if not has_placeholders and examples(seen) in _BOOLEANS:
+            return ColumnFormat("boolean")
+        # Either decimal mark will do here: a column that has both still holds numbers.
+        unmarked = [replace(each, tag="whole") if each.tag in ".," else each for each in seen]
+        mark = self.marks.of_table or "."
+        number = with_suffixes(unmarked, ColumnFormat("number", mark), trained=False)
+        candidates = [number, ColumnFormat("date")]
+        candidates += [ColumnFormat("number", unit=CLOCK)] * _could_be_hours(seen)
+        form = max(candidates, key=lambda form: count(_split(unmarked, form)[0]))
+        fitting, strays = _split(unmarked, form)
+        if not strays or _are_few(strays, fitting):
+            return form
+        if len(tagged(seen, NUMBERS)) == len(seen) and len(examples(seen)) >= EXAMPLES:
+            if question := _question_of_scale(name, seen):
+                self.findings.problems.append(question)
+            self.findings.note("Read as labels, since the numbers' units differ", name)
+        elif count(fitting) >= count(strays) and not form.unit.isalpha():
+            self.findings.note("Read as labels, since words are mixed with the values", name)
         return ColumnFormat("text")
 
-    def _number(self, name: str, seen: Sequence[Spelling], form: ColumnFormat) -> ColumnFormat:
-        # A sheet stores prices as bare numbers, and writes the currency when it saves them as text.
-        if not form.unit and re.fullmatch(cells.CURRENCY, unit := _shared_unit(seen)):
-            form = replace(form, unit=unit)
-        decimal = self.reading.decimal or self._decimal(name, seen, form)
-        other = ",?" if decimal == "." else ".?"
-        grouped = any(spelling.grouped or spelling.tag == other for spelling in seen)
-        noted = self.separator and self.plain_decimal == ","  # once, for the whole file
-        if decimal == "," and _tagged(seen, [",", ",?"]) and not noted:
-            self._decisions["Read with a decimal comma (--decimal)"].append(name)
-        if grouped:
-            self._decisions["Read with thousands marks (--decimal)"].append(name)
-        if any(spelling.unit for spelling in seen):
-            self._decisions[f"Read as numbers in {form.unit} (--categorical)"].append(name)
-        elif seen:
-            self.note_bare(name, form)
-        return replace(form, decimal=decimal, grouped=grouped, separator=self.separator)
+    def _number(
+        self, name: str, seen: Sequence[Spelling], trained: ColumnFormat | None
+    ) -> tuple[ColumnFormat, str]:
+        habit = trained or _UNTRAINED
+        decimal, question = self.marks.choose(name, seen, habit)
+        form = with_suffixes(seen, replace(habit, decimal=decimal), trained=bool(trained))
+        read = fitting_numbers(seen, form)
+        self.marks.record(name, read, decimal, habit)
+        thousands = numbers.other_mark(decimal or ".") + "?"
+        grouped = any(spelling.grouped or spelling.tag == thousands for spelling in read)
+        with_comma = decimal == "," and tagged(read, [",", ",?"]) and not self.comma_is_noted
+        suffixed = [spelling for spelling in read if spelling.suffix]
+        multiplied = [each.examples[0] for each in suffixed if form.factor(each.suffix) != 1]
+        decisions = {
+            "Read with a decimal comma (--decimal)": with_comma,
+            "Read with thousands marks (--decimal)": grouped,
+            f"Read as numbers in {form.unit} (--categorical)": form.unit and suffixed,
+            f"Multiplied out {shown(''.join(multiplied[:1]))} and the like": multiplied,
+            "Left out the flags after numbers (--categorical)": form.flagged and suffixed,
+            "Read numbers without a % sign as percentages (5 is 5%)": (
+                form.unit == "%" and read and not suffixed
+            ),
+        }
+        for decision in filter(decisions.get, decisions):
+            self.findings.note(decision, name)
+        if not question and could_be_fractions(read, form):
+            first = next(spelling for spelling in read if spelling.high)
+            question = (
+                f"{first.place}: column {shown(name)} held percentages such as 5% in training, "
+                "but has bare numbers here that could be fractions, as a workbook stores 5% as "
+                "0.05. Write them as text with their % signs; saving a sheet as CSV does so."
+            )
+        return replace(form, grouped=grouped, separator=self.marks.separator), question
 
-    def _decimal(self, name: str, seen: Sequence[Spelling], trained: ColumnFormat) -> str:
-        """The column's own evidence decides; then the rest of the table and the training file."""
-        points, commas = _count(_tagged(seen, ["."])), _count(_tagged(seen, [","]))
-        if points or commas:
-            return "," if commas > points else "."
-        doubtful = _tagged(seen, [",?", ".?"])
-        if not doubtful:
-            return self.decimal
-        habit = trained.decimal if trained.separator == self.separator else ""
-        only_points = not _tagged(seen, [",?"])
-        if self.decimal:
-            if habit in ("", self.decimal):
-                return self.decimal
-        elif habit:
-            if habit == "." or trained.grouped or not _tagged(seen, [".?"]):
-                return habit
-        elif self.separator != ";" and (only_points or trained.unit in _POINT_CURRENCIES):
-            return "."
-        first = doubtful[0]
-        raise InputError(
-            f"{_place(first)}: {shown(first.examples[0])} in column {shown(name)} could have a "
-            "decimal mark or a thousands mark. Pass --decimal . or --decimal , to name the "
-            "decimal mark."
-        )
+    def _date(
+        self, name: str, seen: Sequence[Spelling], form: ColumnFormat, *, trained: bool
+    ) -> tuple[ColumnFormat, str]:
+        pattern = self.reading.date_format or ""
+        form, question = with_date_style(name, seen, form, pattern, trained=trained)
+        self.findings.note(f"Read as dates{_FIRST[form.order]} (--date-format)", name)
+        if form.last_year not in (0, dates.POSIX_LAST_YEAR):
+            years = f"{form.last_year - 99} to {form.last_year}"
+            self.findings.note(f"Read two-digit years as {years}", name)
+        if re.fullmatch(dates.OFFSET, form.zone) and any(each.suffix == "+00:00" for each in seen):
+            self.findings.note(f"Moved times from UTC to {form.zone}, as most in training", name)
+        return form, question
 
-    def _date(self, name: str, seen: Sequence[Spelling], form: ColumnFormat) -> ColumnFormat:
-        pattern = self.reading.date_format or form.pattern
-        order = form.order
-        if "%d" in pattern and "%m" in pattern and not pattern.startswith("%Y"):
-            order = "dmy" if pattern.index("%d") < pattern.index("%m") else "mdy"
-        days, months = _count(_tagged(seen, ["dmy"])), _count(_tagged(seen, ["mdy"]))
-        if not order and (days or months):
-            order = "dmy" if days >= months else "mdy"
-        if not order and (doubtful := _tagged(seen, ["date?"])):
-            cell = doubtful[0].examples[0]
-            if not re.match(r"\d+\.\d+\.\d{4}", cell):  # nobody writes month.day.year
-                raise InputError(
-                    f"{_place(doubtful[0])}: {shown(cell)} in column {shown(name)} could have the "
-                    "day or the month first. Pass --date-format %d/%m/%Y or --date-format %m/%d/%Y."
-                )
-            order = "dmy"
-        first = {"dmy": ", day first", "mdy": ", month first", "": ""}[order]
-        self._decisions[f"Read as dates{first} (--date-format)"].append(name)
-        return replace(form, order=order, pattern=pattern)
-
-    def _note_unknown_flags(self, name: str, seen: Sequence[Spelling]) -> None:
-        if unknown := sorted(_examples(seen) - set(cells.FLAGS)):
-            decision = f"Read {shown(unknown[0])} as missing, being neither true nor false"
-            self._decisions[decision].append(name)
+    def _with_strays(
+        self, name: str, seen: Sequence[Spelling], form: ColumnFormat, *, trained: bool
+    ) -> ColumnFormat:
+        """Let a few cells that the format cannot read be missing, and refuse more."""
+        fitting, strays = _split(seen, form)
+        if form.kind == "number" and form.unit != CLOCK:
+            strays = [each for each in strays if not examples([each]) <= {"true", "false"}]
+        if not strays:
+            return form
+        tolerable = _are_few(strays, fitting)
+        if trained and not tolerable:
+            # New rows keep their totals and footnotes, and may be any few of the training rows.
+            words = count(tagged(strays, ["word"])) == count(strays) < count(fitting)
+            tolerable = words or (form.lenient and len(examples(strays)) < EXAMPLES)
+        if tolerable and not self.reading.strict:
+            self.findings.unreadable[name] = strays
+        else:
+            first, more = strays[0], count(strays) - 1
+            others = f" The column has {more:,} more that cannot be read." * bool(more)
+            self.findings.problems.append(
+                misfit(first.place, name, first.examples[0], form) + others
+            )
+        return replace(form, lenient=True)
 
 
-def _fitting(seen: Sequence[Spelling], form: ColumnFormat) -> list[Spelling]:
-    """The spellings that a format can read."""
+def _split(seen: Sequence[Spelling], form: ColumnFormat) -> tuple[list[Spelling], list[Spelling]]:
+    """The spellings that a format can read, and the strays."""
     if form.kind == "date":
-        wrong_order = {"dmy": "mdy", "mdy": "dmy"}.get(form.order)
-        return _tagged(seen, set(DATES) - {wrong_order})
-    if form.unit == CLOCK:  # 10.11.12 is tallied as a date
-        return [
-            spelling
-            for spelling in seen
-            if spelling.tag == "clock"
-            or all(re.fullmatch(r"\d\d?\.\d\d\.\d\d", cell) for cell in spelling.examples)
-        ]
-    wrong_mark = {".": ",", ",": "."}.get(form.decimal)
-    units = cells.unit_spellings(form.unit)
-    if form.unit.lstrip("$€£") not in _MULTIPLIERS:
-        units.add("")
-    fitting = [each for each in _tagged(seen, set(NUMBERS) - {wrong_mark}) if each.unit in units]
-    if form.unit == "%" and any(each.unit for each in fitting):  # beside 5%, 0.06 may be 6%
-        return [each for each in fitting if each.unit or not _are_fractions(each.examples)]
-    return fitting
+        fitting = fitting_dates(seen, form.order)
+    elif form.unit == CLOCK:
+        fitting = list(filter(_is_in_hours, seen))
+    else:
+        fitting = fitting_numbers(seen, form)
+    fits = set(map(id, fitting))
+    return fitting, [spelling for spelling in seen if id(spelling) not in fits]
 
 
-def _are_fractions(numbers: Sequence[str]) -> bool:
-    joined = " ".join(numbers)
-    return all(re.match(r"-?0?[.,]", each) for each in numbers) and bool(re.search("[1-9]", joined))
+def _are_few(strays: Sequence[Spelling], fitting: Sequence[Spelling]) -> bool:
+    measured = len(examples(fitting)) >= EXAMPLES
+    most = max(1, STRAY_SHARE * (1 + measured) * (count(strays) + count(fitting)))
+    is_rare = count(strays) <= most and count(strays) < count(fitting)
+    return is_rare or (measured and len(examples(strays)) <= _MARKERS)
 
 
-def _shared_unit(seen: Sequence[Spelling]) -> str:
-    """The unit on most numbers. A currency may be on only a few, as in accounts."""
-    counts: Counter[str] = Counter()
-    for spelling in _tagged(seen, NUMBERS):
-        counts[spelling.unit] += spelling.count
-    for unit, _ in counts.most_common(EXAMPLES):
-        alike = cells.unit_spellings(unit)
-        count = sum(counts[each] for each in alike)
-        if unit and (2 * count > counts.total() or re.fullmatch(cells.CURRENCY, unit)):
-            # One value with letters, such as 4WD, is a label.
-            with_unit = [spelling for spelling in seen if spelling.unit in alike]
-            return unit if len(_examples(with_unit)) > 1 or not unit.isalpha() else ""
-    return ""
+def _is_in_hours(spelling: Spelling) -> bool:
+    if spelling.tag in NUMBERS:
+        return dates.hours_in(spelling.suffix) is not None and not spelling.grouped
+    dotted = (re.fullmatch(r"\d\d?\.\d\d\.\d\d", cell) for cell in spelling.examples)
+    return spelling.tag == "clock" or all(dotted)  # 10.11.12 is tallied as a date
 
 
-def _tagged(seen: Sequence[Spelling], tags: Collection[str | None]) -> list[Spelling]:
-    return [spelling for spelling in seen if spelling.tag in tags]
+def _could_be_hours(seen: Sequence[Spelling]) -> bool:
+    """Times, or durations in hours and another unit. Without hours, m might be months."""
+    units = {dates.hours_in(spelling.suffix) for spelling in tagged(seen, NUMBERS)} - {None}
+    return bool(tagged(seen, ["clock"])) or (1 in units and len(units) > 1)
 
 
-def _count(seen: Sequence[Spelling]) -> int:
-    return sum(spelling.count for spelling in seen)
-
-
-def _examples(seen: Sequence[Spelling]) -> set[str]:
-    return {cell.lower() for spelling in seen for cell in spelling.examples}
-
-
-def _place(spelling: Spelling) -> str:
-    return f"{spelling.chunk.origin}, {spelling.chunk.locate([spelling.row])[0]}"
+def _question_of_scale(name: str, seen: Sequence[Spelling]) -> str:
+    """Ask about measurements of which some have one suffix, and the others none."""
+    bare = [spelling for spelling in seen if not spelling.suffix]
+    others = [spelling for spelling in seen if spelling.suffix]
+    if not bare or not others or len(others[0].suffix) < 2:  # 12A and 12 are codes
+        return ""
+    if not {each.suffix for each in others} <= numbers.unit_spellings(others[0].suffix):
+        return ""
+    return (
+        f"{others[0].place}: column {shown(name)} has {shown(others[0].examples[0])} beside "
+        f"{shown(bare[0].examples[0])}, which may be on another scale. Write all its numbers in "
+        f"one unit, or pass --categorical {shown(name)} if they are labels."
+    )

@@ -1,158 +1,169 @@
-"""A tally of how the cells of each column are spelled, which adds up over chunks."""
+"""The ways in which a column's cells are spelled: what each could be, and how many there are."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from riata.errors import InputError
-from riata.reading.source import Chunk, shown
-from riata.reading.types import cells
-from riata.reading.types.column_format import spelled, stored_kind
+from riata.reading.source import Chunk
+from riata.reading.types import cells, dates, numbers
 
 EXAMPLES = 12
 """Distinct cells kept of each spelling: enough to tell a few codes from a measurement."""
 
-_DATE_LIKE = "[0-9][-/.:,T 年년].*[0-9]|[- ][0-9]{4}$|[0-9][A-Za-z]{3}[0-9]{4}|^[A-Za-z]+-[0-9]{2}$"
+NUMBERS = ("whole", ".", ",", ".?", ",?")
+"""Tags of numbers. 'whole' reads the same under either decimal mark, '.' and ',' under that mark
+only, and '.?' and ',?' (1.234 and 1,234) under both, differently."""
+
+DATES = ("date", "dmy", "mdy", "date?", "ymd")
+"""Tags of dates. 'date' reads the same with the day or the month first, 'dmy' and 'mdy' in that
+order only, 'date?' in both, differently, and 'ymd' in neither. The other tags are 'clock',
+'placeholder' and 'word'."""
+
+KEY = ("tag", "suffix", "grouped", "alternative")
+_DATE_LIKE = "[0-9][-/.:,T 年년].*[0-9]|[- ][0-9]{4}$|[0-9][A-Za-z]{3}[0-9]{4}|" + dates.PERIOD
+_DURATION_LIKE = r"(?i)^pt?[0-9]|^[0-9.,]+ ?[dhm][a-z.,]* ?[0-9]"
+_NUMBER_LIKE = f"[0-9\uff10-\uff19]|^- *{numbers.CURRENCY}$|^{numbers.CURRENCY} *-$"
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """Cells of one column that the parsers treat alike.
-
-    Tags of numbers: 'whole' reads the same under either decimal mark, '.' and ',' under that
-    mark only, and '.?' and ',?' (1.234 and 1,234) under both, differently. Tags of dates: 'date'
-    reads the same in either order, 'dmy' and 'mdy' in that order only, and 'date?' in both,
-    differently. The rest: 'clock', 'placeholder' and 'word'.
-    """
+    """Cells of one column that the parsers treat alike."""
 
     tag: str
-    unit: str
-    grouped: bool
+    suffix: str  # of a number, or a time's offset from UTC
+    grouped: bool  # with thousands marks
+    alternative: str  # 'ymd' if a date may have its year first, 'date' if a number may be one
     count: int
     chunk: Chunk  # of the first such cell
     row: int
     examples: list[str]  # the first comes first
+    # The least and the greatest size of numbers other than 0, with a doubtful mark as decimal.
+    low: float | None
+    high: float | None
+    short_dates: frozenset[str]  # each date with a two-digit year, as 'a b c'
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return tuple(getattr(self, name) for name in KEY)
+
+    @property
+    def place(self) -> str:
+        return self.chunk.place(self.row)
+
+    def __add__(self, later: "Spelling") -> "Spelling":
+        sizes = [size for size in (self.low, self.high, later.low, later.high) if size]
+        return replace(
+            self,
+            count=self.count + later.count,
+            examples=list(dict.fromkeys(self.examples + later.examples))[:EXAMPLES],
+            low=min(sizes, default=None),
+            high=max(sizes, default=None),
+            short_dates=self.short_dates | later.short_dates,
+        )
 
 
-@dataclass
-class Tally:
-    """For each column, the kinds that it is stored as and the spellings of its text."""
-
-    stored: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    spellings: dict[str, dict[tuple[str, str, bool], Spelling]] = field(
-        default_factory=lambda: defaultdict(dict)
-    )
-
-    def add(self, name: str, new: Spelling) -> None:
-        key = (new.tag, new.unit, new.grouped)
-        if old := self.spellings[name].get(key):
-            examples = list(dict.fromkeys(old.examples + new.examples))[:EXAMPLES]
-            new = Spelling(*key, old.count + new.count, old.chunk, old.row, examples)
-        self.spellings[name][key] = new
+def tagged(seen: Iterable[Spelling], tags: Collection[str | None]) -> list[Spelling]:
+    return [spelling for spelling in seen if spelling.tag in tags]
 
 
-def merged(tallies: Iterable[Tally]) -> Tally:
-    total = Tally()
-    for one in tallies:
-        for name, kinds in one.stored.items():
-            total.stored[name] |= kinds
-        for name, spellings in one.spellings.items():
-            for spelling in spellings.values():
-                total.add(name, spelling)
-    return total
+def count(seen: Iterable[Spelling]) -> int:
+    return sum(spelling.count for spelling in seen)
 
 
-def tally(
-    stored: pl.DataFrame,
-    chunk: Chunk,
-    *,
-    labels: Collection[str],
-    na: Sequence[str],
-    pattern: str,
-    spell_all: bool = False,
-) -> Tally:
-    """Tally one chunk. Columns known to be `labels` need only a dtype that can be read."""
-    result = Tally()
-    written = []
-    for column, dtype in zip(stored.get_columns(), stored.dtypes, strict=True):
-        kind = stored_kind(dtype)
-        if kind == "other":
-            raise InputError(
-                f"{chunk.origin}: column {shown(column.name)} holds {dtype}, not numbers, dates "
-                "or text. Leave it out with --drop."
-            )
-        result.stored[column.name].add(kind)
-        if (kind == "written" or spell_all) and column.name not in labels:
-            written.append(spelled(column))
-    if not written or not stored.height:
-        return result
-    place = pl.col("place")
-    distinct = (
-        cells.labels(pl.concat(written), na)
-        .to_frame("cell")
-        .with_row_index("place")
-        .drop_nulls()
-        .group_by("cell", column=place // stored.height)
-        .agg(place.min(), count=pl.len())
-        .sort("place")
-    )
-    groups = (
-        _tagged(distinct, pattern)
-        .group_by("column", "tag", "unit", "grouped", maintain_order=True)
-        .agg(pl.col("count").sum(), place.first() % stored.height, pl.col("cell").head(EXAMPLES))
-        .sort("column", "place")
-    )
-    for index, tag, unit, grouped, count, row, examples in groups.iter_rows():
-        result.add(written[index].name, Spelling(tag, unit, grouped, count, chunk, row, examples))
-    return result
+def examples(seen: Iterable[Spelling]) -> set[str]:
+    """Distinct cells in lower case: all of them, if there are fewer than EXAMPLES."""
+    return {cell.lower() for spelling in seen for cell in spelling.examples}
 
 
-def _tagged(distinct: pl.DataFrame, pattern: str) -> pl.DataFrame:
-    """Add each cell's tag. A parser sees only cells that might suit it, as most are words."""
-    text = distinct["cell"]
-    tags = pl.repeat("word", len(text), eager=True)
-    units = pl.repeat("", len(text), eager=True)
-    grouped = pl.repeat(False, len(text), eager=True)
-    tags = tags.set(cells.is_placeholder(text), "placeholder")
-    tags = tags.set(cells.infinities(text).is_not_null(), "whole")
+def classified(text: pl.Series, pattern: str) -> pl.DataFrame:
+    """The fields of KEY for each cell, a number's `size` and any `short_date`.
 
-    at = text.str.contains(
-        f"[0-9\uff10-\uff19]|^- *{cells.CURRENCY}$|^{cells.CURRENCY} *-$"
-    ).arg_true()
-    timed = text[at].str.contains(":", literal=True)
-    at, later = at.filter(~timed), at.filter(timed)
+    A parser sees only cells that might suit it, as most are words. `pattern` is --date-format.
+    """
+    defaults: dict[str, str | bool] = {
+        "tag": "word",
+        "suffix": "",
+        "grouped": False,
+        "alternative": "",
+    }
+    found = {name: pl.repeat(value, len(text), eager=True) for name, value in defaults.items()}
+    found["size"] = pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
+    found["short_date"] = pl.repeat(None, len(text), dtype=pl.String, eager=True)
+
+    def record(at: pl.Series, fields: pl.DataFrame) -> pl.Series:
+        """Keep the fields of the cells that got a tag, and return the places of the others."""
+        known = fields["tag"].is_not_null()
+        for column in fields.filter(known) if known.any() else ():
+            found[column.name].scatter(at.filter(known), column)
+        return at.filter(~known)
+
+    found["tag"] = found["tag"].set(cells.is_placeholder(text), "placeholder")
+    found["tag"] = found["tag"].set(numbers.infinities(text).is_not_null(), "whole")
+    at = text.str.contains(_NUMBER_LIKE).arg_true()
+    has_colon = text[at].str.contains(":", literal=True)
+    at, timed = at.filter(~has_colon), at.filter(has_colon)
     if len(at):
-        parts = cells.amounts(text[at])
-        point, comma = cells.numbers(parts, "."), cells.numbers(parts, ",")
-        digits = pl.lit(parts["digits"])
-        either = pl.when(digits.str.contains(",")).then(pl.lit(",?")).otherwise(pl.lit(".?"))
-        found = _compared(point, comma, ("whole", ".", ","), either)
-        marks = pl.when(point.is_null()).then(digits.str.contains("[.' ]"))
-        tags.scatter(at, found.fill_null(tags[at]))
-        units.scatter(at, parts["unit"].set(found.is_null(), "").fill_null(""))
-        in_groups = marks.otherwise(digits.str.contains("[,' ]")) & ~found.str.ends_with("?")
-        grouped.scatter(at, pl.select(in_groups.fill_null(False)).to_series())
-        if not pattern:
-            at = at.filter(found.is_null() & text[at].str.contains(_DATE_LIKE))
-    at = pl.concat([at, later]).sort()
+        others = record(at, _as_numbers(text[at]))
+        like = text[others].str.contains(f"{_DURATION_LIKE}|(?-i){_DATE_LIKE}")
+        at = at if pattern else others.filter(like)
+    at = pl.concat([at, timed]).sort()
     if len(at):
-        first = second = cells.dates(text[at], True, pattern)
-        if not text[at].str.contains("^[0-9]{4}").all():
-            second = cells.dates(text[at], False, pattern)
-        found = _compared(first, second, ("date", "dmy", "mdy"), pl.lit("date?"))
-        if found.has_nulls():
-            found = found.set(found.is_null() & cells.hours(text[at]).is_not_null(), "clock")
-        tags.scatter(at, found.fill_null(tags[at]))
-    return distinct.with_columns(tag=tags, unit=units, grouped=grouped)
+        at = record(at, _as_dates(text[at], pattern))
+    if len(at):
+        clock = pl.when(dates.hours(text[at]).is_not_null()).then(pl.lit("clock"))
+        record(at, pl.select(tag=pl.when(found["tag"][at] == "word").then(clock)))
+    return pl.DataFrame(found)
+
+
+def _as_numbers(text: pl.Series) -> pl.DataFrame:
+    parts = numbers.amounts(text)
+    point, comma = pl.col("point"), pl.col("comma")
+    digits, suffix = pl.col("digits"), pl.col("suffix")
+    either = pl.when(digits.str.contains(",")).then(pl.lit(",?")).otherwise(pl.lit(".?"))
+    marks = pl.when(point.is_null()).then(digits.str.contains("[.' ]"))
+    size = pl.min_horizontal(point.abs(), comma.abs())
+    is_period = (suffix != "") & pl.lit(text).str.contains(dates.PERIOD)
+    parts = parts.with_columns(point=numbers.values(parts, "."), comma=numbers.values(parts, ","))
+    return parts.select(
+        tag=_compared(point, comma, ("whole", ".", ","), either),
+        suffix=suffix,
+        grouped=marks.otherwise(digits.str.contains("[,' ]")) & (point == comma).fill_null(True),
+        alternative=pl.when(is_period).then(pl.lit("date")).otherwise(pl.lit("")),
+        size=pl.when(size > 0).then(size),
+    )
+
+
+def _as_dates(text: pl.Series, pattern: str) -> pl.DataFrame:
+    if not pattern and (quick := dates.iso_times(text)) is not None:
+        return pl.select(tag=pl.when(quick.is_not_null()).then(pl.lit("date")))
+    parts = dates.date_parts(text)
+
+    def read(order: str) -> pl.Expr:
+        return pl.lit(dates.assembled(text, parts, dates.DateStyle(order, pattern)))
+
+    short = (pl.col("a").str.len_bytes() != 4) & (pl.col("c").str.len_bytes() <= 2)
+    day_first = read("dmy")
+    month_first = day_first if (parts["a"].str.len_bytes() == 4).all() else read("mdy")
+    year_first = dates.could_be_year_first()
+    if parts.select(year_first.any()).item():
+        year_first &= read("ymd").is_not_null()
+    tag = _compared(day_first, month_first, ("date", "dmy", "mdy"), pl.lit("date?"))
+    offsets = {each: dates.offset_text(each) for each in parts["offset"].drop_nulls().unique()}
+    return parts.select(
+        tag=tag.fill_null(pl.when(year_first).then(pl.lit("ymd"))),
+        suffix=pl.col("offset").replace_strict(offsets, default="", return_dtype=pl.String),
+        grouped=pl.lit(False),
+        alternative=pl.when(year_first).then(pl.lit("ymd")).otherwise(pl.lit("")),
+        short_date=pl.when(short).then(pl.concat_str("a", "b", "c", separator=" ")),
+    )
 
 
 def _compared(
-    first: pl.Series, second: pl.Series, tags: tuple[str, str, str], differing: pl.Expr
-) -> pl.Series:
+    first: pl.Expr, second: pl.Expr, tags: tuple[str, str, str], differing: pl.Expr
+) -> pl.Expr:
     """The tag for two readings that agree, for only the first, the second, or that differ."""
-    return pl.select(
+    return (
         pl.when(first == second)
         .then(pl.lit(tags[0]))
         .when(first != second)
@@ -161,4 +172,4 @@ def _compared(
         .then(pl.lit(tags[1]))
         .when(second.is_not_null())
         .then(pl.lit(tags[2]))
-    ).to_series()
+    )

@@ -1,0 +1,123 @@
+"""A table has one decimal mark. This finds it, and questions a column that disagrees."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from riata.reading.source import MIXED_MARKS, Reading, Source, shown
+from riata.reading.types import numbers
+from riata.reading.types.column_format import ColumnFormat
+from riata.reading.types.spellings import NUMBERS, Spelling, count, tagged
+
+_TYPO_SHARE = 0.05  # of a column's cells, which are too few to speak for it
+_POINT_CURRENCIES = ("$", "US$", "£", "¥", "₹")  # $1,234 is no price with three decimals
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+
+@dataclass
+class DecimalMarks:
+    reading: Reading
+    separator: str
+    of_table: str  # the mark that the table shows as a whole, if it shows just one
+    # For each mark, the first column that proves it and one of its cells.
+    _witnesses: dict[str, tuple[str, str]] = field(default_factory=dict)
+    _changed: bool = False  # whether any column's mark is other than it was in training
+
+    @classmethod
+    def of(
+        cls,
+        reading: Reading,
+        sources: Sequence[Source],
+        columns: Mapping[str, Sequence[Spelling]],
+        parsed: Sequence[str],
+    ) -> "DecimalMarks":
+        """From the spellings of the columns of text, and the names of those that came `parsed`."""
+        first = sources[0]
+        marks = cls(reading, first.separator, "")
+        if len({source.decimal for source in sources}) == 1:
+            for name in parsed:
+                if cell := first.proofs.get(name):
+                    marks._witnesses[numbers.proven_mark(cell)] = (name, cell)
+                    break
+        strong, weak = set(marks._witnesses), {source.decimal for source in sources} - {""}
+        for seen in columns.values():
+            if 2 * count(tagged(seen, NUMBERS)) > count(seen) + count(tagged(seen, ["word"])):
+                for mark in ".,":
+                    if proofs := count(tagged(seen, [mark])):
+                        (strong if proofs > _TYPO_SHARE * count(seen) else weak).add(mark)
+        shown_marks = strong or weak
+        marks.of_table = shown_marks.pop() if len(shown_marks) == 1 else ""
+        return marks
+
+    def choose(self, name: str, seen: Sequence[Spelling], habit: ColumnFormat) -> tuple[str, str]:
+        """A column's mark, and a question if that is a guess. `habit` is its trained format.
+
+        The column's own evidence decides; then the rest of the table and the training file.
+        """
+        if self.reading.decimal_mark:
+            return self.reading.decimal_mark, ""
+        mixed = self.reading.decimal == MIXED_MARKS
+        doubtful = tagged(seen, [",?", ".?"])
+        if proofs := _proofs(seen):
+            are_typos = count(proofs) <= _TYPO_SHARE * count(seen) and not doubtful and not mixed
+            return self.of_table if are_typos and self.of_table else proofs[0].tag, ""
+        if not doubtful:
+            return self.of_table, ""
+        trained = habit.decimal if habit.separator == self.separator else ""
+        written = {spelling.tag[0] for spelling in doubtful}
+        suffixes = {habit.unit, *(numbers.split_multiplier(each.suffix)[1] for each in seen)}
+        guess = ""
+        if self.of_table:
+            guess = self.of_table if trained in ("", self.of_table) else ""
+        elif trained:
+            guess = trained if trained == "." or habit.grouped or "." not in written else ""
+        elif self.separator != ";" and (written == {"."} or suffixes & {*_POINT_CURRENCIES}):
+            guess = "." if written != {"."} or "€" not in suffixes else ""
+        flags = "--decimal . or --decimal , to name the decimal mark"
+        if len(written) == 1 and _look_like_thousands(seen):
+            by_own_cells = numbers.other_mark(mark := written.pop())
+            if mixed or (habit.grouped and trained == by_own_cells):
+                return by_own_cells, ""
+            if guess == mark != trained:
+                option = MIXED_MARKS if self.of_table else by_own_cells
+                guess, flags = "", f"--decimal {option} for thousands, or else --decimal {mark}"
+        question = (
+            f"{doubtful[0].place}: {shown(doubtful[0].examples[0])} in column {shown(name)} could "
+            f"have a decimal mark or a thousands mark. Pass {flags}."
+            if not guess
+            else ""
+        )
+        return guess, question
+
+    def record(self, name: str, seen: Sequence[Spelling], mark: str, habit: ColumnFormat) -> None:
+        """Note a column of numbers, whose mark may be at odds with another's."""
+        if proofs := tagged(seen, [mark]):
+            self._witnesses.setdefault(mark, (name, proofs[0].examples[0]))
+            self._changed |= mark != habit.decimal
+
+    def disagreement(self, origin: str) -> str:
+        """The question to ask if the columns have both marks, or ''."""
+        if len(self._witnesses) < 2 or self.reading.decimal or not self._changed:
+            return ""
+        point, comma = (
+            f"column {shown(name)} has a decimal {_MARK_NAMES[mark]} ({shown(cell)})"
+            for mark, (name, cell) in sorted(self._witnesses.items(), reverse=True)
+        )
+        return (
+            f"{origin}: {point}, but {comma}. One of them may be thousands, perhaps with their "
+            "last zeros lost, or lists such as 1,2. Pass --decimal mixed if both are decimals, "
+            "--categorical for a column of lists, or --decimal . or --decimal , to name the "
+            "file's one mark."
+        )
+
+
+def _proofs(seen: Sequence[Spelling]) -> list[Spelling]:
+    """The spellings that prove the mark that is proved more often."""
+    return max(tagged(seen, ["."]), tagged(seen, [","]), key=count)
+
+
+def _look_like_thousands(seen: Sequence[Spelling]) -> bool:
+    """Beside 850, the cell 1.680 is likely 1680: decimals would be kept on both or on neither."""
+    wholes = [spelling for spelling in tagged(seen, ["whole"]) if spelling.high]
+    cells = (cell for spelling in wholes for cell in spelling.examples)
+    are_codes = all(cell.startswith(("-", "999")) for cell in cells)  # for missing values
+    return not are_codes and 100 <= max(spelling.high or 0 for spelling in wholes) < 1000

@@ -1,0 +1,148 @@
+"""A tally of how each column is stored and spelled, which adds up over chunks."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from riata.reading.source import Chunk, fold, second_table
+from riata.reading.types import cells
+from riata.reading.types.column_format import spelled, stored_kind
+from riata.reading.types.spellings import EXAMPLES, KEY, Spelling, classified
+
+_NO_VALUES = ("word", "placeholder")
+_HEADINGS_TRIED = 5
+
+
+@dataclass
+class Tally:
+    """By column: the kinds that it is stored as, the spellings of its text, and other signs."""
+
+    stored: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    spellings: dict[str, dict[object, Spelling]] = field(default_factory=lambda: defaultdict(dict))
+    zones: dict[str, str] = field(default_factory=dict)  # of typed times
+    with_na: set[str] = field(default_factory=set)  # columns of text with the cell NA
+    with_blanks: set[str] = field(default_factory=set)
+
+    def add(self, name: str, new: Spelling) -> None:
+        old = self.spellings[name].get(new.key)
+        self.spellings[name][new.key] = old + new if old else new
+
+    def seen(self, name: str) -> list[Spelling]:
+        return list(self.spellings[name].values())
+
+
+def merged(tallies: Iterable[Tally]) -> Tally:
+    total = Tally()
+    for one in tallies:
+        for name, kinds in one.stored.items():
+            total.stored[name] |= kinds
+        for name, spellings in one.spellings.items():
+            for spelling in spellings.values():
+                total.add(name, spelling)
+        total.zones = one.zones | total.zones
+        total.with_na |= one.with_na
+        total.with_blanks |= one.with_blanks
+    return total
+
+
+def tally(
+    stored: pl.DataFrame,
+    chunk: Chunk,
+    *,
+    labels: Collection[str],
+    na: Sequence[str],
+    pattern: str,
+    percentages: Collection[str] = (),
+    spell_all: bool = False,
+) -> Tally:
+    """Tally one chunk. The spellings of columns that are known to be `labels` do not matter.
+
+    Of typed columns that held `percentages` in training, only the size does.
+    """
+    result = Tally()
+    written = []
+    for column, dtype in zip(stored.get_columns(), stored.dtypes, strict=True):
+        name, kind = column.name, stored_kind(dtype)
+        result.stored[name].add(kind)
+        if kind == "written":
+            result.with_na.update([name] * (column == "NA").any())
+            result.with_blanks.update([name] * (column.has_nulls() or (column == "").any()))
+        elif isinstance(dtype, pl.Datetime) and dtype.time_zone:
+            result.zones[name] = dtype.time_zone
+        if name in percentages and dtype.is_numeric():
+            result.add(name, _by_size(column, chunk))
+        elif (kind == "written" or spell_all) and kind != "nested" and name not in labels:
+            written.append(spelled(column))
+    if not written or not stored.height:
+        return result
+    place = pl.col("place")
+    distinct = (
+        cells.labels(pl.concat(written), na)
+        .to_frame("cell")
+        .with_row_index("place")
+        .drop_nulls()
+        .group_by("cell", column=place // stored.height)
+        .agg(place.min(), count=pl.len())
+        .sort("place")
+    )
+    distinct = distinct.hstack(classified(distinct["cell"], pattern))
+    distinct = distinct.with_columns(row=place % stored.height)
+    if not spell_all:
+        _refuse_second_header(stored, distinct, chunk)
+    groups = distinct.group_by("column", *KEY, maintain_order=True).agg(
+        pl.col("count").sum(),
+        pl.col("row").first(),
+        pl.col("cell").head(EXAMPLES),
+        low=pl.col("size").min(),
+        high=pl.col("size").max(),
+        short_dates=pl.col("short_date").drop_nulls().unique(),
+    )
+    for index, tag, suffix, grouped, other, count, row, some, low, high, short in groups.rows():
+        spelling = Spelling(
+            tag, suffix, grouped, other, count, chunk, row, some, low, high, frozenset(short)
+        )
+        result.add(written[index].name, spelling)
+    return result
+
+
+def _by_size(column: pl.Series, chunk: Chunk) -> Spelling:
+    sizes = column.cast(pl.Float64).fill_nan(None).abs()
+    row = sizes.arg_max() or 0
+    high = sizes[row] or None if len(sizes) else None
+    cell = [str(high)]
+    return Spelling("whole", "", False, "", len(sizes), chunk, row, cell, high, high, frozenset())
+
+
+def _refuse_second_header(stored: pl.DataFrame, distinct: pl.DataFrame, chunk: Chunk) -> None:
+    """A row of names among the values starts another table, so is not a few unreadable cells.
+
+    It has no value, and either repeats a column's name or has several words of its own in
+    columns of values.
+    """
+    is_word, count = pl.col("tag") == "word", pl.col("count")
+    of_values = (2 * count.filter(is_word).sum() < count.sum()).over("column")
+    within = pl.col("row").is_between(2, stored.height - 2)
+    words = distinct.filter(is_word & of_values & within)
+    if not words.height:
+        return
+    rows = words.group_by("row").agg(
+        names=pl.col("cell").n_unique(), together=count.min() == count.max()
+    )
+    rows = rows.filter("together").sort(-pl.col("names").cast(pl.Int64), "row")
+
+    def text_of(row: int) -> pl.Series:
+        return cells.labels(pl.concat(map(spelled, stored[row].select(~pl.selectors.nested()))), ())
+
+    def has_values(row: int) -> bool:
+        return not classified(text_of(row).drop_nulls(), "")["tag"].is_in(_NO_VALUES).all()
+
+    for row, names, _ in rows.head(_HEADINGS_TRIED).rows():
+        own = zip(stored.columns, stored.row(row), strict=True)
+        repeats = any(fold(name) == fold(str(cell)) for name, cell in own)
+        if (names > 1 or repeats) and not has_values(row):
+            last = next(
+                (at for at in range(row - 1, max(row - 5, 0), -1) if has_values(at)), row - 1
+            )
+            raise second_table(chunk.place(row), chunk.lines([last, row]))
