@@ -106,6 +106,7 @@ def _load_libraries(threads: int | None) -> None:
         for name in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
             os.environ[name] = str(min(threads, os.cpu_count() or 1))
     import_module("polars")
+    import_module("riata.compute.allocator").keep_freed_memory()
     if hasattr(signal, "siginterrupt"):
         # polars has interrupted reads restarted, so Ctrl-C would not end a wait for input.
         signal.siginterrupt(signal.SIGINT, True)

@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from riata.report.screen import Screen, Span, printable
 from riata.watcher import Watcher
@@ -122,15 +122,8 @@ def watching() -> Iterator[Terminal]:
 
 @contextmanager
 def noting_compilation(watcher: Watcher) -> Iterator[None]:
-    """Explain the wait when numba compiles. Loading from its cache raises no such event."""
-    from numba.core import event
+    """Explain the wait when the solvers are compiled."""
+    from riata.compute.numba_internals import on_compilation
 
-    class Listener(event.Listener):
-        def on_start(self, _: Any) -> None:
-            watcher.note(_COMPILING)
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
+    with on_compilation(lambda: watcher.note(_COMPILING)):
         yield

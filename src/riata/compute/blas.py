@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
+
+from riata.compute.numba_internals import binding, cgutils, ir
 
 # BLAS reads arrays by columns, so it sees our lower triangles as upper ones.
 UPPER, PLAIN = map(ord, "UN")

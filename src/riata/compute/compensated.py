@@ -1,7 +1,7 @@
 """Residuals and their products with X in doubled precision, for refining least squares.
 
-A number is a pair of floats, high + low. Each product and sum passes its rounding error, which is
-itself a float and can be computed exactly, to the low part.
+A number is a double-double: a pair of floats, high + low. The rounding error of a sum (by TwoSum)
+or of a product (by a fused multiply-add) is itself a float, and is added to the low part.
 """
 
 from collections.abc import Iterator
@@ -69,7 +69,7 @@ def _products(A: Any, vectors: Floats) -> Floats:
 
 
 @intrinsic
-def _fused(_: Any, a: Any, b: Any, c: Any) -> Any:
+def _fused_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c with a single rounding."""
     signature = types.float64(types.float64, types.float64, types.float64)
     return signature, lambda _context, builder, _signature, arguments: builder.fma(*arguments)
@@ -83,7 +83,7 @@ def _add_product(
     total = high + product
     taken = total - high
     error = (high - (total - taken)) + (product - taken)
-    return total, low + (error + (_fused(a, v_high, -product) + a * v_low))
+    return total, low + (error + (_fused_multiply_add(a, v_high, -product) + a * v_low))
 
 
 @strict_kernel

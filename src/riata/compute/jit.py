@@ -1,4 +1,4 @@
-"""How kernels are compiled.
+"""The decorators that compile kernels.
 
 Kernels are serial and release the GIL; `threads` runs them side by side. numba's cache watches
 only a kernel's own file, so the files whose code or constants other kernels take in are listed
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
+from riata.compute.numba_internals import dispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,21 +26,18 @@ SHARED = (
 )
 _PACKAGE = Path(__file__).parents[1]
 _CHECKSUM = zlib.crc32(b"".join((_PACKAGE / name).read_bytes() for name in SHARED))
+_VECTORISING = {"reassoc", "contract"}  # LLVM may reorder sums and fuse multiplications into them
 
 
 def _compile(function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     function.__qualname__ += f"_{_CHECKSUM:08x}"
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:
-        # Neither the installation nor the user's cache folder is writable.
-        return cast(Function, numba.njit(**options)(function))
+    return cast(Function, dispatcher(function, cache=True, **options))
 
 
 def kernel(function: Function) -> Function:
     """Compile with sums free to vectorise. NaN and infinity keep their meaning."""
-    return _compile(function, fastmath={"reassoc", "contract"})
+    return _compile(function, fastmath=_VECTORISING)
 
 
 def strict_kernel(function: Function) -> Function:
@@ -50,16 +47,16 @@ def strict_kernel(function: Function) -> Function:
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, and so need not count references to its arrays."""
-    return _compile(function, fastmath={"reassoc", "contract"}, _nrt=False)
+    return _compile(function, fastmath=_VECTORISING, _nrt=False)
 
 
 def subroutine(function: Function) -> Function:
     """A lean kernel that only other kernels call. It is cached as part of them."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    compiler = numba.njit(error_model="numpy", fastmath={"reassoc", "contract"}, **options)
-    return cast(Function, compiler(function))
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    options |= {"error_model": "numpy", "fastmath": _VECTORISING}
+    return cast(Function, dispatcher(function, cache=False, **options))
 
 
 def inlined(function: Function) -> Function:
-    """Part of its caller. A subroutine is optimised again in every kernel above it; this is not."""
-    return cast(Function, numba.njit(inline="always")(function))
+    """Pasted into its caller before compiling, which for a helper used once compiles sooner."""
+    return cast(Function, dispatcher(function, cache=False, inline="always"))

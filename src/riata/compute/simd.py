@@ -1,7 +1,7 @@
-"""Eight float64 values that kernels treat as one number, so that eight alphas share each step.
+"""SIMD vectors of eight float64 lanes, which kernels add and multiply as if they were numbers.
 
-A sparse column's rows are scattered, which defeats vectorising along it. Holding eight
-residuals for each row, side by side, makes every access one cache line and one vector operation.
+A sparse column's rows are scattered, which defeats vectorising along it. Holding a row's
+residuals at eight alphas side by side makes every access one cache line and one vector operation.
 """
 
 import math
@@ -9,13 +9,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from riata.arrays import Floats
+from riata.compute.buffers import work_zeros
+from riata.compute.numba_internals import cgutils, ir
 
 LANES = 8
 VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -35,20 +34,16 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, VECTOR)
 
 
-# glibc returns freed memory to the system beyond twice the largest block that it has seen freed.
-# Until that is large, every run of alphas faults its arrays in again, at up to a third of the time.
-np.empty(30 * 2**20, np.uint8)
-
-
 def lane_array(*shape: int) -> Floats:
     """Zeros of shape (*shape, LANES), with each group of lanes on one cache line."""
     size = math.prod(shape) * LANES
-    space = np.zeros(size + LANES)
+    space = work_zeros(size + LANES)
     first = -space.__array_interface__["data"][0] // 8 % LANES
     return space[first : first + size].reshape(*shape, LANES)
 
 
 def as_vector(builder: Any, value: Any) -> Any:
+    """LLVM code that broadcasts a float to every lane. A vector is left as it is."""
     if value.type == VECTOR:
         return value
     if value.type == ir.FloatType():
@@ -65,12 +60,13 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @intrinsic
 def splat(_context: Any, value: Any) -> Any:
+    """A vector with `value` in every lane."""
     return _lanes(types.float64), lambda context, builder, _, values: as_vector(builder, values[0])
 
 
 @intrinsic
 def load(_context: Any, array: Any, row: Any) -> Any:
-    """Group `row` of a contiguous array, counted in groups of lanes."""
+    """The vector at `array.flat[row * LANES:]`, for a contiguous array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=8)
@@ -80,6 +76,8 @@ def load(_context: Any, array: Any, row: Any) -> Any:
 
 @intrinsic
 def store(_context: Any, array: Any, row: Any, value: Any) -> Any:
+    """Write a vector where `load(array, row)` reads."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, signature, values), align=8)
 
@@ -98,6 +96,8 @@ def any_nonzero(_context: Any, value: Any) -> Any:
 
 @intrinsic
 def total(_context: Any, value: Any) -> Any:
+    """The sum of a vector's lanes."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         double = ir.DoubleType()
         name = f"llvm.vector.reduce.fadd.v{LANES}f64"

@@ -1,4 +1,4 @@
-"""Products of a matrix with eight vectors, held in lanes.
+"""Products of a matrix with eight vectors at once, one in each SIMD lane.
 
 BLAS first copies its operands into panels, which costs as much as the product when one side is
 this thin. Here a tile of sums stays in registers while the matrix is read where it lies.
@@ -7,18 +7,17 @@ this thin. Here a tile of sums stays in registers while the matrix is read where
 from typing import Any
 
 import numpy as np
-from llvmlite import binding
-from numba import config, types
-from numba.core import cgutils
+from numba import types
 from numba.extending import intrinsic
 
 from riata.arrays import Floats
 from riata.compute.jit import lean_kernel, subroutine
+from riata.compute.numba_internals import HAS_AVX512, cgutils
 from riata.compute.simd import LANES, VECTOR, as_vector, lane_array, load, store
 from riata.compute.threads import parallel_map, spans
 
 # A group of lanes fills one of AVX-512's 32 registers, but two of AVX2's 16.
-_TILE = 8 if "+avx512f" in (config.CPU_FEATURES or binding.get_host_cpu_features().flatten()) else 6
+_TILE = 8 if HAS_AVX512 else 6
 STREAMS = 6  # rows that `add_row_products` follows at once
 
 

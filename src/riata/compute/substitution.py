@@ -1,4 +1,4 @@
-"""Substitution with the leading block of an upper triangular R, read a few rows at a time.
+"""Forward and back substitution with the leading block of an upper triangular (Cholesky) factor R.
 
 Rows of R and vectors are read in whole groups of lanes, so they must be padded with finite numbers.
 """
@@ -57,8 +57,12 @@ def solve_upper(R: Floats, size: int, x: Floats) -> None:
 
 @subroutine
 def solve_lanes(R: Floats, size: int, end: int, lanes: Floats) -> None:
-    """Overwrite lanes[:size] with Z, where R'Z = lanes, and take Z'Z from lanes[size:end]."""
-    # With its sign turned, what is still to be solved can be added to.
+    """Forward substitution for eight right-hand sides, as when columns join a Cholesky factor.
+
+    lanes[:size] becomes Z, where R'Z = lanes[:size]. Z'Z is subtracted from lanes[size:end], which
+    leaves the Schur complement there.
+    """
+    # The product kernels only add, so the right-hand side is kept negated while it is reduced.
     for i in range(end):
         store(lanes, i, 0.0 - load(lanes, i))
     for top in range(0, size, STREAMS):

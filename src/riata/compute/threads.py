@@ -10,34 +10,29 @@ from contextvars import ContextVar, copy_context
 from numbers import Integral
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
-
+from riata.compute.blas_threads import serial_blas
+from riata.compute.resources import usable_cores
 from riata.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_LEAST_WORK = 2e6  # operations that repay handing a slice to another thread
+
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
-@functools.cache
-def _blas() -> ThreadpoolController:
-    # Looking for the libraries takes 10 ms, so it is done once, with SciPy's copy loaded too.
-    import scipy.linalg  # noqa: F401
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-@functools.cache
-def _cores() -> int:
-    # BLAS has already weighed the affinity mask and OMP_NUM_THREADS, which joblib's workers set.
-    return max((pool["num_threads"] for pool in _blas().info()), default=os.cpu_count() or 1)
-
-
 def thread_count() -> int:
-    """How many threads the calling code may use."""
-    return _limit.get() or _cores()
+    """How many threads the calling code may use.
+
+    Without a limit of riata's own it is BLAS's at this moment, which follows `threadpool_limits`
+    and OMP_NUM_THREADS (as joblib's workers set it), but knows nothing of a container's quota.
+    """
+    if limit := _limit.get():
+        return limit
+    blas = serial_blas.users_limit()
+    return 1 if blas == 1 else min(blas or usable_cores(), usable_cores())
 
 
 @contextmanager
@@ -50,34 +45,6 @@ def limit_threads(count: int | None) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
-
-
-class _SerialBlas:
-    """Holds BLAS to one thread while anyone is inside; the setting is global to the process."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
-        self._restore: list[tuple[Any, int]] = []
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._holders:
-                _cores()
-                self._restore = [(pool, pool.num_threads) for pool in _blas().lib_controllers]
-                for pool, _ in self._restore:
-                    pool.set_num_threads(1)
-            self._holders += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._holders -= 1
-            if not self._holders:
-                for pool, count in self._restore:
-                    pool.set_num_threads(count)
-
-
-serial_blas = _SerialBlas()
 
 
 @functools.cache
@@ -96,7 +63,8 @@ def checkpoint() -> None:
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`function` of each item, in order, on the available threads. Nested calls run serially."""
     work = list(items)
-    count = min(thread_count(), len(work))
+    threads = thread_count() if len(work) > 1 else 1
+    count = min(threads, len(work))
     if count <= 1:
         with serial_blas:
             return [function(item) for item in work]
@@ -109,15 +77,16 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
         _limit.set(1)
         _abandoned.set(abandoned)
         try:
-            for position, item in queue:
-                checkpoint()
-                results[position] = function(item)
+            with serial_blas:  # some libraries keep a limit for each thread
+                for position, item in queue:
+                    checkpoint()
+                    results[position] = function(item)
         except BaseException as failure:
             failures.append(failure)
             abandoned.set()
 
     with serial_blas:
-        pool = _pool(os.getpid(), thread_count() - 1)
+        pool = _pool(os.getpid(), threads - 1)
         helpers = [pool.submit(copy_context().run, drain) for _ in range(count - 1)]
         try:
             copy_context().run(drain)
@@ -133,5 +102,6 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
 
 def spans(length: int, work: float) -> list[slice]:
     """Cut range(length) into one slice per thread, or fewer if `work` operations are too few."""
-    count = max(1, min(thread_count(), length, int(work / 2e6)))
+    worthwhile = min(length, int(work / _LEAST_WORK))
+    count = min(thread_count(), worthwhile) if worthwhile > 1 else 1
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]

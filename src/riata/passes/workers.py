@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
+from riata.compute.resources import available_memory
 from riata.compute.threads import limit_threads, parallel_map, thread_count
 from riata.options.catalogue import Options
+from riata.passes.forking import refuse_forked_child
 from riata.reading.source import Chunk, ChunkHolder
 from riata.reading.table import PART_BYTES, Reading, Table, open_table
 from riata.watcher import Watcher
@@ -96,6 +98,7 @@ class Workers:
 @contextmanager
 def workers_for(data: Any, options: Options, watcher: Watcher | None) -> Iterator[Workers]:
     """The workers that the options ask for. A Dask frame uses the current client, if any."""
+    refuse_forked_child()
     watcher = watcher or Watcher()
     limit = options.memory_limit or _default_memory_limit()
     with ExitStack() as stack:
@@ -114,6 +117,4 @@ def chunk_of(item: object) -> Chunk | None:
 
 
 def _default_memory_limit() -> int:
-    import psutil
-
-    return int(psutil.virtual_memory().available * _SHARE_OF_FREE_MEMORY)
+    return int(available_memory() * _SHARE_OF_FREE_MEMORY)

@@ -31,7 +31,9 @@ _BARE_TIME = "1899-12-31 "
 def open_workbook(file: File, request: OpenRequest) -> Source:
     import fastexcel
 
-    logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)  # it warns of empty columns
+    # fastexcel warns of each empty column. Its logger is the host's, so the filter is temporary.
+    logger, silence = logging.getLogger("fastexcel.types.dtype"), logging.Filter("nothing")
+    logger.addFilter(silence)
     try:
         _check_size(file)
         with file.open() as stream:  # as bytes, the format is told by content, not by suffix
@@ -42,6 +44,8 @@ def open_workbook(file: File, request: OpenRequest) -> Source:
             f"Cannot read {file.name} as a workbook: {first_line(error)}. If it has a password, "
             "save it without one."
         ) from None
+    finally:
+        logger.removeFilter(silence)
 
 
 def _check_size(file: File) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats, Ints
+from riata.compute.buffers import work_array
 from riata.compute.simd import LANES, lane_array
 
 OUTSIDE, ACTIVE, DEFERRED = 0, 1, 2
@@ -79,7 +80,7 @@ def empty_state(gram: Floats) -> NewtonState:
 
 def enlarged(old: NewtonState, size: int) -> NewtonState:
     """The same state, with room for `size` columns."""
-    new = empty_state(np.empty((size, size)))
+    new = empty_state(work_array(size, size))
     columns, active = old.counts[COLUMNS], old.counts[SIZE]
     new.gram[:columns, :columns] = old.gram[:columns, :columns]
     new.factor[:active, :active] = old.factor[:active, :active]
