@@ -177,9 +177,10 @@ def descent(bench: Bench) -> Iterator[Line]:
 
 
 def _whole_processes(bench: Bench, file: Path, separator: str) -> tuple[Usage, Usage]:
-    run_process([RIATA, "fit", file], bench.folder)  # compiles, if it must
+    command = [RIATA, "fit", file, "--model", "elastic-net"]  # the model that the script fits
+    run_process(command, bench.folder)  # compiles, if it must
     script = RUNNERS / "pandas_script.py"
-    return bench.process(RIATA, "fit", file), bench.process(sys.executable, script, file, separator)
+    return bench.process(*command), bench.process(sys.executable, script, file, separator)
 
 
 def wine(bench: Bench) -> Iterator[Line]:
@@ -187,13 +188,13 @@ def wine(bench: Bench) -> Iterator[Line]:
         yield Line("riata fit, wine", "no data")
         return
     ours, theirs = _whole_processes(bench, WINE, ";")
-    yield faster("riata fit, wine", ours.seconds, theirs.seconds, 2)
+    yield faster("riata fit, wine", ours.seconds, theirs.seconds, 2.5)
 
 
 def million(bench: Bench) -> Iterator[Line]:
     ours, theirs = _whole_processes(bench, bench.large_csv, ",")
     work = f"riata fit, {megabytes(bench.large_csv.stat().st_size)} CSV of 50 features"
-    yield faster(work, ours.seconds, theirs.seconds, 4)
+    yield faster(work, ours.seconds, theirs.seconds, 10)
     saving = theirs.peak_bytes / ours.peak_bytes
     peaks = megabytes(ours.peak_bytes), megabytes(theirs.peak_bytes)
     yield Line("Its peak memory", *peaks, layout.times(saving), "2x", layout.verdict(saving >= 2))

@@ -27,7 +27,7 @@ def test_help_loads_no_numerical_library():
 
 
 def test_fit_and_predict_load_only_what_they_need(riata):
-    heavy = {"sklearn", "matplotlib", "pandas", "dask", "scipy.stats", "jinja2"}
+    heavy = {"sklearn", "matplotlib", "pandas", "dask", "scipy.stats", "jinja2", "numpy.f2py.rules"}
     assert not imported_by("fit", "small.csv", "--output", "m.json") & heavy
     assert not imported_by("predict", "m.json", "small.csv") & {*heavy, "numba"}
 

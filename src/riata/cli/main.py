@@ -9,6 +9,8 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from importlib.util import LazyLoader, find_spec, module_from_spec
+from types import ModuleType
 from typing import Any
 
 from riata.cli.flags import find_command, overview, parse_flags
@@ -101,15 +103,27 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _load_libraries(threads: int | None) -> None:
-    if threads and "numpy" not in sys.modules:
-        # These libraries size their pools once, as they load.
-        for name in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
-            os.environ[name] = str(min(threads, os.cpu_count() or 1))
+    if "numpy" not in sys.modules:
+        if threads:
+            # These libraries size their pools once, as they load.
+            for name in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
+                os.environ[name] = str(min(threads, os.cpu_count() or 1))
+        # SciPy touches every name in NumPy, which would load its tools for Fortran and for tests.
+        for name in ("f2py", "testing"):
+            setattr(import_module("numpy"), name, _loaded_on_use(f"numpy.{name}"))
     import_module("polars")
     import_module("riata.compute.allocator").keep_freed_memory()
     if hasattr(signal, "siginterrupt"):
         # polars has interrupted reads restarted, so Ctrl-C would not end a wait for input.
         signal.siginterrupt(signal.SIGINT, True)
+
+
+def _loaded_on_use(name: str) -> ModuleType:
+    spec: Any = find_spec(name)
+    spec.loader = LazyLoader(spec.loader)
+    sys.modules[name] = module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def _discard_output() -> None:

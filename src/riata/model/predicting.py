@@ -17,8 +17,9 @@ from riata.model.predictor import Predictor, capped_note, width_at
 from riata.options.catalogue import Column, Options, options_from
 from riata.outputs import PathLike, check_output, open_output
 from riata.passes.batches import NumberedPart, naming_rows, numbered_parts, require_finite
+from riata.passes.dispatch import workers_for
 from riata.passes.matching import read_as_trained
-from riata.passes.workers import Workers, workers_for
+from riata.passes.workers import Workers
 from riata.reading.table import Reading, Table
 from riata.reading.types.column_format import spelled
 from riata.recipe.recipe import Novelties

@@ -1,15 +1,11 @@
 """Who maps a function over the parts of a table: this process's threads, or a cluster."""
 
-import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from riata.compute.resources import available_memory
 from riata.compute.threads import limit_threads, parallel_map, thread_count
 from riata.options.catalogue import Options
-from riata.passes.forking import refuse_forked_child
 from riata.reading.source import Chunk, ChunkHolder
 from riata.reading.table import PART_BYTES, Reading, Table, open_table
 from riata.watcher import Watcher
@@ -17,7 +13,6 @@ from riata.watcher import Watcher
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_SHARE_OF_FREE_MEMORY = 1 / 3  # a fit on rows holds the table, its design matrix and some copies
 _COPIES_OF_A_PART = 4
 _LEAST_THREADS = 4  # parts are cut small enough for so many
 
@@ -95,26 +90,6 @@ class Workers:
         return results
 
 
-@contextmanager
-def workers_for(data: Any, options: Options, watcher: Watcher | None) -> Iterator[Workers]:
-    """The workers that the options ask for. A Dask frame uses the current client, if any."""
-    refuse_forked_child()
-    watcher = watcher or Watcher()
-    limit = options.memory_limit or _default_memory_limit()
-    with ExitStack() as stack:
-        stack.enter_context(limit_threads(options.threads))
-        client = None
-        if options.scheduler or (hasattr(data, "to_delayed") and "distributed" in sys.modules):
-            from riata.passes import cluster
-
-            client = stack.enter_context(cluster.connect(options.scheduler, thread_count()))
-        yield cluster.Cluster(client, watcher, limit) if client else Workers(watcher, limit)
-
-
 def chunk_of(item: object) -> Chunk | None:
     """The stored rows behind an item of work on a streamed table."""
     return item.stored_chunk() if isinstance(item, ChunkHolder) else None
-
-
-def _default_memory_limit() -> int:
-    return int(available_memory() * _SHARE_OF_FREE_MEMORY)

@@ -8,8 +8,8 @@ from riata.errors import InputError
 from riata.model.fitted import FittedModel
 from riata.options.catalogue import Options
 from riata.outputs import BINARY_TABLE_SUFFIXES, check_output
+from riata.passes.dispatch import workers_for
 from riata.passes.fit_setup import FitSetup, set_up
-from riata.passes.workers import workers_for
 from riata.watcher import Watcher
 from riata.workflow.finishing.finish import finish
 from riata.workflow.training.routes import Routes, check_streamable
