@@ -1,6 +1,7 @@
 """The hand-vectorised kernels against NumPy, at sizes on either side of every tile's edge."""
 
 import ast
+import re
 from pathlib import Path
 
 import numba
@@ -79,3 +80,9 @@ def test_the_cache_watches_every_file_whose_subroutines_are_used_elsewhere():
         for alias in node.names
     }
     assert {"compute/simd.py"} < {name for name, _ in compiled_in & imported} <= set(jit.SHARED)
+
+
+def test_one_module_imports_numbas_internals():
+    private = re.compile(r"^\s*(from|import) (llvmlite|numba\.(?!extending\b))", re.MULTILINE)
+    files = Path(jit.__file__).parents[1].rglob("*.py")
+    assert [f.name for f in files if private.search(f.read_text("utf-8"))] == ["numba_internals.py"]

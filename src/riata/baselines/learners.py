@@ -19,7 +19,7 @@ _DEEPEST = 20
 
 
 class MeanLearner(Learner):
-    """Its family is a path of one model, with no columns."""
+    """The intercept-only model, fitted as a `Path` of one model with no columns."""
 
     def __init__(self) -> None:
         self.candidates = {}
@@ -35,7 +35,7 @@ class MeanLearner(Learner):
 
 
 @dataclass(frozen=True, eq=False)
-class Nearest:
+class NeighborsModel:
     """The mean target of the k nearest training rows, once columns are divided by `scales`."""
 
     X: Floats
@@ -66,7 +66,7 @@ class Nearest:
 
 
 class NeighborsLearner(Learner):
-    """Every k from one search."""
+    """Scores every candidate k from one search for the largest."""
 
     def __init__(self, scaling: Scaling, rows: int, k: int | None = None) -> None:
         self._scaling = scaling
@@ -77,9 +77,9 @@ class NeighborsLearner(Learner):
         # Only a reference to the rows, so that the folds do not each hold a copy.
         return train.rows(), self._scaling.scales(train)
 
-    def model(self, family: tuple[RowSample, Floats], index: int) -> Nearest:
+    def model(self, family: tuple[RowSample, Floats], index: int) -> NeighborsModel:
         rows, scales = family
-        return Nearest(*_arrays(rows), scales, int(self._ks[index]))
+        return NeighborsModel(*_arrays(rows), scales, int(self._ks[index]))
 
     def errors(self, family: tuple[RowSample, Floats], test: Sample) -> Floats:
         X, y, weights = _arrays(test.rows())
@@ -87,7 +87,7 @@ class NeighborsLearner(Learner):
 
 
 class TreeLearner(Learner):
-    """Every depth from one growth."""
+    """Scores every candidate depth by truncating one tree, grown to the greatest."""
 
     def __init__(self, rows: int, depth: int | None = None) -> None:
         depths = range(1, min(rows, _DEEPEST + 1)) if depth is None else [depth]

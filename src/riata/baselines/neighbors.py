@@ -33,7 +33,7 @@ def estimated_seconds(n_train: int, n_query: int, p: int) -> float:
     return n_query * (each + 2e-5) / thread_count()
 
 
-class _Points(NamedTuple):
+class _DistinctRows(NamedTuple):
     """The distinct training rows."""
 
     X: Floats
@@ -60,7 +60,7 @@ class Neighbors:
         sums = np.column_stack([weights, weights[:, None] * y.reshape(len(y), -1)])
         self._points = _merge_duplicates(np.ldexp(X, self._exponent), sums)
         distinct = self._points.X
-        self._search = (_TreeSearch if _tree_is_faster(*distinct.shape) else _ProductSearch)(
+        self._search = (_KdTreeSearch if _tree_is_faster(*distinct.shape) else _BruteForceSearch)(
             distinct
         )
 
@@ -74,10 +74,10 @@ class Neighbors:
         queries.clip(-1e100, 1e100, out=queries)
         out = np.empty((len(queries), len(wanted), self._points.sums.shape[1] - 1))
         parts = spans(len(queries), 1e3 * len(queries) * (10 + self.rows / 1e3))
-        parallel_map(lambda part: self._fill(queries[part], wanted, out[part]), parts)
+        parallel_map(lambda part: self._predict_into(queries[part], wanted, out[part]), parts)
         return out.reshape(len(queries), len(wanted), *self._target_shape)
 
-    def _fill(self, queries: Floats, ks: Ints, out: Floats) -> None:
+    def _predict_into(self, queries: Floats, ks: Ints, out: Floats) -> None:
         pending = np.arange(len(queries))
         count = int(ks.max()) + 3
         while pending.size:
@@ -87,36 +87,38 @@ class Neighbors:
             for start in range(0, len(pending), step):
                 checkpoint()
                 block = pending[start : start + step]
-                out[block], settled = self._attempt(queries[block], ks, count)
+                out[block], settled = self._predict_from_candidates(queries[block], ks, count)
                 unsettled.append(block[~settled])
             pending = np.concatenate(unsettled)
             count *= 4
 
-    def _attempt(self, queries: Floats, ks: Ints, count: int) -> tuple[Floats, np.ndarray]:
+    def _predict_from_candidates(
+        self, queries: Floats, ks: Ints, count: int
+    ) -> tuple[Floats, np.ndarray]:
         """Predictions from `count` candidates each, and whether those were enough."""
         candidates, beyond = self._search.nearest(queries, count)
         candidates.sort(axis=1)
         squares = np.empty(candidates.shape)
-        _measure(self._points.X, queries, candidates, squares)
+        _squared_distances(self._points.X, queries, candidates, squares)
         ranks = np.arange(len(queries))[:, None], squares.argsort(axis=1, kind="stable")
         totals = np.zeros((len(queries), len(ks), self._points.sums.shape[1]))
         edges = np.zeros(len(queries))
         ranked = candidates[ranks], squares[ranks]
-        _total(self._points, *ranked, ks, self._by_distance, totals, edges)
+        _sum_nearest(self._points, *ranked, ks, self._by_distance, totals, edges)
         settled = (beyond > edges * (1 + 2 * _TIE)) | (count == len(self._points.X))
         return totals[..., 1:] / totals[..., :1], settled
 
 
-def _merge_duplicates(X: Floats, sums: Floats) -> _Points:
+def _merge_duplicates(X: Floats, sums: Floats) -> _DistinctRows:
     """One point for each distinct row, in an order that depends only on the values."""
     table = np.ascontiguousarray(np.column_stack([X, sums]) + 0.0)  # turns -0.0 into 0.0
     table = table[table.view(f"V{table[0].nbytes}").ravel().argsort()]
     X, sums = np.hsplit(table, [X.shape[1]])
     starts = np.flatnonzero(np.append(True, (X[1:] != X[:-1]).any(axis=1)))
-    return _Points(X[starts], np.diff(starts, append=len(X)), np.add.reduceat(sums, starts))
+    return _DistinctRows(X[starts], np.diff(starts, append=len(X)), np.add.reduceat(sums, starts))
 
 
-class _TreeSearch:
+class _KdTreeSearch:
     def __init__(self, points: Floats) -> None:
         from scipy.spatial import cKDTree
 
@@ -128,7 +130,7 @@ class _TreeSearch:
         return candidates, distances[:, -1] ** 2 * (1 - _TIE)
 
 
-class _ProductSearch:
+class _BruteForceSearch:
     """Ranks by |x|^2 - 2 q.x + |q|^2, with the norms shrunk by more than its rounding error."""
 
     def __init__(self, points: Floats) -> None:
@@ -168,7 +170,7 @@ def _keep_lowest(scores: Floats, first: int, heaps: Floats, members: Ints) -> No
 
 
 @strict_kernel
-def _measure(X: Floats, queries: Floats, candidates: Ints, squares: Floats) -> None:
+def _squared_distances(X: Floats, queries: Floats, candidates: Ints, squares: Floats) -> None:
     for q in range(len(queries)):
         for c in range(candidates.shape[1]):
             total = 0.0
@@ -178,8 +180,8 @@ def _measure(X: Floats, queries: Floats, candidates: Ints, squares: Floats) -> N
 
 
 @strict_kernel
-def _total(
-    points: _Points,
+def _sum_nearest(
+    points: _DistinctRows,
     ranked: Ints,
     squares: Floats,
     ks: Ints,
@@ -187,7 +189,7 @@ def _total(
     totals: Floats,
     edges: Floats,
 ) -> None:
-    """Add up the sums of each query's k nearest rows; note the farthest edge in `edges`."""
+    """Add up the sums of each query's k nearest rows; `edges` gets the k-th squared distance."""
     _, counts, sums = points
     for q in range(len(ranked)):
         for position in range(len(ks)):

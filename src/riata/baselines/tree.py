@@ -1,4 +1,4 @@
-"""A regression tree that splits wherever the weighted squared error falls most.
+"""A CART regression tree: each split gives the greatest reduction in weighted squared error.
 
 Nodes are numbered level by level, so the children of the i-th node that splits are 2i + 1 and
 2i + 2, and the tree of any smaller depth is a prefix. Rows with x <= threshold go left.
@@ -110,14 +110,14 @@ class Tree:
         return tree
 
 
-class _Rows(NamedTuple):
+class _SortedRows(NamedTuple):
     """The training rows. A node owns the same span of every column, sorted within that span."""
 
     values: Floats  # (p, n)
     order: Ints  # (p, n): the row that each value came from
     y: Floats
     weights: Floats
-    pull: Floats  # scratch: weight * scaled deviation from the node's mean
+    residuals: Floats  # scratch: weight * scaled deviation from the node's mean
     goes_left: np.ndarray  # scratch
     spare_values: Floats  # scratch
     spare_order: Ints  # scratch
@@ -137,7 +137,7 @@ def grow(
     columns = np.ascontiguousarray(X.T)
     order = columns.argsort(axis=1)
     scratch = np.empty(n), np.empty(n, np.uint8), np.empty(n), np.empty(n, np.intp)
-    rows = _Rows(np.take_along_axis(columns, order, axis=1), order, y, weights, *scratch)
+    rows = _SortedRows(np.take_along_axis(columns, order, axis=1), order, y, weights, *scratch)
     levels: list[tuple[Ints, Floats, Floats, Floats]] = []
     spans = np.array([[0, n]], dtype=np.intp)
     spread = float(np.ptp(y))
@@ -157,54 +157,58 @@ def grow(
 
 @strict_kernel
 def _split_level(
-    rows: _Rows,
+    rows: _SortedRows,
     spans: Ints,
     smallest: int,
-    leaf: int,
+    min_leaf: int,
     spread: float,
     level: tuple[Ints, Floats, Floats, Floats],
     children: Ints,
 ) -> int:
     """Fill in one level's nodes and their children's spans. Returns the number of children."""
     feature, threshold, value, gain = level
-    values, order, y, weights, pull = rows[:5]
+    values, order, y, weights, residuals = rows[:5]
     made = 0
     for node in range(len(spans)):
         start, stop = spans[node, 0], spans[node, 1]
         # Deviations from one of the node's own targets keep their digits at any offset.
         origin = y[order[0, start]]
-        weight = shift = reach = 0.0
+        weight = shift = extent = 0.0
         for i in range(start, stop):
             row = order[0, i]
             weight += weights[row]
             shift += weights[row] * (y[row] - origin)
-            reach = max(reach, abs(y[row] - origin))
+            extent = max(extent, abs(y[row] - origin))
         shift /= weight
         value[node] = origin + shift
-        if stop - start < smallest or reach == 0:
+        if stop - start < smallest or extent == 0:
             continue
         total = error = 0.0
         for i in range(start, stop):
             row = order[0, i]
-            deviation = (y[row] - origin - shift) / reach
-            pull[row] = weights[row] * deviation
-            total += pull[row]
-            error += pull[row] * deviation
+            deviation = (y[row] - origin - shift) / extent
+            residuals[row] = weights[row] * deviation
+            total += residuals[row]
+            error += residuals[row] * deviation
 
         best, column, cut = -np.inf, _LEAF, start
         for j in range(len(values)):
             if values[j, start] == values[j, stop - 1]:
                 continue
             left = left_weight = 0.0
-            for i in range(start, stop - leaf):
-                left += pull[order[j, i]]
+            for i in range(start, stop - min_leaf):
+                left += residuals[order[j, i]]
                 left_weight += weights[order[j, i]]
                 right, right_weight = total - left, weight - left_weight
-                fall = left * left / left_weight
+                reduction = left * left / left_weight
                 if right_weight > 0:
-                    fall += right * right / right_weight
-                if fall > best and i + 1 - start >= leaf and values[j, i] < values[j, i + 1]:
-                    best, column, cut = fall + _TIE * error, j, i + 1
+                    reduction += right * right / right_weight
+                if (
+                    reduction > best
+                    and i + 1 - start >= min_leaf
+                    and values[j, i] < values[j, i + 1]
+                ):
+                    best, column, cut = reduction + _TIE * error, j, i + 1
         if column == _LEAF:
             continue
 
@@ -212,7 +216,7 @@ def _split_level(
         middle = below / 2 + above / 2
         feature[node] = column
         threshold[node] = middle if below <= middle < above else below
-        gain[node] = (best - _TIE * error) * (reach / spread) ** 2
+        gain[node] = (best - _TIE * error) * (extent / spread) ** 2
         _partition(rows, column, start, cut, stop)
         children[made, 0], children[made, 1] = start, cut
         children[made + 1, 0], children[made + 1, 1] = cut, stop
@@ -221,7 +225,7 @@ def _split_level(
 
 
 @strict_kernel
-def _partition(rows: _Rows, column: int, start: int, cut: int, stop: int) -> None:
+def _partition(rows: _SortedRows, column: int, start: int, cut: int, stop: int) -> None:
     """In every column, move the left child's rows ahead of the right's, keeping both sorted."""
     values, order = rows.values, rows.order
     goes_left, spare_values, spare_order = rows[5:]

@@ -13,7 +13,12 @@ from riata.matrices.dense_moments import dense_moments
 from riata.matrices.moments import Moments
 from riata.matrices.sparse import SparseMatrix
 from riata.matrices.validation import require_squarable_target
-from riata.solvers.gradient_descent.descent import Descent, Rows, descend, unconverged_message
+from riata.solvers.gradient_descent.descent import (
+    DescentSettings,
+    Rows,
+    descend,
+    unconverged_message,
+)
 from riata.solvers.least_squares.direct import least_squares
 
 # Sparse data is reduced to its moments, which grow with the square of this.
@@ -50,7 +55,7 @@ class GradientDescentRegressor(LinearModel):
         self.tol = tol
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        settings = Descent(self.learning_rate, self.epochs, self.schedule, self.tol)
+        settings = DescentSettings(self.learning_rate, self.epochs, self.schedule, self.tol)
         if not 0 <= self.alpha < np.inf:
             raise InputError(f"alpha is {self.alpha}, but must be finite and at least 0.")
         if not 0 <= self.l1_ratio <= 1:

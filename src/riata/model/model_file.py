@@ -153,7 +153,7 @@ def _core(document: dict[str, Any], recipe: Recipe) -> Any:
         tree = Tree.from_json(state)
         require(tree.n_features == width, "its tree does not match its recipe")
         return tree
-    from riata.baselines.learners import Nearest
+    from riata.baselines.learners import NeighborsModel
 
     require(kind == "knn", "its kind is unknown")
     rows, k = field(state, "rows", list), field(state, "neighbors", int)
@@ -162,7 +162,7 @@ def _core(document: dict[str, Any], recipe: Recipe) -> Any:
     scales = floats(state.get("scales"), width, "the scales")
     valid = 1 <= k <= len(rows) and (weights > 0).all() and (scales > 0).all()
     require(bool(valid), "its neighbours, weights or scales are out of range")
-    return Nearest(X, y, weights, scales, k)
+    return NeighborsModel(X, y, weights, scales, k)
 
 
 def _names(entry: Any, key: str) -> list[str]:

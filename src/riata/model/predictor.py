@@ -16,7 +16,7 @@ from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import TargetScale
 
 if TYPE_CHECKING:
-    from riata.baselines.learners import Nearest
+    from riata.baselines.learners import NeighborsModel
     from riata.baselines.tree import Tree
 
 PIECE_CELLS = 2**22
@@ -38,7 +38,7 @@ def piece_of(frame: pl.DataFrame, rows: slice) -> pl.DataFrame:
     return frame if rows.stop - rows.start == frame.height else frame[rows]
 
 
-def apply(core: Linear | Nearest | Tree, X: Any) -> Floats:
+def apply(core: Linear | NeighborsModel | Tree, X: Any) -> Floats:
     """The model's value on each row of a design matrix."""
     if isinstance(core, Linear):
         return X @ core.coefs + core.intercept
@@ -48,7 +48,7 @@ def apply(core: Linear | Nearest | Tree, X: Any) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Predictor:
     recipe: Recipe
-    core: Linear | Nearest | Tree
+    core: Linear | NeighborsModel | Tree
     scale: TargetScale = TargetScale()  # noqa: RUF009
 
     @property

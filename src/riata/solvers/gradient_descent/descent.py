@@ -18,26 +18,27 @@ from riata.compute.threads import checkpoint
 from riata.errors import InputError, suggestion
 from riata.matrices.moments import Moments
 from riata.matrices.validation import positive_rows
-from riata.solvers.gradient_descent import epochs as steps
+from riata.solvers.gradient_descent import epochs as kernels
 
 SCHEDULES = ("constant", "adaptive")
 _EPS = np.finfo(np.float64).eps
 _DEFAULT_EPOCHS = 100_000
 _BLOCK_WORK = 50_000_000
-# Steps that rounding has brought to a halt have converged if they are this near to optimal.
+# A descent that rounding has stalled counts as converged at this KKT violation.
 _ROUNDING_TOL = 1e-8
 
 Rows = tuple[np.ndarray, Floats, Floats | None]
 
 
 @dataclass(frozen=True)
-class Descent:
-    """How to descend.
+class DescentSettings:
+    """The step size and the stopping rule.
 
     `constant` keeps the learning rate. `adaptive` keeps a step only if the loss falls, and uses
     rate / t after t - 1 failures. With no schedule, a learning rate means `constant`; with neither,
-    the steps are safe and accelerated. Descent stops after `epochs`, or once no slope of the
-    standardised objective exceeds `tol`; with `tol=0` a constant rate runs every epoch.
+    descent has momentum, with restarts, and a rate of 1 / L for the gradient's Lipschitz constant
+    L. It stops after `epochs`, or once no KKT condition of the standardised objective is
+    violated by more than `tol`; with `tol=0` a constant rate runs every epoch.
     """
 
     learning_rate: float | None = None
@@ -72,7 +73,7 @@ class DescentResult(NamedTuple):
     converged: bool
 
 
-class _Quadratic(NamedTuple):
+class _SecondMoments(NamedTuple):
     """Mean squares and products, about the means if there is an intercept, else about zero."""
 
     matrix: Floats  # G, or if `factored` the rows Z whose Z'Z is G
@@ -89,7 +90,7 @@ def descend(
     l2: Floats,
     *,
     fit_intercept: bool,
-    settings: Descent,
+    settings: DescentSettings,
     scale: Floats | None = None,
     centre: bool = True,
     lower: Floats | None = None,
@@ -102,21 +103,21 @@ def descend(
     and on the intercept. Accelerated descent always standardises: the optimum is the same, and it
     needs far fewer epochs.
     """
-    quadratic = _quadratic(data, fit_intercept)
-    p = len(quadratic.diagonal)
-    natural = np.sqrt(quadratic.diagonal + l2)
+    moments = _second_moments(data, fit_intercept)
+    p = len(moments.diagonal)
+    natural = np.sqrt(moments.diagonal + l2)
     if settings.accelerated:
         scale, centre = natural, True
     elif scale is None:
-        scale = np.sqrt(quadratic.diagonal)
+        scale = np.sqrt(moments.diagonal)
     scale = np.where(scale > 0, scale, 1.0)
-    mean, target_mean = quadratic.mean[:p], quadratic.mean[p]
-    matrix = quadratic.matrix / (scale if quadratic.factored else np.outer(scale, scale))
-    problem = steps.Problem(
+    mean, target_mean = moments.mean[:p], moments.mean[p]
+    matrix = moments.matrix / (scale if moments.factored else np.outer(scale, scale))
+    problem = kernels.ScaledObjective(
         matrix=np.ascontiguousarray(matrix),
-        factored=quadratic.factored,
-        target_products=quadratic.target_products / scale,
-        target_square=quadratic.target_square,
+        factored=moments.factored,
+        target_products=moments.target_products / scale,
+        target_square=moments.target_square,
         target_mean=target_mean,
         mean=np.append(np.zeros(p) if centre else mean / scale, float(fit_intercept)),
         l1=np.append(l1 / scale, 0.0),
@@ -146,7 +147,7 @@ def unconverged_message(result: DescentResult, exact_coef: Floats, exact_interce
     )
 
 
-def _quadratic(data: Moments | Rows, fit_intercept: bool) -> _Quadratic:
+def _second_moments(data: Moments | Rows, fit_intercept: bool) -> _SecondMoments:
     if isinstance(data, Moments):
         products = data.scatter / data.weight
         # What is left of a constant column after centring is rounding, which scaling would magnify.
@@ -156,7 +157,9 @@ def _quadratic(data: Moments | Rows, fit_intercept: bool) -> _Quadratic:
             products += np.outer(data.mean, data.mean)
         gram = products[:-1, :-1]
         mean = data.mean * fit_intercept
-        return _Quadratic(gram, False, gram.diagonal(), products[-1, :-1], products[-1, -1], mean)
+        return _SecondMoments(
+            gram, False, gram.diagonal(), products[-1, :-1], products[-1, -1], mean
+        )
     X, y, weights = positive_rows(*data)
     weights /= weights.sum()
     table = np.column_stack([X, y])
@@ -164,10 +167,10 @@ def _quadratic(data: Moments | Rows, fit_intercept: bool) -> _Quadratic:
     table -= mean
     table *= np.sqrt(weights)[:, None]
     Z, z = table[:, :-1], table[:, -1]
-    return _Quadratic(Z, True, np.einsum("ij,ij->j", Z, Z), z @ Z, float(z @ z), mean)
+    return _SecondMoments(Z, True, np.einsum("ij,ij->j", Z, Z), z @ Z, float(z @ z), mean)
 
 
-def _curvature(problem: steps.Problem) -> float:
+def _lipschitz_constant(problem: kernels.ScaledObjective) -> float:
     """A tight bound L on the Hessian's eigenvalues. Any rate below 2 / L converges."""
     padded = np.pad(problem.matrix, (0, 1))
     if problem.factored:
@@ -179,35 +182,37 @@ def _curvature(problem: steps.Problem) -> float:
     return float(largest) or 1.0
 
 
-def _run(problem: steps.Problem, settings: Descent) -> tuple[Floats, Floats, bool]:
-    safe_rate = 1 / _curvature(problem)
+def _run(
+    problem: kernels.ScaledObjective, settings: DescentSettings
+) -> tuple[Floats, Floats, bool]:
+    safe_rate = 1 / _lipschitz_constant(problem)
     start = np.clip(0.0, problem.lower, problem.upper)
     if settings.accelerated:
-        method, rate = steps.ACCELERATED, safe_rate
+        method, rate = kernels.ACCELERATED, safe_rate
         start[-1] = problem.target_mean
     elif settings.schedule == "adaptive":
-        # Bold at first: rate / 3 is sure to converge.
-        method, rate = steps.ADAPTIVE, settings.learning_rate or 4 * safe_rate
+        # Start above the stable limit of 2 / L. After two failures, rate / 3 is within it.
+        method, rate = kernels.ADAPTIVE, settings.learning_rate or 4 * safe_rate
     else:
-        method, rate = steps.CONSTANT, settings.learning_rate or safe_rate
+        method, rate = kernels.CONSTANT, settings.learning_rate or safe_rate
     unit = math.sqrt(problem.target_square) or abs(problem.target_mean) or 1.0
-    rule = steps.Rule(method, float(rate), safe_rate, settings.tol * unit)
-    state = steps.start(problem, start)
+    rule = kernels.StepRule(method, float(rate), safe_rate, settings.tol * unit)
+    state = kernels.start(problem, start)
 
     remaining = int(settings.epochs or _DEFAULT_EPOCHS)
-    curve, outcome = [], steps.RUNNING
-    while remaining and outcome == steps.RUNNING:
+    curve, outcome = [], kernels.RUNNING
+    while remaining and outcome == kernels.RUNNING:
         checkpoint()
         losses = np.empty(min(remaining, 1 + _BLOCK_WORK // (problem.matrix.size + 100)))
-        done, outcome = steps.advance(problem, rule, state, losses)
+        done, outcome = kernels.advance(problem, rule, state, losses)
         curve.append(losses[:done])
         remaining -= done
-    if outcome == steps.DIVERGED:
+    if outcome == kernels.DIVERGED:
         raise InputError(
             f"Gradient descent diverged: with a learning rate of {rate:g} the loss grows. "
             f"A learning rate of {safe_rate:.2g} works on this data, as does the adaptive schedule."
         )
-    halted = outcome == steps.STALLED or settings.tol == 0
+    halted = outcome == kernels.STALLED or settings.tol == 0
     enough = max(settings.tol, _ROUNDING_TOL if halted else 0.0)
-    converged = steps.violation(problem, state.point, state.gradient) <= enough * unit
+    converged = kernels.kkt_violation(problem, state.point, state.gradient) <= enough * unit
     return state.point, np.concatenate(curve), bool(converged)

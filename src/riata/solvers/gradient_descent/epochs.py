@@ -1,8 +1,8 @@
-"""The epochs of gradient descent.
+"""The compiled inner loop of proximal gradient descent.
 
 A point holds the scaled weights v and, last, the intercept. With G, c and s the centred mean
 products of features and target, and e = mean . point - target_mean the mean error, the mean squared
-error is s - 2 c.v + v.Gv + e^2. Kept apart like this, large means cancel nothing.
+error is s - 2 c.v + v.Gv + e^2. With e apart, large means cause no cancellation.
 """
 
 from typing import NamedTuple
@@ -17,10 +17,10 @@ RUNNING, CONVERGED, STALLED, DIVERGED = range(4)
 _LOSS, _COUNTER = range(2)
 # An adaptive step must gain this share of |step|^2 / rate. Were any gain enough, the rate could
 # settle just under the limit of stability, where steps swing to and fro for ever.
-_SUFFICIENT = 0.01
+_SUFFICIENT_DECREASE = 0.01
 
 
-class Problem(NamedTuple):
+class ScaledObjective(NamedTuple):
     matrix: Floats  # G, or if `factored` the rows Z whose Z'Z is G
     factored: bool
     target_products: Floats
@@ -35,14 +35,14 @@ class Problem(NamedTuple):
     units: Floats  # what each slope is divided by to be that of a standardised feature
 
 
-class Rule(NamedTuple):
+class StepRule(NamedTuple):
     method: int
     rate: float
     safe_rate: float
     tol: float
 
 
-class State(NamedTuple):
+class DescentState(NamedTuple):
     """Gradients are of the centred loss and the L2 term, with e as their last entry."""
 
     point: Floats
@@ -54,15 +54,15 @@ class State(NamedTuple):
     scalars: Floats  # the loss, and t: epochs since momentum restarted, or failures, plus one
 
 
-def start(problem: Problem, point: Floats) -> State:
+def start(problem: ScaledObjective, point: Floats) -> DescentState:
     gradient = np.empty_like(point)
     scalars = np.array([_evaluate(problem, point, gradient), 1.0])
     copies = point.copy(), gradient.copy(), point.copy(), gradient.copy()
-    return State(point, gradient, *copies, scalars)
+    return DescentState(point, gradient, *copies, scalars)
 
 
 @lean_kernel
-def _evaluate(problem: Problem, point: Floats, gradient: Floats) -> float:
+def _evaluate(problem: ScaledObjective, point: Floats, gradient: Floats) -> float:
     """The objective at `point`; fills in its gradient."""
     matrix, products = problem.matrix, problem.target_products
     p = len(products)
@@ -89,8 +89,8 @@ def _evaluate(problem: Problem, point: Floats, gradient: Floats) -> float:
 
 
 @lean_kernel
-def violation(problem: Problem, point: Floats, gradient: Floats) -> float:
-    """The steepest feasible downhill slope of the centred, standardised objective."""
+def kkt_violation(problem: ScaledObjective, point: Floats, gradient: Floats) -> float:
+    """The largest violation of the KKT conditions, on centred and standardised features."""
     p = len(point) - 1
     worst = abs(gradient[p]) - 1e-13 * abs(problem.target_mean)
     for j in range(p):
@@ -103,13 +103,15 @@ def violation(problem: Problem, point: Floats, gradient: Floats) -> float:
 
 
 @subroutine
-def _slope(mean: Floats, gradient: Floats, j: int) -> float:
-    """Entry j of the full gradient, which the mean error is part of."""
+def _partial_derivative(mean: Floats, gradient: Floats, j: int) -> float:
+    """Entry j of the full gradient: that of the centred loss, plus the mean error's term."""
     return mean[j] * gradient[-1] + (gradient[j] if j < len(mean) - 1 else 0.0)
 
 
 @lean_kernel
-def advance(problem: Problem, rule: Rule, state: State, losses: Floats) -> tuple[int, int]:
+def advance(
+    problem: ScaledObjective, rule: StepRule, state: DescentState, losses: Floats
+) -> tuple[int, int]:
     """Run up to len(losses) epochs. Returns how many were run, and how they ended."""
     point, gradient, previous, previous_gradient, trial, trial_gradient, scalars = state
     mean, l1 = problem.mean, problem.l1
@@ -122,29 +124,33 @@ def advance(problem: Problem, rule: Rule, state: State, losses: Floats) -> tuple
         for j in range(len(point)):
             # The gradient is linear, so it extrapolates with the point.
             ahead = point[j] + momentum * (point[j] - previous[j])
-            slope = _slope(mean, gradient, j)
-            slope += momentum * (slope - _slope(mean, previous_gradient, j))
+            slope = _partial_derivative(mean, gradient, j)
+            slope += momentum * (slope - _partial_derivative(mean, previous_gradient, j))
             moved = ahead - rate * slope
             moved -= min(max(moved, -rate * l1[j]), rate * l1[j])
             trial[j] = min(max(moved, problem.lower[j]), problem.upper[j])
             uphill += (ahead - trial[j]) * (trial[j] - point[j])
         loss = _evaluate(problem, trial, trial_gradient)
 
-        # Taken from the slopes, the change in the loss keeps digits that a difference would lose.
-        change = length = bend = 0.0
+        # The trapezoid rule is exact on a quadratic. Subtracting two losses would cancel.
+        change = length = curvature = 0.0
         for j in range(len(point)):
             step = trial[j] - point[j]
-            before, after = _slope(mean, gradient, j), _slope(mean, trial_gradient, j)
+            before, after = (
+                _partial_derivative(mean, gradient, j),
+                _partial_derivative(mean, trial_gradient, j),
+            )
             change += step * (before + after) / 2 + l1[j] * (abs(trial[j]) - abs(point[j]))
             length += step * step
-            bend += step * (after - before)
+            curvature += step * (after - before)
 
         if rule.method == ACCELERATED:
+            # Restart the momentum when the step goes against the gradient.
             scalars[_COUNTER] = 1.0 if uphill > 0 or length == 0 else t + 1
         elif rule.method == CONSTANT:
             if rate > 2 * rule.safe_rate and not change <= 1e-12 * scalars[_LOSS]:
                 return done, DIVERGED
-        elif np.isfinite(change) and change <= -_SUFFICIENT * length / rate:
+        elif np.isfinite(change) and change <= -_SUFFICIENT_DECREASE * length / rate:
             loss = min(loss, scalars[_LOSS])
         elif rate <= rule.safe_rate:
             # Only rounding can make a safe step fail.
@@ -152,7 +158,7 @@ def advance(problem: Problem, rule: Rule, state: State, losses: Floats) -> tuple
             return done + 1, STALLED
         else:
             # Skip the values of t that the curvature along this step shows would fail too.
-            needed = np.ceil(rule.rate * (bend / length) / (2 - 2 * _SUFFICIENT))
+            needed = np.ceil(rule.rate * (curvature / length) / (2 - 2 * _SUFFICIENT_DECREASE))
             if not np.isfinite(needed):
                 needed = min(1e6 * t, 1e308)
             scalars[_COUNTER] = max(np.floor(t * 1.001) + 1, needed)
@@ -163,7 +169,7 @@ def advance(problem: Problem, rule: Rule, state: State, losses: Floats) -> tuple
             point[j], gradient[j] = trial[j], trial_gradient[j]
         losses[done] = scalars[_LOSS] = loss
         done += 1
-        if rule.tol > 0 and violation(problem, point, gradient) <= rule.tol:
+        if rule.tol > 0 and kkt_violation(problem, point, gradient) <= rule.tol:
             return done, CONVERGED
         if length == 0 and momentum == 0 and (rule.tol > 0 or rule.method != CONSTANT):
             return done, STALLED

@@ -7,7 +7,7 @@ import numpy as np
 from riata.selection.linear import Penalized
 from riata.selection.scaling import largest_values
 from riata.selection.search import Learner
-from riata.solvers.gradient_descent.descent import Descent, DescentResult, descend
+from riata.solvers.gradient_descent.descent import DescentResult, DescentSettings, descend
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.samples import RowSample, Sample
 from riata.workflow.training.from_rows import Training, require_room
@@ -34,7 +34,7 @@ def descend_at(training: Training, learner: Learner, index: int, train: Sample) 
         alpha * penalty.l1,
         alpha * penalty.l2,
         fit_intercept=options.intercept,
-        settings=Descent(options.learning_rate, options.epochs, options.schedule),
+        settings=DescentSettings(options.learning_rate, options.epochs, options.schedule),
         scale=scale,
         centre=options.scale == "standard",
         lower=penalty.lower,
