@@ -68,7 +68,7 @@ def test_a_file_of_the_first_version_still_predicts():
         (lambda text: '{"a": 1}', "not a riata model"),
         (lambda text: text[: len(text) // 2], "is damaged"),
         (lambda text: '{"a": ' + "[" * 100_000, "is damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade riata"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "Upgrade riata"),
         (lambda text: text.replace('"intercept": ', '"intercept": NaN, "was": '), "holds NaN"),
         (lambda text: text.replace('"intercept": ', '"intercept": 1e999, "was": '), "is damaged"),
         (lambda text: text.replace('"coefficients": {"area"', '"coefficients": {"x"'), "match"),

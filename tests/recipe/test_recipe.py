@@ -45,7 +45,7 @@ def test_every_kind_of_column():
     }
     assert list(columns_of(recipe, SMALL).items()) == list(expected.items())
     assert np.flatnonzero(~recipe.indicator).tolist() == [0, 6]
-    assert recipe.trend_columns.tolist() == [6]
+    assert np.flatnonzero(recipe.signed).tolist() == [0, 5]
     assert recipe.sources[6:10] == (("sold",),) * 4
     assert recipe.inputs == tuple(recipe.treatments()) == tuple(SMALL.columns)
     assert recipe.treatments()["sold"].startswith("date: trend, month, weekday;")
@@ -95,7 +95,8 @@ def test_a_trend_goes_on_unless_the_recipe_holds_it():
     new = SMALL[:1].with_columns(area=1e6, sold=datetime(1971, 1, 1))
     assert columns_of(recipe, new)["area"] == [1e6]
     assert columns_of(recipe, new)["sold trend"] == [365]
-    assert columns_of(replace(recipe, holds_dates=True), new)["sold trend"] == [60]
+    terms = [replace(term, held=True) if term.tag == "trend" else term for term in recipe.terms]
+    assert columns_of(replace(recipe, terms=tuple(terms)), new)["sold trend"] == [60]
 
 
 @pytest.mark.parametrize("missing", ["mean", "median", "knn"])

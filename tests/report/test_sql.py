@@ -111,7 +111,7 @@ def test_thousands_of_terms_and_levels(run):
         code=pl.Series([f"k{i % 2500}" for i in range(2600)])
     )
     recipe = recipe_for(frame, degree=2)
-    assert len(recipe.layout.products) > 1000
+    assert len(recipe.terms) > 1000
     check(run, recipe, frame.tail(5))
 
 

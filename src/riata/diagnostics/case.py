@@ -40,19 +40,19 @@ class Case:
 
     @cached_property
     def _numeric(self) -> Ints:
-        """Which of the layout's quantities are numbers that vary."""
-        quantities = self.evidence.recipe.layout.quantities
-        return np.flatnonzero([each.kind == "number" and each.varies for each in quantities])
+        """Which of the recipe's numbers, booleans and trends are numbers that vary."""
+        quantities = self.evidence.recipe.numbers.terms
+        return np.flatnonzero([each.source_kind == "number" and each.varies for each in quantities])
 
     @cached_property
     def names(self) -> list[str]:
         """The numeric columns that the model uses."""
-        quantities = self.evidence.recipe.layout.quantities
+        quantities = self.evidence.recipe.numbers.terms
         return [quantities[at].source for at in self._numeric]
 
     @cached_property
     def design_columns(self) -> Ints:
-        return self.evidence.recipe.layout.value_columns[self._numeric]
+        return self.evidence.recipe.numbers.value_columns[self._numeric]
 
     @cached_property
     def surveyed(self) -> Ints:

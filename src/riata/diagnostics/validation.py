@@ -52,7 +52,7 @@ def autocorrelation(case: Case) -> Iterator[str]:
     if (steps >= 0).all() or (steps <= 0).all():
         return  # rows sorted by the target have alike residuals under any model
     recipe = case.evidence.recipe
-    dates = [each.source for each in recipe.layout.quantities if each.kind == "date"]
+    dates = [each.source for each in recipe.numbers.terms if each.source_kind == "date"]
     remedy = typed(time=dates[0]) if dates else "--time COL"
     yield (
         f"Neighbouring rows have similar errors (autocorrelation {lagged:.2f}), so shuffled folds "

@@ -13,6 +13,7 @@ import numpy as np
 from riata.arrays import Floats
 from riata.errors import InputError
 from riata.json_checks import field, floats, require
+from riata.model.migrations import from_format_1
 from riata.model.predictor import Linear, Predictor
 from riata.model.summary_shape import check_summary
 from riata.outputs import PathLike, open_output
@@ -21,7 +22,7 @@ from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import TargetScale
 
 FORMAT = "riata-model"
-VERSION = 1
+VERSION = 2
 
 _LINEAR_KEYS = ("intercept", "coefficients")
 
@@ -92,7 +93,7 @@ def _read(stream: BinaryIO, path: PathLike) -> Contents:
             version = field(document, "version", int)
             if version <= VERSION:
                 require(version >= 1, "its version is unknown")
-                return _contents(document)
+                return _contents(from_format_1(document) if version == 1 else document)
             fault = f"is of version {version}, and this riata reads up to {VERSION}. Upgrade riata"
         else:
             fault = "is not a riata model. Write one with riata fit --output"
@@ -118,7 +119,9 @@ def _contents(document: dict[str, Any]) -> Contents:
     kind = summary["model"] if summary["model"] in ("knn", "tree") else "linear"
     require(kind == document["kind"], "its kind and its summary disagree")
 
-    predictor = Predictor(recipe, core, _target_scale(document))
+    predictor = Predictor(
+        recipe, core, TargetScale.from_json(field(document, "target_scale", dict))
+    )
     sizes = field(document, "interval_widths", list)
     widths = floats(sizes, len(sizes), "the interval widths")
     require(bool((np.diff(widths, prepend=0) >= 0).all()), "the interval widths do not rise")
@@ -128,15 +131,6 @@ def _contents(document: dict[str, Any]) -> Contents:
     require(known, "its recipe uses a column that the table did not have")
     formats = _formats(field(document, "formats", list), predictor)
     return Contents(summary, predictor, formats, columns, features, widths)
-
-
-def _target_scale(document: dict[str, Any]) -> TargetScale:
-    if "log_range" not in document:
-        return TargetScale.from_json(field(document, "target_scale", dict))
-    # Format 1 knew only the logarithm.
-    bounds = field(document, "log_range", list, type(None))
-    scale = TargetScale().to_json() | {"bounds": bounds}
-    return TargetScale.from_json(scale if bounds is None else scale | {"kind": "logarithm"})
 
 
 def _core(document: dict[str, Any], recipe: Recipe) -> Any:
@@ -176,10 +170,10 @@ def _formats(entries: list[Any], predictor: Predictor) -> dict[str, ColumnFormat
     formats: dict[str, ColumnFormat] = {}
     for entry in entries:
         formats |= dict.fromkeys(_names(entry, "columns"), ColumnFormat.from_json(entry))
-    kinds = {quantity.source: quantity.kind for quantity in predictor.recipe.layout.quantities}
-    if predictor.scale.exposure is not None:
-        kinds[predictor.scale.exposure] = "number"
-    for name in predictor.inputs:
-        valid = name in formats and formats[name].kind == kinds.get(name, "text")
-        require(valid, f"the format of {name!r} does not match its recipe")
+    require(formats.keys() >= set(predictor.inputs), "a column that it reads has no format")
+    kinds: dict[str, Any] = {name: form.kind for name, form in formats.items()}
+    for term in predictor.recipe.terms:
+        require(term.accepts(kinds), f"the format of {term.name!r} does not match its recipe")
+    exposure = predictor.scale.exposure
+    require(exposure is None or kinds[exposure] == "number", "its exposure is not a number")
     return {name: formats[name] for name in predictor.inputs}

@@ -1,10 +1,12 @@
 """Values for missing cells: weighted medians, and the mean of the nearest rows."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from riata.arrays import Floats
+from riata.compute.median import weighted_median
+from riata.json_checks import field, floats, require
 
 NEIGHBOURS = 5
 MAX_DONORS = 2_000
@@ -18,22 +20,12 @@ _TIE = 1e-10  # relative differences under this are rounding, and must not decid
 def medians(block: Floats, weights: Floats | None) -> Floats:
     """Each column's median, as if rows were repeated by their weights; 0 where it has no value."""
     if weights is not None:
-        return np.array([_weighted_median(column, weights) for column in block.T])
+        return np.array([weighted_median(column, weights) for column in block.T])
     known = ~np.isnan(block).all(axis=0)
     middle = np.zeros(block.shape[1])
     if known.any():
         middle[known] = np.nanmedian(block[:, known], axis=0, overwrite_input=True)
     return middle
-
-
-def _weighted_median(values: Floats, weights: Floats) -> float:
-    rows = np.flatnonzero(~np.isnan(values) & (weights > 0))
-    if not rows.size:
-        return 0.0
-    rows = rows[np.argsort(values[rows])]
-    below = np.cumsum(weights[rows])
-    halves = below[-1] / 2 * np.array([1 - _TIE, 1 + _TIE])
-    return float(values[rows[np.searchsorted(below, halves)]].mean())
 
 
 class Donors(NamedTuple):
@@ -54,6 +46,18 @@ class Donors(NamedTuple):
         if len(order) > room:
             order = order[np.random.default_rng(0).choice(len(order), room, replace=False)]
         return cls(rows[order, :-1], rows[order, -1])
+
+    def to_json(self) -> dict[str, Any]:
+        cells = self.values.astype(object)
+        cells[np.isnan(self.values)] = None
+        return {"values": cells.tolist(), "weights": self.weights.tolist()}
+
+    @classmethod
+    def from_json(cls, data: Any, width: int) -> Self:
+        rows = field(data, "values", list)
+        weights = floats(data.get("weights"), len(rows), "the donors' weights")
+        require(len(rows) > 0 and bool((weights > 0).all()), "the donors have no weight")
+        return cls(np.array([floats(row, width, "the donors", gaps=True) for row in rows]), weights)
 
     def fill(self, block: Floats) -> None:
         """Fill the NaNs of `block` in place, in every column for which some donor has a value.

@@ -1,15 +1,12 @@
 """Count what new rows hold that the training rows did not."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import polars as pl
 
 from riata.arrays import Bools
-from riata.recipe.features import UNFAMILIAR, Layout
-from riata.recipe.learning import Learned
-from riata.recipe.profile import as_block, as_floats, labels_of
 
 _NOTES = {
     "unseen": "a level that was not seen in training, taken as an average one",
@@ -46,24 +43,13 @@ class Novelties:
         return lines
 
 
-def count_novelties(layout: Layout, learned: Learned, frame: pl.DataFrame) -> Novelties:
-    affected = {novelty: np.zeros(frame.height, bool) for novelty in _NOTES}
+def count_novelties(found: Iterable[tuple[str, Sequence[str], Bools]]) -> Novelties:
+    """Each finding is a novelty, some names, and (rows, names) cells that have it."""
+    affected: dict[str, Bools] = {}
     by_column: Counter[tuple[str, str]] = Counter()
-
-    def record(novelty: str, names: list[str], cells: Bools) -> None:
-        affected[novelty] |= cells.any(axis=1)
+    for novelty, names, cells in found:
+        affected[novelty] = cells.any(axis=1) | affected.get(novelty, False)
         counts = cells.sum(axis=0)
         by_column.update({(novelty, names[j]): int(counts[j]) for j in np.flatnonzero(counts)})
-
-    names = list(layout.positions)
-    values = as_block(as_floats(frame, names))
-    record("missing", names, np.isnan(values) & ~layout.gaps)
-    record("outside", names, (values < learned.low) | (values > learned.high))
-    for category in layout.categories:
-        unfamiliar = (category.codes(frame) == UNFAMILIAR)[:, None]
-        absent = labels_of(frame, category.source, None).is_null().to_numpy()[:, None]
-        record("unseen", [category.title], unfamiliar & ~absent)
-        if category.part is None:
-            record("missing", [category.title], unfamiliar & absent)
     rows = Counter({novelty: int(mask.sum()) for novelty, mask in affected.items()})
     return Novelties(+rows, by_column)

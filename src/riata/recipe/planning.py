@@ -6,16 +6,23 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement, pairwise
 from typing import Literal
 
+import numpy as np
+
 from riata.errors import InputError
-from riata.recipe.features import Category, Feature, Layout, Quantity
+from riata.recipe.levels import LevelIndex
 from riata.recipe.profile import CALENDAR, MAX_LEVELS, Levels, Survey
+from riata.recipe.terms.base import Term
+from riata.recipe.terms.category import Category
+from riata.recipe.terms.dates import CalendarPart, Trend
+from riata.recipe.terms.number import Boolean, Number
+from riata.recipe.terms.product import MAX_DEGREE, Product
 
 Missing = Literal["mean", "median", "knn", "drop"]
 
 MAX_LEVEL_COLUMNS = 100_000
 MAX_PRODUCTS = 20_000
-MAX_DEGREE = 20
 
+_LINEAR_TERMS: dict[str, type[Number]] = {"number": Number, "boolean": Boolean, "date": Trend}
 _LARGEST_EXPONENT = 150  # of a product, whose square must still be a float
 _ID_NAME = re.compile(  # of a name's words, in lower case and joined by single spaces
     r".*\b(id|idx|unnamed)\b.*"
@@ -62,27 +69,28 @@ def dropped_columns(survey: Survey, preparing: Preparing) -> dict[str, str]:
     return dropped
 
 
-def lay_out(survey: Survey, preparing: Preparing, dropped: dict[str, str]) -> Layout:
-    """The design columns of the columns that stay. Refuses a design that is past the limits."""
+def plain_terms(survey: Survey, preparing: Preparing, dropped: dict[str, str]) -> list[Term]:
+    """The terms of the columns that stay. Refuses a design that is past the limits."""
     facts, positions = survey.quantities, survey.positions
     varies, gaps = (facts.low < facts.high).tolist(), (facts.missing > 0).tolist()
-    features: list[Feature] = []
+    terms: list[Term] = []
     numbers = {}
     for name, kind in survey.kinds.items():
         if name in dropped:
             continue
         if kind == "text":
-            features.append(_category(name, None, survey, preparing))
+            terms.append(_category(name, None, survey, preparing))
             continue
         at = positions[name]
-        features.append(Quantity(name, kind, varies[at], gaps[at]))
+        learned = survey.means_and_ranges[name]
+        terms.append(_LINEAR_TERMS[kind](name, varies[at], gaps[at], *learned))
         if kind == "date":
             parts = (part for part in CALENDAR if _distinct(survey.levels[name, part]) > 1)
-            features += [_category(name, part, survey, preparing) for part in parts]
+            terms += [_category(name, part, survey, preparing) for part in parts]
         elif kind == "number" and varies[at]:
             numbers[name] = at
-    _check_levels([feature for feature in features if isinstance(feature, Category)])
-    return Layout(features, _products(numbers, survey, preparing.degree))
+    _check_levels([term for term in terms if isinstance(term, Category)])
+    return [*terms, *map(Product, _products(numbers, survey, preparing.degree))]
 
 
 def _distinct(levels: Levels) -> int:
@@ -118,7 +126,9 @@ def _category(name: str, part: str | None, survey: Survey, preparing: Preparing)
             "category. Leave it out with --drop, or group its labels."
         )
     count = len(levels.labels) if part is None else _distinct(levels)
-    return Category(name, part, tuple(levels.labels), preparing.drop_first_level or count == 2)
+    index, skips_first = LevelIndex(name, levels.labels, part), preparing.drop_first_level
+    term = Category if part is None else CalendarPart
+    return term(index, skips_first or count == 2, np.empty(0)).learn(survey)
 
 
 def _check_levels(categories: list[Category]) -> None:

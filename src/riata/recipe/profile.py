@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -60,6 +60,14 @@ class Survey:
         """Where each column that is not text lies in `quantities`."""
         measured = (name for name, kind in self.kinds.items() if kind != "text")
         return {name: position for position, name in enumerate(measured)}
+
+    @cached_property
+    def means_and_ranges(self) -> dict[str, list[float]]:
+        """The mean, least and greatest value of each column but text. Zeros where it has none."""
+        facts = self.quantities
+        low, high = np.nan_to_num([facts.low, facts.high], posinf=0.0, neginf=0.0)
+        rows = np.column_stack([facts.mean.clip(low, high), low, high]).tolist()
+        return dict(zip(self.positions, rows, strict=True))
 
 
 def survey(frame: pl.DataFrame, weights: Floats | None = None) -> Survey:

@@ -74,8 +74,7 @@ def signed(value: float, digits: int = 3) -> str:
 
 def _terms(model: FittedModel, driver: Driver) -> list[tuple[str, str]]:
     contents, name = model.contents, driver.name
-    layout = contents.predictor.recipe.layout
-    kind = layout.quantities[layout.positions[name]].kind if name in layout.positions else None
+    kind = contents.formats[name].kind if name in contents.formats else None
 
     def amount(coef: float) -> str:
         if contents.summary["log_target"]:

@@ -146,7 +146,7 @@ def selection_frequencies(
 def partners(model: FittedModel, names: Sequence[str]) -> dict[str, list[tuple[str, float]]]:
     """For those of `names` that are numbers, the other numbers that they are correlated with."""
     evidence = evidence_of(model)
-    numbers = [each.source for each in evidence.recipe.layout.quantities if each.varies]
+    numbers = [each.source for each in evidence.recipe.numbers.terms if each.varies]
     position = {name: j for j, name in enumerate(numbers)}
     asked = [name for name in names if name in position]
     counted = evidence.rows.weights > 0

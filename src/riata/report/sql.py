@@ -5,13 +5,14 @@ empty text. A number, a date or a boolean spelled some other way makes the predi
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from riata.arrays import Floats
 from riata.errors import InputError
-from riata.recipe.features import UNFAMILIAR, Category, Quantity
+from riata.recipe.levels import LevelIndex
 from riata.recipe.recipe import Recipe
+from riata.recipe.terms.number import Number
 
 _NAME, _TEXT = '"', "'"
 _TERMS_A_GROUP = 30  # both databases refuse expressions nested 1,000 deep
@@ -42,7 +43,9 @@ def linear_sql(
     With `log_cap`, the model is of a logarithm: its value is held in that range, then undone.
     """
     _check_expressible(recipe)
-    value = _sum([_number(intercept), *_terms(recipe, coefs)])
+    writer, terms = _Writer(recipe), recipe.weighted(coefs).in_use.values()
+    parts = [part for term, effects in terms for part in term.sql(writer, effects)]
+    value = _sum([_number(intercept), *parts])
     if log_cap is not None:
         value = f"EXP({_clamp(value, *log_cap)})"
     return f"SELECT *,\n  {value} AS prediction\nFROM {_quote(table, _NAME)} AS t"
@@ -64,57 +67,46 @@ def _check_expressible(recipe: Recipe) -> None:
             )
 
 
-def _terms(recipe: Recipe, coefs: Floats) -> Iterator[str]:
-    layout, learned = recipe.layout, recipe.learned
-    values = {
-        quantity.source: _filled(quantity, fill, low, high, recipe.holds_dates)
-        for quantity, fill, low, high in zip(
-            layout.quantities, learned.fill, learned.low, learned.high, strict=True
-        )
-    }
-    for quantity, value_column, gap_column in zip(
-        layout.quantities, layout.value_columns, layout.gap_columns, strict=True
-    ):
-        if quantity.varies and coefs[value_column]:
-            yield f"{_number(coefs[value_column])} * {values[quantity.source]}"
-        if quantity.gaps and coefs[gap_column]:
-            yield _if_missing(quantity.source, coefs[gap_column], "0")
-    for category, effects in recipe.level_effects(coefs):
-        if effects.any():
-            yield _level_effect(category, effects)
-    for coef, factors in zip(coefs[layout.first_product :], layout.products, strict=True):
-        if coef:
-            yield f"{_number(coef)} * ({' * '.join(values[name] for name in factors)})"
+class _Writer:
+    def __init__(self, recipe: Recipe) -> None:
+        self._numbers: dict[str, Number] = {term.source: term for term in recipe.numbers.terms}
 
+    def literal(self, value: float) -> str:
+        return _number(value)
 
-def _filled(quantity: Quantity, fill: float, low: float, high: float, held: bool) -> str:
-    name = quantity.source
-    if quantity.kind == "number":
-        # SQLite would silently cast "NA" to 0, and "1,200" to 1.
-        numeric = f"LTRIM({_text(name)}, '0123456789+-.eE') = ''"
-        value = f"CASE WHEN {numeric} THEN CAST({_column(name)} AS DOUBLE) END"
-    elif quantity.kind == "boolean":
-        cases = ((_quote(word, _TEXT), _number(value)) for word, value in _BOOLEANS.items())
-        value = _case(f"LOWER({_text(name)})", cases, "NULL")
-    else:
-        value = _if_iso(name, _clamp(_days(name), low, high) if held else _days(name))
-    return _if_missing(name, fill, value)
+    def number(self, source: str) -> str:
+        kind = self._numbers[source].source_kind
+        if kind == "number":
+            # SQLite would silently cast "NA" to 0, and "1,200" to 1.
+            numeric = f"LTRIM({_text(source)}, '0123456789+-.eE') = '' AND {_text(source)} <> ''"
+            return f"CASE WHEN {numeric} THEN CAST({_column(source)} AS DOUBLE) END"
+        if kind == "boolean":
+            cases = ((_quote(word, _TEXT), _number(value)) for word, value in _BOOLEANS.items())
+            return _case(f"LOWER({_text(source)})", cases, "NULL")
+        return _if_iso(source, _days(source))
 
+    def filled(self, source: str) -> str:
+        term, value = self._numbers[source], self.number(source)
+        value = _clamp(value, term.low, term.high) if term.is_held else value
+        return self.if_missing(source, _number(term.fill), value)
 
-def _level_effect(category: Category, effects: Floats) -> str:
-    name, other = category.source, effects[UNFAMILIAR]
-    effect_of = dict(zip(category.levels, effects[:UNFAMILIAR], strict=True))
-    absent = effect_of.pop(None, other)
-    if category.part is not None:
-        cases = [(str(level), _number(effect)) for level, effect in effect_of.items()]
-        value = _case(_calendar_part(name, category.part), cases, _number(other))
-        return _if_missing(name, absent, _if_iso(name, value))
-    # A database may hold the label 3 as the number 3.0, or the other way round.
-    for label, effect in list(effect_of.items()):
-        if whole := re.fullmatch(r"(-?\d+)(\.0)?", label):
-            effect_of.setdefault(whole[1] if whole[2] else f"{label}.0", effect)
-    cases = [(_quote(label, _TEXT), _number(effect)) for label, effect in effect_of.items()]
-    return _if_missing(name, absent, _case(_text(name), cases, _number(other)))
+    def if_missing(self, source: str, then: str, otherwise: str) -> str:
+        return f"CASE WHEN COALESCE({_text(source)}, '') = '' THEN {then} ELSE {otherwise} END"
+
+    def by_level(self, index: LevelIndex, values: Sequence[str]) -> str:
+        name, other = index.source, values[-1]
+        value_of = dict(zip(index.levels, values[:-1], strict=True))
+        absent = value_of.pop(None, other)
+        if index.part is not None:
+            cases = [(str(level), value) for level, value in value_of.items()]
+            value = _case(_calendar_part(name, index.part), cases, other)
+            return self.if_missing(name, absent, _if_iso(name, value))
+        # A database may hold the label 3 as the number 3.0, or the other way round.
+        for label, value in list(value_of.items()):
+            if whole := re.fullmatch(r"(-?\d+)(\.0)?", label):
+                value_of.setdefault(whole[1] if whole[2] else f"{label}.0", value)
+        cases = [(_quote(label, _TEXT), value) for label, value in value_of.items()]
+        return self.if_missing(name, absent, _case(_text(name), cases, other))
 
 
 def _calendar_part(name: str, part: str) -> str:
@@ -148,10 +140,6 @@ def _digits(name: str, start: int, length: int) -> str:
 
 def _if_iso(name: str, value: str) -> str:
     return f"CASE WHEN {_text(name)} LIKE '____-__-__%' THEN {value} END"
-
-
-def _if_missing(name: str, fill: float, value: str) -> str:
-    return f"CASE WHEN COALESCE({_text(name)}, '') = '' THEN {_number(fill)} ELSE {value} END"
 
 
 def _case(subject: str, cases: Iterable[tuple[str, str]], otherwise: str) -> str:

@@ -6,14 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riata.arrays import Bools, Floats
+from riata.arrays import Floats
 from riata.matrices.moments import Moments
 from riata.selection.linear import Penalized
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.samples import MomentSample, RowSample, Sample
-
-# By its own SD, a level with one row would be all but free of the penalty.
-INDICATOR_SD = 0.5
 
 
 class RangedSample(MomentSample):
@@ -39,13 +36,12 @@ def largest_values(sample: Sample) -> Floats:
 
 class Scaling(NamedTuple):
     method: str  # standard, max or none
-    indicator: Bools
+    fixed: Floats  # what stands for a column's standard deviation; NaN for its own
 
     def form(self, form: PenaltyForm, sample: Sample) -> PenaltyForm:
         """The same penalty, on scaled columns."""
         if self.method == "standard":
-            fixed = np.where(self.indicator, INDICATOR_SD, np.nan)
-            return replace(form, standardize=True, scales=fixed)
+            return replace(form, standardize=True, scales=self.fixed)
         return replace(form, scales=largest_values(sample)) if self.method == "max" else form
 
     def scales(self, sample: Sample) -> Floats:

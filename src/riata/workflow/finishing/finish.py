@@ -77,7 +77,7 @@ def _fits(outcome: Outcome) -> list[list[Fit]]:
 def _note_what_is_kept(setup: FitSetup, outcomes: Sequence[Outcome], sampled: int) -> None:
     if sampled < setup.count:
         setup.note(f"Diagnostics, intervals and plots use a seeded sample of {sampled:,} rows")
-    if any(outcome.training.recipe.learned.donors for outcome in outcomes):
+    if any(outcome.training.recipe.donors for outcome in outcomes):
         setup.note("With --missing knn, a saved model holds the numbers of training rows")
     if [outcome.kind.name for outcome in outcomes] == ["knn"]:
         setup.note("A saved knn model holds every training row")

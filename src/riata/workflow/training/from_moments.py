@@ -61,8 +61,7 @@ class MomentTraining(Training):
         self._parts = [self._blocks.moments[block] for block in sorted(self.everything)]
         self._total = merge(self._parts)
         self._filled, self._flags = recipe.filled_columns
-        layout = recipe.layout
-        self._fills = recipe.learned.fill[layout.gaps & layout.varies]
+        self._fills = recipe.numbers.fill[recipe.numbers.gaps & recipe.numbers.varies]
 
     def train_sample(self, blocks: frozenset[int]) -> Sample:
         moments = self._refilled(merge_some(self._parts, blocks, self._total), blocks)

@@ -53,7 +53,7 @@ class Routes:
 
     def training(self, model: ModelKind) -> Training:
         setup, options = self._setup, self._setup.options
-        levels = any(not each.skips_first for each in self.recipe.layout.categories)
+        levels = any(not each.skips_first for each in self.recipe.categories)
         narrow = model.linear and not model.penalized and options.intercept and levels
         recipe = self._recipe(narrow)
         if setup.rows.table.streamed:
@@ -85,8 +85,10 @@ class Routes:
     @staticmethod
     def _check_filling(recipe: Recipe) -> None:
         if recipe.fill_pairs is None:
-            quantities = recipe.layout.quantities
-            gappy = [each.source for each in quantities if each.gaps and each.kind == "number"]
+            quantities = recipe.numbers.terms
+            gappy = [
+                each.source for each in quantities if each.gaps and each.source_kind == "number"
+            ]
             raise InputError(
                 f"--degree needs every row in memory when numbers are missing, as they are in "
                 f"{listed(gappy)}. Pass --missing drop, or raise --memory-limit."

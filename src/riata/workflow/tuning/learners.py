@@ -54,7 +54,7 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
         alphas = [options.alpha if model.penalized else 0.0]
     exempt = set(training.setup.roles.unpenalized)
     factors = np.array([not exempt.issuperset(each) for each in training.recipe.sources], float)
-    lower = 0.0 if options.positive else -np.inf
+    lower = np.where(training.recipe.signed, 0.0, -np.inf) if options.positive else -np.inf
     learners: list[Learner] = []
     for ratio in _ratios(model, options):
         form = PenaltyForm(ratio, factors=factors, lower=lower, textbook=model.textbook)
@@ -74,7 +74,7 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
 
 
 def scaling_of(training: Training) -> Scaling:
-    return Scaling(training.setup.options.scale, training.recipe.indicator)
+    return Scaling(training.setup.options.scale, training.recipe.penalty_scales)
 
 
 def model_at(learner: Any, family: Any, index: int) -> Any:

@@ -4,7 +4,7 @@ Nothing here uses riata's solvers, so that it can be a witness against them.
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class PlainProblem:
     y: Floats
     weights: Floats  # of the rows
     intercept: bool
-    positive: bool = False
+    positive: Bools | bool = False  # which weights may not be negative
     l1: float = 0.0
     l2: float = 0.0
     scales: Floats | float = 1.0
@@ -84,6 +84,22 @@ class PlainProblem:
         return float(noise * np.sqrt(self.mse(answer)) + (noise + shift) ** 2)
 
     def solve(self, watcher: Watcher) -> Answer:
+        if not np.any(self.positive):
+            return self._solve(watcher, positive=False)
+        # scikit-learn bounds every weight or none, so a free one is the difference of two.
+        width = self.X.shape[1]
+        free = np.flatnonzero(~np.broadcast_to(self.positive, width))
+        both = np.append(np.arange(width), free)
+        intercept, coefs = replace(
+            self,
+            X=np.hstack([self.X, -self.X[:, free]]),
+            scales=np.broadcast_to(self.scales, width)[both],
+            penalized=np.broadcast_to(self.penalized, width)[both],
+        )._solve(watcher, positive=True)
+        coefs[free] -= coefs[width:]
+        return Answer(intercept, coefs[:width])
+
+    def _solve(self, watcher: Watcher, positive: bool) -> Answer:
         table = self._centred[1]
         width = self.X.shape[1]
         penalized = np.broadcast_to(self.penalized & (self.l1 + self.l2 > 0), width)
@@ -96,13 +112,13 @@ class PlainProblem:
         if penalized.any():
             # scikit-learn penalises every column, so the unpenalised are projected out first.
             apart = rest - free @ _least_squares(free, rest).T if free.size else rest
-            scaled[penalized] = self._shrunk(apart[:, :-1], apart[:, -1], watcher)
+            scaled[penalized] = self._shrunk(apart[:, :-1], apart[:, -1], watcher, positive)
         if free.size:
             remainder = rest @ np.append(-scaled[penalized], 1.0)
-            scaled[~penalized] = _least_squares(free, remainder, self.positive)
+            scaled[~penalized] = _least_squares(free, remainder, positive)
         coefs = scaled / scales
         answer = self._with_intercept(coefs)
-        if penalized.any() or self.positive:
+        if penalized.any() or positive:
             return answer
         # Of the least-squares solutions, the usual choice is the shortest in the original units.
         rank = np.linalg.matrix_rank(free)
@@ -118,13 +134,13 @@ class PlainProblem:
         mean = self._centred[0]
         return Answer(float(mean[-1] - mean[:-1] @ coefs), coefs)
 
-    def _shrunk(self, Z: Floats, z: Floats, watcher: Watcher) -> Floats:
+    def _shrunk(self, Z: Floats, z: Floats, watcher: Watcher, positive: bool) -> Floats:
         """Minimise |z - Zw|^2 / 2 + l1 |w|_1 + l2 |w|^2 / 2."""
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import ElasticNet, Ridge
 
         rows, width = Z.shape
-        if not self.l1 and not self.positive:
+        if not self.l1 and not positive:
             return Ridge(self.l2, fit_intercept=False, solver="svd").fit(Z, z).coef_
         if not self.l1:
             stacked = np.vstack([Z, np.sqrt(self.l2) * np.eye(width)])
@@ -134,7 +150,7 @@ class PlainProblem:
             (self.l1 + self.l2) / rows,
             l1_ratio=self.l1 / (self.l1 + self.l2),
             fit_intercept=False,
-            positive=self.positive,
+            positive=positive,
             precompute=Z.T @ Z if rows > width else False,
             tol=_TOLERANCE,
             max_iter=sweeps,

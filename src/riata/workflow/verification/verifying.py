@@ -17,7 +17,6 @@ from riata.options.contradictions import LINKED_LOSSES
 from riata.options.model_kinds import LINEAR_MODELS
 from riata.passes.fit_setup import FitSetup
 from riata.recipe.recipe import Recipe
-from riata.selection.scaling import INDICATOR_SD
 from riata.watcher import Watcher
 from riata.workflow.finishing.summary import Summary, as_json
 from riata.workflow.fitting import fit_prepared, setting_up
@@ -79,7 +78,7 @@ def judge(problem: PlainProblem, ours: Answer, theirs: Answer) -> tuple[bool, st
     """Whether two answers are equally good and, in words, which is off if they are not."""
     spreads, at_zero = problem.spreads, problem.null_objective
     excess = problem.objective(ours) - problem.objective(theirs)
-    if problem.positive and (ours.coefs < 0).any():
+    if (problem.positive & (ours.coefs < 0)).any():
         return False, "They disagree, and riata is off: it has a negative weight."
     if not abs(excess) <= _TOLERANCE * at_zero + problem.rounding(ours) + problem.rounding(theirs):
         loser = "scikit-learn" if excess < 0 else "riata"
@@ -115,7 +114,7 @@ def _restated(setup: FitSetup, recipe: Recipe, fit: Summary) -> PlainProblem:
     options, rows = setup.options, gather(setup)
     X = as_dense(recipe.matrix(rows.frame))
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
-    given = X, rows.y, weights, options.intercept, options.positive
+    given = X, rows.y, weights, options.intercept, recipe.signed & options.positive
     problem = PlainProblem(*given)
     if options.loss in LINKED_LOSSES:
         power = {"poisson": 1.0, "gamma": 2.0, "tweedie": options.power}.get(options.loss)
@@ -126,7 +125,7 @@ def _restated(setup: FitSetup, recipe: Recipe, fit: Summary) -> PlainProblem:
 
     scales, target_spread = np.ones(X.shape[1]), 1.0
     if options.scale == "standard":
-        scales = np.where(recipe.indicator, INDICATOR_SD, problem.spreads[:-1])
+        scales = np.where(np.isnan(fixed := recipe.penalty_scales), problem.spreads[:-1], fixed)
         target_spread = problem.unit or 1.0
     elif options.scale == "max":
         scales = np.abs(X).max(axis=0)

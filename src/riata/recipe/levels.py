@@ -1,0 +1,80 @@
+"""Find labels among the levels of a category."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from riata.arrays import Ints
+from riata.json_checks import field, require
+from riata.recipe.profile import CALENDAR
+
+UNFAMILIAR = -1
+
+_FEW_ROWS = 500  # below this, a dictionary is quicker than a call to polars
+_QUOTES = re.compile("['\"\u2018-\u201d]")
+_PADDED_INTEGER = re.compile(r"0*([0-9]+)(?:[.,]00?)?")
+
+
+def loosened(label: str) -> str:
+    """Without case, quotes, or the zeros that programs drop and add: 02134, 2134 and 2134.0."""
+    bare = _QUOTES.sub("", label.lower())
+    integer = _PADDED_INTEGER.fullmatch(bare)
+    return integer[1] if integer else bare
+
+
+class LevelIndex:
+    """The levels of a text column, or of one calendar part of a date. None stands for missing."""
+
+    def __init__(self, source: str, levels: Sequence[Any], part: str | None = None) -> None:
+        self.source, self.levels, self.part = source, tuple(levels), part
+
+    def code(self, label: Any) -> int:
+        """The label's position in `levels`, or that of the one level like it, or UNFAMILIAR."""
+        code = self._exact.get(label, UNFAMILIAR)
+        if code == UNFAMILIAR and isinstance(label, str):
+            return self.loose.get(loosened(label), UNFAMILIAR)
+        return code
+
+    def codes(self, labels: pl.Series | Sequence[Any]) -> Ints:
+        if not isinstance(labels, pl.Series) or len(labels) < _FEW_ROWS:
+            listed = labels.to_list() if isinstance(labels, pl.Series) else labels
+            return np.array([self.code(label) for label in listed], np.intp)
+        distinct = labels.unique()
+        codes = pl.Series(self.codes(distinct.to_list()))
+        return labels.replace_strict(distinct, codes).to_numpy().astype(np.intp, copy=False)
+
+    def to_json(self) -> dict[str, Any]:
+        part = {} if self.part is None else {"part": self.part}
+        return {"source": self.source, **part, "levels": list(self.levels)}
+
+    @classmethod
+    def from_json(cls, data: Any) -> Self:
+        source, levels = field(data, "source", str), field(data, "levels", list)
+        part = field(data, "part", str) if "part" in data else None
+        labels = levels[:-1] if levels[-1:] == [None] else levels
+        if part is None:
+            valid = all(type(label) is str for label in labels)
+        else:
+            require(part in CALENDAR, f"{source!r} has no known calendar part")
+            valid = all(type(label) is int and label in CALENDAR[part] for label in labels)
+        require(
+            valid and labels == sorted(set(labels)),
+            f"the levels of {source!r} are not distinct labels in order",
+        )
+        return cls(source, levels, part)
+
+    @cached_property
+    def loose(self) -> dict[str, int]:
+        """The code of each loosened label that only one level has."""
+        keys = [loosened(level) for level in self.levels if level is not None]
+        counts = Counter(keys)
+        return {key: code for code, key in enumerate(keys) if counts[key] == 1}
+
+    @cached_property
+    def _exact(self) -> dict[Any, int]:
+        return {level: code for code, level in enumerate(self.levels)}
