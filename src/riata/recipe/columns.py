@@ -3,9 +3,9 @@
 Every conversion works cell by cell, so a row alone gives the same bits as in a batch.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from riata.arrays import Floats, Ints
 from riata.recipe.levels import LevelIndex
 from riata.recipe.profile import CALENDAR, as_block, as_floats
 
+Derived = TypeVar("Derived")
 Stamps = NDArray[np.datetime64]
 
 _EPOCH = np.datetime64(0, "us")
@@ -36,6 +37,7 @@ class Columns:
         self._numbers: dict[str, Floats] = {}
         self._stamps: dict[str, Stamps] = {}
         self._codes: dict[LevelIndex, Ints] = {}
+        self._derived: dict[Hashable, Any] = {}
         self._filled: tuple[Mapping[str, int], Floats] = {}, np.empty((self.height, 0))
 
     def numbers(self, name: str) -> Floats:
@@ -89,6 +91,12 @@ class Columns:
         if index not in self._codes:
             self._codes[index] = self._look_up(index)
         return self._codes[index]
+
+    def derived(self, key: Hashable, compute: Callable[["Columns"], Derived]) -> Derived:
+        """Something that several terms want of these rows, worked out once."""
+        if (found := self._derived.get(key)) is None:
+            found = self._derived[key] = compute(self)
+        return found
 
     def _look_up(self, index: LevelIndex) -> Ints:
         if index.part is None:

@@ -16,6 +16,10 @@ from riata.recipe.terms.number import Number
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
+def level_label(level: Any, part: str | None) -> str:
+    return _WEEKDAYS[level - 1] if part == "weekday" else str(level)
+
+
 @dataclass(frozen=True, eq=False)
 class Trend(Number):
     """Days since 1970."""
@@ -54,7 +58,7 @@ class CalendarPart(Category):
         return range(self.skips_first, len(self.levels) - (self.levels[-1] is None))
 
     def label(self, level: Any) -> str:
-        return _WEEKDAYS[level - 1] if self.index.part == "weekday" else str(level)
+        return level_label(level, self.index.part)
 
     def novelties(self, columns: Columns) -> Iterator[tuple[str, Bools]]:
         unfamiliar = columns.codes(self.index) == UNFAMILIAR

@@ -8,6 +8,7 @@ from riata.recipe.terms.category import Category
 from riata.recipe.terms.dates import CalendarPart, Trend
 from riata.recipe.terms.number import Boolean, Number
 from riata.recipe.terms.product import Product
+from riata.recipe.terms.tabulated import CodeLevels, Curve, Pair
 
 TERM_TYPES: tuple[type[Term], ...] = (
     Number,
@@ -16,6 +17,9 @@ TERM_TYPES: tuple[type[Term], ...] = (
     Trend,
     CalendarPart,
     Product,
+    Curve,
+    CodeLevels,
+    Pair,
 )
 _BY_TAG = {each.tag: each for each in TERM_TYPES}
 
