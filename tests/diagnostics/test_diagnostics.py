@@ -208,7 +208,7 @@ def test_autocorrelated_residuals(warned):
     assert "autocorrelation 0.6" in warning
     assert warned(table, shuffle=False) == []
     table["day"] = [datetime(2020, 1, 1) + timedelta(days) for days in range(600)]
-    (warning,) = warned(table)
+    (warning,) = warned(table, shuffle=True)
     assert advice(warning) == {"time": "day"}
     assert not any("autocorrelation" in each for each in warned(table, time="day"))
 

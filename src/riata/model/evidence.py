@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     from riata.arrays import Floats, Ints
     from riata.matrices.moments import Moments
+    from riata.recipe.clock import Clock
     from riata.recipe.profile import Survey
     from riata.recipe.recipe import Recipe
     from riata.solvers.solution import Path
@@ -42,6 +43,14 @@ class WorstRows:
     y: Floats
     predicted: Floats
     locate: Callable[[Sequence[int] | Ints], list[str]]  # of positions in these arrays
+
+
+class FoldForecasts(NamedTuple):
+    """Where each sampled row stands in time. Its `out_of_fold` is then its fold's forecast."""
+
+    clock: Clock
+    times: Floats
+    folds: Ints  # -1 in the first period, which no fold forecasts
 
 
 class ErrorCurve(NamedTuple):
@@ -80,3 +89,4 @@ class Evidence:
     # A penalised model's coefficients at the chosen settings, given a weight for each sampled
     # row. These replace the rows' own weights, and zero leaves a row out. Threads may share it.
     refit: Callable[[Floats], Floats] | None
+    forecasts: FoldForecasts | None = None  # if the folds ran in time order

@@ -14,6 +14,7 @@ _TERM = {"name": str, "estimate": float, "se": _MAYBE, "t": _MAYBE, "p": _MAYBE}
 _ALPHA = {"alpha": float} | dict.fromkeys(["l1_ratio", "train_rss", "test_rss", "cv_mse"], _MAYBE)
 _NUMBERS = ["alpha", "l1_ratio", "gap", "objective", "epochs", "final_loss", "best_test_alpha"]
 _NUMBERS += ["alpha_min", "alpha_1se", "relax", "neighbors", "max_depth"]
+_TIME = ({"columns": [str], "series": ([str], None), "naive": [{"name": str, "rmse": float}]}, None)
 
 _SUMMARY = {
     **dict.fromkeys(["model", "target", "rule", "scale", "solver", "loss", "command"], str),
@@ -40,6 +41,7 @@ _SUMMARY = {
 def check_summary(summary: dict[str, Any]) -> None:
     for key, shape in _SUMMARY.items():
         require(key in summary and _fits(summary[key], shape), f"its summary's {key!r} is wrong")
+    require(_fits(summary.setdefault("time", None), _TIME), "its summary's 'time' is wrong")
     require(summary["model"] in MODEL_KINDS, "its summary names no known model")
 
 

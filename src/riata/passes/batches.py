@@ -18,6 +18,7 @@ from riata.passes.labels import NEITHER, coded
 from riata.passes.roles import Roles
 from riata.reading.source import Chunk, ChunkHolder, listed, shown
 from riata.reading.table import Part, TypedColumns
+from riata.recipe.columns import Columns
 from riata.recipe.profile import as_floats, only
 from riata.recipe.target_scale import Logarithm, TargetScale
 from riata.selection.folds import Assignment
@@ -94,6 +95,15 @@ class Batch:
         offsets = None if self.offsets is None else self.offsets[rows]
         places, y = self.places[rows], self.y[rows]
         return Batch(self.part, self.source, places, y, weights, keys, offsets)
+
+    def detached_frame(self) -> pl.DataFrame:
+        """To keep: a few rows' labels would otherwise keep all the text of their part alive."""
+        frame = self.frame
+        if frame is self.source:
+            return frame
+        labels = (column for column in frame.get_columns() if type(column.dtype) is pl.String)
+        copies = [pl.Series(column.name, column.to_list(), pl.String) for column in labels]
+        return frame.with_columns(copies) if copies else frame
 
     def require_finite(self) -> None:
         require_finite(self.frame, self.part.position, self.places)
@@ -212,6 +222,8 @@ def _keys(frame: pl.DataFrame, roles: Roles) -> Floats:
 
     Rows without a group form one. Two labels may share a checksum, and then share a fold.
     """
+    if roles.clock is not None:
+        return roles.clock.times(Columns(frame)) + 0.0
     if roles.time is not None:
         return _floats(frame, roles.time) + 0.0  # -0.0 becomes 0.0
     if roles.group is None:

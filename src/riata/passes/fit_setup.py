@@ -11,6 +11,7 @@ from riata.passes.counting import RowCounts, Rows, count_rows, require_squarable
 from riata.passes.matching import read_as_trained
 from riata.passes.roles import Roles, assign_roles
 from riata.passes.target import check_both_labels, settle_target, target_note
+from riata.passes.time_order.timeline import Timeline, settle_time_order
 from riata.passes.workers import Workers
 from riata.reading.source import shown
 from riata.reading.table import Table
@@ -35,6 +36,7 @@ class FitSetup:
     dropped: dict[str, str]
     folds: Folds
     notes: list[str]
+    timeline: Timeline | None = None  # if the rows are held out in time order
     test: Rows | None = None  # of --test
 
     @property
@@ -109,6 +111,8 @@ def set_up(table: Table, test: Table | None, options: Options, workers: Workers)
         rows, counts = count_rows(
             replace(rows, row_filter=replace(rows.row_filter, required=required))
         )
+    rows, counts, timeline = settle_time_order(rows, counts, options, dropped)
+    options = replace(options, time=rows.row_filter.roles.time)
     if options.test_size:
         holdout = _test_split(options.test_size, options, counts)
         rows, counts = count_rows(
@@ -117,7 +121,7 @@ def set_up(table: Table, test: Table | None, options: Options, workers: Workers)
     require_squarable(table.name, roles.target, counts)
     check_both_labels(rows.row_filter, counts, options)
     rows, folds = _stratified(rows, counts, options) or (rows, _folds(options, counts))
-    setup = FitSetup(options, rows, counts, preparing, dropped, folds, [])
+    setup = FitSetup(options, rows, counts, preparing, dropped, folds, [], timeline)
     for note in (*table.notes, *columns.notes, *_notes(setup)):
         setup.note(note)
     return setup if test is None else replace(setup, test=_test_rows(setup, test))
@@ -177,7 +181,8 @@ def _folds(options: Options, counts: RowCounts) -> Folds:
     if not options.folds:
         return schemes.no_folds()
     if options.time is not None:
-        return schemes.time_folds(options.folds, counts.keys)
+        most = options.folds if "folds" in options.given else max(len(counts.keys.values) - 1, 1)
+        return schemes.time_folds(min(options.folds, most), counts.keys)
     if options.group is not None:
         return schemes.grouped_folds(options.folds, counts.keys, options.seed)
     if options.shuffle is not False:
@@ -189,6 +194,8 @@ def _notes(setup: FitSetup) -> Iterator[str]:
     target, table = setup.roles.target, setup.rows.table
     if note := target_note(setup.rows.row_filter, setup.formats[target].kind):
         yield note
+    if setup.timeline and "time" not in setup.options.given:
+        yield setup.timeline.note()
     if table.streamed:
         how = "on the cluster" if setup.rows.workers.remote else "(--memory-limit)"
         yield f"Streamed in {counted(len(setup.rows.parts), 'part')} {how}"

@@ -8,6 +8,7 @@ from riata.options.catalogue import Column, Options
 from riata.reading.source import shown
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
+from riata.recipe.clock import Clock
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Roles:
     words: tuple[str, ...] = ()
     increasing: tuple[str, ...] = ()
     decreasing: tuple[str, ...] = ()
+    clock: Clock | None = None  # of `time`, once it is settled that folds run in time order
 
     @property
     def columns(self) -> list[str]:

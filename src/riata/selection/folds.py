@@ -14,6 +14,7 @@ import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
+from riata.wording import counted
 
 MAX_KEYS = 2**17
 
@@ -115,7 +116,8 @@ def time_folds(count: int, times: Keys) -> Folds:
     """count + 1 periods of about equal rows. Equal times are never parted."""
     _require(len(times.values), count + 1, count, "different time")
     starts = times.values[_cuts(times.counts, np.arange(1, count + 1) / (count + 1))]
-    return Folds(count, f"{count} folds in time order", partial(_by_key, starts), forward=True)
+    scheme = f"{counted(count, 'fold')} in time order"
+    return Folds(count, scheme, partial(_by_key, starts), forward=True)
 
 
 def shuffled_test(share: float, rows: int, seed: int) -> Assignment:

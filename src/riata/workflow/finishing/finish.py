@@ -26,6 +26,7 @@ from riata.workflow.finishing.measuring import (
     TunedModel,
     measure,
 )
+from riata.workflow.finishing.naive_forecasts import look_back
 from riata.workflow.finishing.summary import summarize
 from riata.workflow.finishing.totals import with_right_totals
 from riata.workflow.training.from_rows import Fit
@@ -47,13 +48,14 @@ def finish(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> list[F
     frame = frames[0] if len(frames) == 1 else pl.concat(frames, rechunk=True)
     _note_what_is_kept(setup, outcomes, frame.height)
     tables = [rows.table for rows in (setup.rows, setup.test) if rows]
+    time, forecasts = look_back(setup, training.sample.numbers)
 
     models = []
     for position, (outcome, model) in enumerate(zip(outcomes, tuned, strict=True)):
         own = training.errors[position]
         tested = test and (test.spread, test.errors[position])
-        summary = summarize(outcome, training.spread, own, tested, command)
-        evidence = _evidence(outcome, frame, training, own)
+        summary = summarize(outcome, training.spread, own, tested, command) | {"time": time}
+        evidence = replace(_evidence(outcome, frame, training, own), forecasts=forecasts)
         summary["warnings"] += diagnose(summary, evidence, setup.options)
         contents = Contents(
             summary,

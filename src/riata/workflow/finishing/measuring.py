@@ -82,7 +82,7 @@ class _MeasuringPass:
         y, weights, count = batch.y, _weights(batch), self.folds.blocks
         blocks = self.folds.assign(batch.numbers, batch.keys)
         marked = LocatedRows(batch.numbers, np.full(len(y), batch.part.position), batch.places, y)
-        chosen = np.flatnonzero(self.sample(batch.numbers))
+        chosen = np.flatnonzero(in_sample := self.sample(batch.numbers))
         loss, errors = self.row_filter.loss, []
         for model in self.tuned:
             predicted = model.predictions(batch, blocks)
@@ -94,7 +94,7 @@ class _MeasuringPass:
             errors.append(
                 TrainingErrors(losses, LagSums.of(y - honest), worst, predicted[:, chosen])
             )
-        frame = batch.frame if len(chosen) == len(y) else _detached(batch.frame[chosen])
+        frame = batch.take(in_sample).detached_frame()
         spread = TargetSums.of(y, weights, blocks, count, loss, batch.offsets)
         return TrainingResults(spread, marked.take(chosen), weights[chosen], [frame], errors)
 
@@ -154,13 +154,6 @@ def _measure_test(row_filter: RowFilter, tuned: Sequence[TunedModel], batch: Bat
 
 def _weights(batch: Batch) -> Floats:
     return np.ones(len(batch.y)) if batch.weights is None else batch.weights
-
-
-def _detached(frame: pl.DataFrame) -> pl.DataFrame:
-    """A few rows' labels would otherwise keep all the text of their part alive."""
-    labels = (column for column in frame.get_columns() if type(column.dtype) is pl.String)
-    copies = [pl.Series(column.name, column.to_list(), pl.String) for column in labels]
-    return frame.with_columns(copies) if copies else frame
 
 
 def _merge_both(

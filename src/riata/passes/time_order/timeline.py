@@ -1,0 +1,116 @@
+"""Decide on time order from a sample chosen by row number, which every route reads alike."""
+
+from collections.abc import Container
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from riata.arrays import Floats
+from riata.options.catalogue import Options
+from riata.passes.batches import NumberedPart, RowFilter
+from riata.passes.counting import RowCounts, Rows, count_rows
+from riata.passes.time_order.clocks import candidate_clocks, describes_the_subject, named_clock
+from riata.passes.time_order.drift import drifts
+from riata.passes.time_order.panels import series_columns
+from riata.reading.source import listed
+from riata.recipe.clock import Clock
+from riata.recipe.columns import Columns
+from riata.selection.folds import sampled
+
+_SAMPLE_ROWS = 20_000
+_SAMPLE_CELLS = 1_000_000
+_FEWEST_ROWS = 10
+_MOST_CLOCKS = 5
+
+
+class Timeline(NamedTuple):
+    """How the rows follow one another."""
+
+    clock: Clock
+    # The columns that tell a panel's series apart. None if the rows are events, on no grid.
+    series: tuple[str, ...] | None
+
+    def note(self) -> str:
+        return (
+            f"Validated in time order, by {listed(self.clock.sources)}: rows near in time are "
+            "alike, so shuffled folds would flatter the model. Pass --shuffle if new rows will "
+            "come from the same period"
+        )
+
+
+def settle_time_order(
+    rows: Rows, counts: RowCounts, options: Options, dropped: Container[str]
+) -> tuple[Rows, RowCounts, Timeline | None]:
+    """The rows, counted again by their times if they are to be held out in that order."""
+    roles, timeline = rows.row_filter.roles, None
+    if roles.time is not None:
+        timeline = _named_timeline(rows, counts, roles.time)
+    elif options.shuffle is None and roles.group is None and (options.folds or options.test_size):
+        timeline = _found_timeline(rows, counts, dropped)
+    if timeline is None:
+        return rows, counts, None
+    timed = replace(roles, time=timeline.clock.source, clock=timeline.clock)
+    rows = replace(rows, row_filter=replace(rows.row_filter, roles=timed))
+    if roles.time is not None and timeline.clock.unit != "year":
+        return rows, counts, timeline  # the keys were these times already
+    return *count_rows(rows), timeline
+
+
+def _found_timeline(rows: Rows, counts: RowCounts, dropped: Container[str]) -> Timeline | None:
+    """The order in which to validate, if shuffled folds would flatter a model."""
+    clocks = list(islice(candidate_clocks(counts.survey, dropped), _MOST_CLOCKS))
+    if not clocks or counts.survey.rows < _FEWEST_ROWS:
+        return None
+    sample, y, _ = _sample(rows, counts)
+    sample = sample[[name for name in sample.columns if name not in dropped]]
+    for clock in clocks:
+        times = clock.times(Columns(sample))
+        known = np.isfinite(times)
+        frame, times = sample.filter(known), times[known]
+        distinct = len(np.unique(times))
+        if describes_the_subject(clock) and distinct < len(times):
+            continue
+        series = _series(frame, clock, times, len(y) / counts.survey.rows)
+        # A bare year on rows that form no grid is a model year, a vintage, a cohort.
+        bare_year = clock.unit == "year" and not clock.subdivisions
+        is_attribute = series is None and (bare_year or describes_the_subject(clock))
+        enough = series is not None or distinct >= _FEWEST_ROWS
+        if enough and not is_attribute and drifts(frame, y[known], clock, times, series):
+            return Timeline(clock, series)
+    return None
+
+
+def _named_timeline(rows: Rows, counts: RowCounts, name: str) -> Timeline:
+    """That of --time."""
+    sample, y, times = _sample(rows, counts)
+    clock = named_clock(name, rows.columns.formats[name].kind, times.min(), times.max())
+    return Timeline(clock, _series(sample, clock, times, len(y) / counts.survey.rows))
+
+
+def _series(
+    frame: pl.DataFrame, clock: Clock, times: Floats, share: float
+) -> tuple[str, ...] | None:
+    others = frame[[name for name in frame.columns if name not in clock.sources]]
+    return series_columns(others, times, share)
+
+
+def _sample(rows: Rows, counts: RowCounts) -> tuple[pl.DataFrame, Floats, Floats]:
+    """Features, targets as fitted, and keys."""
+    size = np.clip(_SAMPLE_CELLS // len(counts.survey.kinds), 1_000, _SAMPLE_ROWS)
+    take = partial(_sample_part, rows.row_filter, int(size), counts.survey.rows)
+    frames, y, keys = zip(*rows.reduce("Sampling", take, add), strict=True)
+    return pl.concat(frames, rechunk=True), np.concatenate(y), np.concatenate(keys)
+
+
+def _sample_part(
+    row_filter: RowFilter, size: int, rows: int, part: NumberedPart
+) -> list[tuple[pl.DataFrame, Floats, Floats]]:
+    batch = row_filter.apply(part).train
+    # One seed for all: what kind of table this is should not turn on --seed.
+    batch = batch.take(sampled(batch.numbers, size, rows, seed=0))
+    return [(batch.detached_frame(), row_filter.scale.as_fitted(batch.y), batch.keys)]
