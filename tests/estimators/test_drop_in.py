@@ -48,10 +48,12 @@ def test_each_target_may_have_its_own_score(cv):
     assert_allclose(together.best_score_, [each.best_score_ for each in alone])
 
 
-@pytest.mark.parametrize("cv", [None, 3])
+@pytest.mark.parametrize("cv", [None, 3, 10])
 def test_tied_scores_go_to_the_alpha_listed_first(cv):
-    indifferent = make_scorer(lambda truth, predicted: 0.0)
-    assert riata.RidgeCV(ALPHAS, cv=cv, scoring=indifferent).fit(X, y, weights).alpha_ == 1
+    indifferent = make_scorer(lambda truth, predicted: 1.0)
+    assert (
+        riata.RidgeCV([*ALPHAS, 0.001], cv=cv, scoring=indifferent).fit(X, y, weights).alpha_ == 1
+    )
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")

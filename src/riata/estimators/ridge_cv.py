@@ -130,7 +130,8 @@ class RidgeCV(CrossValidatedModel):
         if self.scoring is None:
             return minimum, one_se
         order = self._given_order()
-        return int(order[np.argmax(mean[order] == mean[minimum])]), one_se
+        tied = np.isclose(mean[order], mean[minimum], rtol=1e-14, atol=0)  # averaging rounds
+        return int(order[tied.argmax()]), one_se
 
     def _leaving_one_out(
         self, samples: Sequence[Sample], learner: Penalized
