@@ -28,3 +28,15 @@ def mixed_table(rows=120, seed=0, gaps=0.15, cities=("Lyon", "Metz", "Nice", "Pa
 
 def recipe_for(frame, weights=None, **choices):
     return plan(survey(frame, weights), Preparing(**choices)).refit(frame, weights)
+
+
+def listings(rows=300, seed=0):
+    """A number, and titles that are nearly all different."""
+    rng = np.random.default_rng(seed)
+    words = ["Cosy", "loft", "SEA", "view", "2br", "Été", "été", "Москва", "old", "seaside", "it's"]
+    marks = [" ", ", ", "-", "_", "/", "!\n", "]", "\\", "%"]
+    titles = [
+        "".join(f"{word}{rng.choice(marks)}" for word in rng.choice(words, 4)) + f"#{row}x"
+        for row in range(rows - 3)
+    ]
+    return pl.DataFrame({"area": rng.normal(80, 20, rows), "title": [*titles, "old", "old", None]})

@@ -138,6 +138,6 @@ def test_degrees_past_the_limits_are_refused(scale, width, degree, message):
 
 
 def test_too_many_levels_in_all_are_refused():
-    labels = (pl.int_range(40_001) % 40_000).cast(pl.String)
+    labels = (pl.int_range(80_000) % 40_000).cast(pl.String)
     with pytest.raises(InputError, match="120,000 levels in all"):
         recipe_for(pl.select(a=labels, b=labels, c=labels))

@@ -13,9 +13,10 @@ from riata.passes.roles import Roles, assign_roles
 from riata.passes.target import check_both_labels, settle_target, target_note
 from riata.passes.time_order.timeline import Timeline, settle_time_order
 from riata.passes.workers import Workers
-from riata.reading.source import shown
+from riata.reading.source import fold, shown
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
+from riata.recipe.planning import FREE_TEXT
 from riata.recipe.recipe import Preparing, Recipe, dropped_columns, plan
 from riata.recipe.target_scale import TargetScale
 from riata.selection import folds as schemes
@@ -133,7 +134,14 @@ def _test_rows(setup: FitSetup, test: Table) -> Rows:
     _check_apart(setup, test)
     dropped = dropped_columns(setup.counts.survey, setup.preparing) | setup.dropped
     inputs = tuple(name for name in setup.roles.features if name not in dropped)
-    roles = Roles(setup.roles.target, inputs, setup.roles.weight, exposure=setup.roles.exposure)
+    # A text that has no levels may yet be split into words.
+    searched = dropped if setup.options.terms == "auto" else setup.roles.words
+    texts = tuple(name for name in searched if dropped.get(name) in FREE_TEXT)
+    present = {*map(fold, test.names)} if test.has_header else {*map(fold, texts)}
+    texts = tuple(name for name in texts if fold(name) in present or name in setup.roles.words)
+    roles = Roles(
+        setup.roles.target, inputs + texts, setup.roles.weight, exposure=setup.roles.exposure
+    )
     formats = {name: setup.formats[name] for name in roles.columns}
     columns = read_as_trained(test, formats, [rows.table.names], rows.workers)
     for note in (*test.notes, *columns.notes):

@@ -124,7 +124,7 @@ def assign_roles(table: Table, options: Options) -> Roles:
         time=single.get("time"),
         categorical=tuple(name for name in named["categorical"] if name in wanted),
         unpenalized=named["unpenalized"],
-        insisted=insisted,
+        insisted=insisted - ({*named["words"]} - {*named["categorical"]}),
         exposure=single.get("exposure"),
         curves=named["curve"],
         pairs=tuple(pairs.values()),

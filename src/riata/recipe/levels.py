@@ -14,8 +14,8 @@ from riata.json_checks import field, require
 from riata.recipe.profile import CALENDAR
 
 UNFAMILIAR = -1
+FEW_ROWS = 500  # below this, a dictionary is quicker than a call to polars
 
-_FEW_ROWS = 500  # below this, a dictionary is quicker than a call to polars
 _QUOTES = re.compile("['\"\u2018-\u201d]")
 _PADDED_INTEGER = re.compile(r"0*([0-9]+)(?:[.,]00?)?")
 
@@ -41,7 +41,7 @@ class LevelIndex:
         return code
 
     def codes(self, labels: pl.Series | Sequence[Any]) -> Ints:
-        if not isinstance(labels, pl.Series) or len(labels) < _FEW_ROWS:
+        if not isinstance(labels, pl.Series) or len(labels) < FEW_ROWS:
             listed = labels.to_list() if isinstance(labels, pl.Series) else labels
             return np.array([self.code(label) for label in listed], np.intp)
         distinct = labels.unique()

@@ -12,7 +12,7 @@ from riata.errors import InputError
 from riata.recipe.levels import LevelIndex
 from riata.recipe.profile import CALENDAR, MAX_LEVELS, Levels, Survey
 from riata.recipe.terms.base import Term
-from riata.recipe.terms.category import Category
+from riata.recipe.terms.category import Category, CommonLevels
 from riata.recipe.terms.dates import CalendarPart, Trend
 from riata.recipe.terms.number import Boolean, Number
 from riata.recipe.terms.product import MAX_DEGREE, Product
@@ -21,6 +21,13 @@ Missing = Literal["mean", "median", "knn", "drop"]
 
 MAX_LEVEL_COLUMNS = 100_000
 MAX_PRODUCTS = 20_000
+# The reasons for leaving out a text whose words may still be of use.
+UNIQUE_TEXT, NEARLY_UNIQUE_TEXT = FREE_TEXT = ("all-unique text", "nearly unique text")
+
+_COMMON_ROWS = 10  # that a label needs to be common
+_LEAST_COMMON_SHARE = 0.05  # of the rows, for common labels to be kept without the rare ones
+_LEAST_SINGLETONS = 30
+_SINGLETON_SHARE = 0.6  # of the rows with rare labels; under Zipf's law it is about 0.35
 
 _LINEAR_TERMS: dict[str, type[Number]] = {"number": Number, "boolean": Boolean, "date": Trend}
 _LARGEST_EXPONENT = 150  # of a product, whose square must still be a float
@@ -54,18 +61,19 @@ def dropped_columns(survey: Survey, preparing: Preparing) -> dict[str, str]:
             levels = survey.levels[name, None]
             distinct = _distinct(levels)
             empty, single, gaps = distinct == 0, distinct == 1, distinct < len(levels.labels)
-            identifies = distinct > 1 and levels.counts[:distinct].max() == 1
+            identifier = _free_text(levels)
         else:
             at = positions[name]
             empty, single = facts.missing[at] == survey.rows, facts.low[at] == facts.high[at]
             gaps = facts.missing[at] > 0
-            identifies = kind == "number" and _counts_rows(name, at, survey, preparing)
+            counter = kind == "number" and _counts_rows(name, at, survey, preparing)
+            identifier = "row identifier" if counter else None
         if empty:
             dropped[name] = "empty"
         elif single and not (gaps and keeps_gaps):
             dropped[name] = "constant"
-        elif identifies and name not in preparing.insisted:
-            dropped[name] = "all-unique text" if kind == "text" else "row identifier"
+        elif identifier and name not in preparing.insisted:
+            dropped[name] = identifier
     return dropped
 
 
@@ -97,6 +105,27 @@ def _distinct(levels: Levels) -> int:
     return len(levels.labels) - (levels.labels[-1:] == [None])
 
 
+def _free_text(levels: Levels) -> str | None:
+    """The reason why no label of a name, an id or a comment is worth a column, if none is."""
+    counts = levels.counts[: _distinct(levels)]
+    if len(counts) > 1 and counts.max() == 1:
+        return UNIQUE_TEXT
+    few_common = counts[counts >= _COMMON_ROWS].sum() < _LEAST_COMMON_SHARE * counts.sum()
+    if _rare_labels_are_unique(levels) and (few_common or len(counts) > MAX_LEVELS):
+        return NEARLY_UNIQUE_TEXT
+    return None
+
+
+def _rare_labels_are_unique(levels: Levels) -> bool:
+    """Whether a new row without a common label will most likely have one never seen before.
+
+    The share of rows whose label occurs once estimates that chance (the Good-Turing estimate).
+    """
+    counts = levels.counts[: _distinct(levels)]
+    singletons, rare = np.count_nonzero(counts == 1), counts[counts < _COMMON_ROWS].sum()
+    return bool(singletons >= max(_LEAST_SINGLETONS, _SINGLETON_SHARE * rare))
+
+
 def _counts_rows(name: str, at: int, survey: Survey, preparing: Preparing) -> bool:
     facts = survey.quantities
     if not facts.whole[at] or facts.missing[at]:
@@ -125,6 +154,10 @@ def _category(name: str, part: str | None, survey: Survey, preparing: Preparing)
             f"Column {name!r} has more than {MAX_LEVELS:,} different labels, the limit for a "
             "category. Leave it out with --drop, or group its labels."
         )
+    if part is None and name not in preparing.insisted and _rare_labels_are_unique(levels):
+        common = [levels.labels[at] for at in np.flatnonzero(levels.counts >= _COMMON_ROWS)]
+        if common:
+            return CommonLevels(LevelIndex(name, common), False, np.zeros(len(common)))
     count = len(levels.labels) if part is None else _distinct(levels)
     index, skips_first = LevelIndex(name, levels.labels, part), preparing.drop_first_level
     term = Category if part is None else CalendarPart

@@ -135,7 +135,7 @@ class Category(Term):
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         term = cls(LevelIndex.from_json(data), field(data, "skips_first", bool), np.empty(0))
-        require(len(term.levels) > 1, f"{term.name!r} has only one level")
+        require(len(term.levels) > 0 and term.width > 0, f"{term.name!r} has no level")
         shares = floats(data.get("shares"), term.width, f"the shares of {term.name!r}")
         return replace(term, shares=shares)
 
@@ -148,3 +148,22 @@ class Category(Term):
         places = np.concatenate([codes[known] - coded.start, np.tile(shared, len(unfamiliar))])
         values = np.concatenate([np.ones(len(known)), np.tile(shares[shared], len(unfamiliar))])
         return values, (rows, places)
+
+
+class CommonLevels(Category):
+    """Only the common labels of a column whose other labels are nearly all different.
+
+    Those others, seen or not, are the baseline: their columns are all zero.
+    """
+
+    tag = "common levels"
+    learns = False
+
+    def learn(self, survey: Survey) -> Self:
+        return self
+
+    def novelties(self, columns: Columns) -> Iterator[tuple[str, Bools]]:
+        yield from ()
+
+    def treatment(self) -> str:
+        return f"category with {self.width:,} common levels, compared with all its rare labels"

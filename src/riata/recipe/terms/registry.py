@@ -4,19 +4,22 @@ from typing import Any
 
 from riata.json_checks import field, require
 from riata.recipe.terms.base import Term
-from riata.recipe.terms.category import Category
+from riata.recipe.terms.category import Category, CommonLevels
 from riata.recipe.terms.dates import CalendarPart, Trend
 from riata.recipe.terms.number import Boolean, Number
 from riata.recipe.terms.product import Product
 from riata.recipe.terms.tabulated import CodeLevels, Curve, Pair
+from riata.recipe.terms.words import Words
 
 TERM_TYPES: tuple[type[Term], ...] = (
     Number,
     Boolean,
     Category,
+    CommonLevels,
     Trend,
     CalendarPart,
     Product,
+    Words,
     Curve,
     CodeLevels,
     Pair,

@@ -22,3 +22,6 @@ class SqlWriter(Protocol):
 
     def by_level(self, index: LevelIndex, values: Sequence[str]) -> str:
         """`values[code]`: there is one for each level and, last, one for any other label."""
+
+    def has_word(self, source: str, word: str) -> str:
+        """A condition that holds where a text has this word, and not where it is missing."""
