@@ -1,6 +1,6 @@
 """A dense matrix, in either order or precision, in memory or mapped. It is never copied whole."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -133,6 +133,14 @@ class DenseDesign:
         out = np.empty((len(indices), len(self.rows)))
         self.gather(indices, out)
         return out
+
+    def row_blocks(self, step: int) -> Iterator[tuple[slice, Floats]]:
+        X, every = self.matrix.values, np.arange(self.shape[1])
+        for top in range(0, len(self.rows), step):
+            span = slice(top, top + step)
+            block = np.empty((len(every), len(self.rows[span])))
+            _gather(X, self.rows[span], self.roots[span], every, self.centre, block)
+            yield span, block.T
 
     def gather(self, indices: Ints, out: Floats) -> None:
         X = self.matrix.values

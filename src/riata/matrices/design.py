@@ -39,6 +39,9 @@ class Design(Protocol):
     def columns(self, indices: Ints) -> Floats:
         """These columns of A, as the rows of a dense array."""
 
+    def row_blocks(self, step: int) -> Iterator[tuple[slice, Floats]]:
+        """Runs of up to `step` rows of A: where each lies, and its values as a dense array."""
+
     def times(self, indices: Ints, values: Floats) -> Floats:
         """Aw, where w is `values` on these columns."""
 

@@ -6,9 +6,10 @@ A problem holds either the Gram matrix A'A or a view of the rows.
 """
 
 import sys
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from riata.matrices.moments import Moments
 
 if TYPE_CHECKING:
     from riata.matrices.design import Design
+
+Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,10 @@ class Problem:
         """A'(y - Aw), where w is `values` on `support`."""
         raise NotImplementedError
 
+    def gradients(self, coefs: Floats) -> Floats:
+        """The same for each row w of `coefs`, which has every column."""
+        raise NotImplementedError
+
     def restricted(self, columns: Ints) -> "GramProblem":
         """The problem on these columns alone."""
         return GramProblem(
@@ -70,6 +77,9 @@ class GramProblem(Problem):
     def gradient(self, support: Ints, values: Floats) -> Floats:
         return self.correlations - values @ self.gram[support, : len(self.norms)]
 
+    def gradients(self, coefs: Floats) -> Floats:
+        return self.correlations - coefs @ self.gram[: len(self.norms), : len(self.norms)]
+
     def _gram_of(self, columns: Ints) -> Floats:
         return self.gram[columns[:, None], columns]
 
@@ -78,12 +88,23 @@ class GramProblem(Problem):
 class RowProblem(Problem):
     design: "Design"
     target: Floats
-    # Decompositions of the design, which every target and every run of alphas can share.
-    memo: dict[str, Any] = field(default_factory=dict)
+    _derived: dict[Hashable, Any] = field(default_factory=dict)
+
+    def derived(self, key: Hashable, make: Callable[[], Derived]) -> Derived:
+        """`make()`, called once for each key. It is for what depends on the design alone, such as
+        a decomposition, which every target and every run of alphas can then share."""
+        if key not in self._derived:
+            self._derived[key] = make()
+        return cast(Derived, self._derived[key])
 
     def gradient(self, support: Ints, values: Floats) -> Floats:
         residual = self.target - self.design.times(support, values)
         return self.design.products(residual[None])[0]
+
+    def gradients(self, coefs: Floats) -> Floats:
+        used = np.flatnonzero(coefs.any(axis=0))
+        fitted = self.design.selection(used).combine(coefs[:, used])
+        return self.design.products(self.target - fitted)
 
     def _gram_of(self, columns: Ints) -> Floats:
         return self.design.selection(columns).gram(0)

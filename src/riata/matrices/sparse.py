@@ -1,6 +1,6 @@
 """A sparse matrix. Centring is a correction to its products, so it is never made dense."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -183,6 +183,12 @@ class SparseDesign:
     def columns(self, indices: Ints) -> Floats:
         Z = self.selection(indices).stored
         return Z.to_scipy(len(self.roots)).T.toarray() - np.outer(Z.drift, self.roots)
+
+    def row_blocks(self, step: int) -> Iterator[tuple[slice, Floats]]:
+        by_row = self.stored.to_scipy(len(self.roots)).tocsr()
+        for top in range(0, len(self.roots), step):
+            span = slice(top, top + step)
+            yield span, by_row[span].toarray() - np.outer(self.roots[span], self.stored.drift)
 
     def times(self, indices: Ints, values: Floats) -> Floats:
         return self.selection(indices).combine(values[None])[0]

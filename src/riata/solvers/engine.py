@@ -14,16 +14,19 @@ from riata.solvers.quadratic.active_set import newton_path
 from riata.solvers.quadratic.curvature_bound import reviewed
 from riata.solvers.quadratic.duality_gap import duality_gaps
 from riata.solvers.quadratic.redundancy import without_redundancy
-from riata.solvers.quadratic.ridge import ridge_by_columns, ridge_by_rows
+from riata.solvers.quadratic.ridge import (
+    is_ridge,
+    ridge_by_cholesky,
+    ridge_by_columns,
+    ridge_by_rows,
+    uses_kernel,
+)
 from riata.solvers.quadratic.warm_start import starting_point
 from riata.solvers.quadratic.working_set import working_set_path
+from riata.solvers.refinement import refined
 from riata.solvers.samples import RowSample, Sample
 from riata.solvers.solution import Path, joined
-from riata.solvers.thresholds import MOST_RIDGE_FACTORISATIONS, kernel_pays
-
-
-def is_ridge(penalty: Penalty, alphas: Floats) -> bool:
-    return bool(not penalty.l1.any() and alphas.all() and penalty.unbounded().all())
+from riata.solvers.thresholds import MOST_RIDGE_FACTORISATIONS, MOST_RIDGE_STEP_COLUMNS
 
 
 def solve(
@@ -46,19 +49,22 @@ def _by_best_solver(
     problem: Problem, penalty: Penalty, alphas: Floats, accuracy: Accuracy, start: Floats | None
 ) -> tuple[Ints, Solutions]:
     every, allowed = np.arange(len(problem.norms)), accuracy.tol * problem.null
-    if is_ridge(penalty, alphas):
-        if isinstance(problem, GramProblem) and len(alphas) > MOST_RIDGE_FACTORISATIONS:
-            solutions = ridge_by_columns(problem, penalty, alphas)
-            # A direct solve that comes anywhere near the tolerance has lost digits to rounding.
-            if (poor := ~(solutions.gaps <= 1e-3 * allowed)).any():
-                _, repaired = _by_steps(problem, penalty, alphas[poor], accuracy, start)
-                for part, better in zip(solutions, repaired, strict=True):
-                    part[poor] = better
+    if isinstance(problem, GramProblem) and is_ridge(penalty, alphas):
+        few = len(alphas) <= MOST_RIDGE_FACTORISATIONS
+        direct = [ridge_by_cholesky] if few else [ridge_by_columns, ridge_by_cholesky]
+        solutions, left = direct[0](problem, penalty, alphas), np.ones(len(alphas), dtype=bool)
+        for fallback in (*direct[1:], lambda *task: _by_steps(*task, accuracy, start)[1]):
+            left &= ~(solutions.gaps <= allowed)
+            if left.any():
+                better = fallback(problem, penalty, alphas[left])
+                for part, values in zip(solutions, better, strict=True):
+                    part[left] = values
+        return every, solutions
+    if uses_kernel(problem, penalty, alphas):
+        assert isinstance(problem, RowProblem)
+        solutions = ridge_by_rows(problem, penalty, alphas)
+        if (solutions.gaps <= allowed).all() or len(every) > MOST_RIDGE_STEP_COLUMNS:
             return every, solutions
-        if isinstance(problem, RowProblem) and kernel_pays(problem.rows, problem.design.sparse):
-            solutions = ridge_by_rows(problem, penalty, alphas)
-            if (solutions.gaps <= allowed).all() or len(every) > 5000:
-                return every, solutions
     return _by_steps(problem, penalty, alphas, accuracy, start)
 
 
@@ -104,7 +110,9 @@ def fit_path(
     positive, parts = alphas if alphas[-1] > 0 else alphas[alphas > 0], []
 
     def path_of(penalty: Penalty, run: Floats) -> Path:
-        solved = solve(problem, penalty, run * problem.weight, accuracy, start)
+        strengths = run * problem.weight
+        solved = solve(problem, penalty, strengths, accuracy, start)
+        solved = refined(sample, fit_intercept, problem, penalty, strengths, solved, accuracy)
         return as_path(problem, run, *solved)
 
     with serial_blas:

@@ -11,12 +11,12 @@ from riata.compute.threads import parallel_map, serial_blas
 from riata.matrices.design import centred_target
 from riata.matrices.matrix import Matrix
 from riata.matrices.problem import Accuracy, GramProblem, Problem, RowProblem, Solutions
-from riata.solvers.engine import as_path, fit_path, is_ridge
+from riata.solvers.engine import as_path, fit_path
 from riata.solvers.penalty import PenaltyForm
-from riata.solvers.quadratic.ridge import ridge_by_columns, ridge_by_rows
+from riata.solvers.quadratic.conditioning import is_weak, unresolved
+from riata.solvers.quadratic.ridge import is_ridge, ridge_by_columns, ridge_by_rows, uses_kernel
 from riata.solvers.samples import MomentSample, RowSample, Sample
 from riata.solvers.solution import Path
-from riata.solvers.thresholds import kernel_pays
 
 
 def target_samples(
@@ -34,12 +34,14 @@ def target_samples(
     held = first.row_weights()[rows]
     means, targets = zip(*(centred_target(y, held, fit_intercept) for y in Y[rows].T), strict=True)
     products = problem.design.products(np.array(targets))
+    shared = []
     for sample, mean, target, correlations in zip(samples, means, targets, products, strict=True):
         norm = float(np.linalg.norm(target))
-        sample.problems[fit_intercept, False] = replace(
+        own = replace(
             problem, target=target, target_mean=mean, target_norm=norm, correlations=correlations
         )
-    return samples
+        shared.append(RowSample(matrix, sample.y, weights, problem=own))
+    return shared
 
 
 def moment_samples(samples: Sequence[RowSample]) -> list[MomentSample]:
@@ -85,12 +87,16 @@ def _ridges(
     problems = [sample.problem(fit_intercept, every_column=True) for sample in samples]
     first = problems[0]
     penalty, every = form.on(first), np.arange(len(first.norms))
-    direct = not isinstance(first, RowProblem) or kernel_pays(first.rows, first.design.sparse)
-    if not (direct and is_ridge(penalty, alphas)):
+    strengths, on_gram = alphas * first.weight, isinstance(first, GramProblem)
+    if not (is_ridge(penalty, alphas) if on_gram else uses_kernel(first, penalty, alphas)):
         return {}
-    ridge: Any = ridge_by_columns if isinstance(first, GramProblem) else ridge_by_rows
     with serial_blas:
-        solutions = ridge(_stacked(problems), penalty, alphas * first.weight)
+        # Whether the penalty is resolved depends on X alone, and the least alpha decides.
+        least, anything = strengths.min(keepdims=True), np.ones((1, len(every)))
+        if is_weak(first, penalty, least[0]) and unresolved(first, penalty, least, anything)[0]:
+            return {}
+        ridge: Any = ridge_by_columns if on_gram else ridge_by_rows
+        solutions = ridge(_stacked(problems), penalty, strengths)
     paths = (
         as_path(problem, alphas[t : t + 1], every, Solutions._make(p[t : t + 1] for p in solutions))
         for t, problem in enumerate(problems)

@@ -9,7 +9,7 @@ from riata.arrays import Floats, Ints
 from riata.errors import InputError
 from riata.matrices.matrix import Matrix
 from riata.matrices.moments import Moments
-from riata.matrices.problem import Problem, gram_problem
+from riata.matrices.problem import Problem, RowProblem, gram_problem
 from riata.solvers.solution import Path
 from riata.solvers.thresholds import moments_pay
 
@@ -30,14 +30,23 @@ class RowSample:
     has_rows = True
 
     def __init__(
-        self, matrix: Matrix, y: Floats, weights: Floats | None = None, offset: Floats | None = None
+        self,
+        matrix: Matrix,
+        y: Floats,
+        weights: Floats | None = None,
+        offset: Floats | None = None,
+        *,
+        problem: RowProblem | None = None,
     ) -> None:
+        """`problem` is this sample's own, if the caller has made it already."""
         self.matrix, self.y, self.weights, self.offset = matrix, y, weights, offset
         self.n_features = matrix.shape[1]
         self.indices: Ints = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
         self.count = len(self.indices)
         self.weight = float(len(y) if weights is None else weights.sum())
-        self.problems: dict[tuple[bool, bool], Problem] = {}
+        self._problems: dict[tuple[bool, bool], Problem] = {}
+        if problem is not None:
+            self._problems[problem.design.centred, False] = problem
 
     def rows(self) -> "RowSample":
         return self
@@ -56,13 +65,13 @@ class RowSample:
     def problem(self, fit_intercept: bool, every_column: bool = False) -> Problem:
         p, by_moments = self.n_features, self.prefers_moments(every_column)
         key = (fit_intercept, by_moments)
-        if key not in self.problems:
-            self.problems[key] = (
+        if key not in self._problems:
+            self._problems[key] = (
                 gram_problem(self.moments(), p, fit_intercept)
                 if by_moments
                 else self.matrix.problem(self.y, self.row_weights(), fit_intercept)
             )
-        return self.problems[key]
+        return self._problems[key]
 
     def least_squares(self, fit_intercept: bool) -> "LeastSquares":
         from riata.solvers.least_squares.direct import least_squares

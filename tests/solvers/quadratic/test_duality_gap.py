@@ -1,26 +1,19 @@
 """The reported gap against the true excess, in exact fractions."""
 
 import warnings
-from fractions import Fraction
 
 import numpy as np
 import pytest
+from fractions_oracle import centred, exactly, solved
 
 import riata
-
-exactly = np.vectorize(Fraction, otypes=[object])
 
 
 def true_excess(X, y, l2, coef):
     """Of a ridge objective, as a share of its value at zero."""
-    A, b, l2 = exactly(X), exactly(y), exactly(l2) * len(y)
-    A, b = A - A.sum(axis=0) / len(y), b - b.sum() / len(y)
-    system = np.column_stack([A.T @ A + np.diag(l2), A.T @ b])
-    for i in range(len(system)):
-        row = system[i] / system[i, i]
-        system -= np.outer(system[:, i], row)
-        system[i] = row
-    ours, least = (((b - A @ w) ** 2).sum() + l2 @ w**2 for w in (exactly(coef), system[:, -1]))
+    (A, b), l2 = centred(X, y), exactly(l2) * len(y)
+    best = solved(A.T @ A + np.diag(l2), A.T @ b)
+    ours, least = (((b - A @ w) ** 2).sum() + l2 @ w**2 for w in (exactly(coef), best))
     return (ours - least) / (b @ b)
 
 

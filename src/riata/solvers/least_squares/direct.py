@@ -4,7 +4,6 @@ Rank is decided after centring and scaling. When it is deficient, the answer is 
 in original units. Each route checks that it may be trusted, and otherwise yields to QR.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any
@@ -14,11 +13,13 @@ from scipy.linalg import lapack
 
 from riata.arrays import Floats
 from riata.compute import compensated
-from riata.compute.threads import checkpoint
 from riata.matrices.dense_moments import dense_moments
+from riata.matrices.design import column_blocks
+from riata.matrices.matrix import as_matrix
 from riata.matrices.moments import Moments
 from riata.matrices.validation import require_finite
 from riata.solvers.least_squares import rank_revealing
+from riata.solvers.least_squares.centred import centred
 from riata.solvers.least_squares.rank_revealing import Triangle
 
 _EPS = np.finfo(np.float64).eps
@@ -62,11 +63,10 @@ def least_squares(
         fit = fit or _interpolate_repeats(X, Y, weights, fit_intercept)
         return fit or _wide(X, Y, weights, fit_intercept)
 
-    from riata.matrices.sparse import SparseMatrix
     from riata.solvers.least_squares.iterative import iterate
 
     if n > p and p <= _MAX_SPARSE_COLUMNS:
-        [moments] = SparseMatrix(X).moments(Y, weights, [np.arange(n)])
+        [moments] = as_matrix(X).moments(Y, weights, [np.arange(n)])
         return _tall(X.tocsr(), Y, weights, fit_intercept, moments)
     X = X.tocsr()
     require_finite(X.data, "X")
@@ -74,7 +74,7 @@ def least_squares(
         return _wide(X, Y, weights, fit_intercept)
     affordable = n * n * p <= _MAX_SPARSE_ROW_GRAM_WORK
     fit = _interpolate(X.tocsc(), Y, weights, fit_intercept) if affordable else None
-    return fit or without_errors(*iterate(X, Y, weights, fit_intercept))
+    return fit or without_errors(*iterate(centred(X, Y, weights, fit_intercept)))
 
 
 def least_squares_from_moments(
@@ -95,8 +95,8 @@ def _tall(
 ) -> LeastSquares:
     p = X.shape[1]
     factor = rank_revealing.from_moments(moments, p, intercept)
-    if factor.inflation > _TRUSTED or not _dependence_holds(factor, X, weights):
-        factor = rank_revealing.from_rows(X, Y, weights, factor.mean, intercept)
+    if factor.inflation > _TRUSTED or not dependence_holds(factor, X, weights):
+        factor = rank_revealing.from_rows(centred(X, Y, weights, intercept))
     elif (
         factor.inflation <= _ACCURATE
         and len(Y) * p > _SMALL_CELLS
@@ -107,12 +107,10 @@ def _tall(
 
 
 def _wide(X: Any, Y: Floats, weights: Floats | None, intercept: bool) -> LeastSquares:
-    mean = np.concatenate([means for _, means, _ in _centred_columns(X, weights, intercept)])
-    mean = np.append(mean, np.average(Y, axis=0, weights=weights) * intercept)
-    return _refined(rank_revealing.from_rows(X, Y, weights, mean, intercept), X, Y, weights)
+    return _refined(rank_revealing.from_rows(centred(X, Y, weights, intercept)), X, Y, weights)
 
 
-def _dependence_holds(factor: Triangle, X: Any, weights: Floats | None) -> bool:
+def dependence_holds(factor: Triangle, X: Any, weights: Floats | None) -> bool:
     """Whether the rows bear out the dependences that the moments suggest, tried in a random mix."""
     if not factor.dependent.size:
         return True
@@ -180,26 +178,6 @@ def without_errors(coefs: Floats, intercepts: Floats) -> LeastSquares:
     return LeastSquares(coefs, intercepts, coefs * np.nan, intercepts * np.nan)
 
 
-def _centred_columns(
-    X: Any, weights: Floats | None, intercept: bool
-) -> Iterator[tuple[slice, Floats, Floats]]:
-    """Blocks of columns: where each is, its means, and its centred rows that have weight."""
-    rows = slice(None) if weights is None else weights > 0
-    share = np.ones(X.shape[0]) if weights is None else weights[rows]
-    share = share / share.sum()
-    step = max(256, _BLOCK_CELLS // X.shape[0])
-    for start in range(0, X.shape[1], step):
-        checkpoint()
-        columns = slice(start, start + step)
-        block = (X[:, columns] if isinstance(X, np.ndarray) else X[:, columns].toarray())[rows]
-        # Measured from one of its own values, a constant column is exactly zero.
-        origin = block[0].astype(np.float64) * intercept
-        block = block - origin
-        shift = share @ block * intercept
-        block -= shift
-        yield columns, origin + shift, block
-
-
 def _interpolate(X: Any, Y: Floats, weights: Floats | None, intercept: bool) -> LeastSquares | None:
     """w = X'(XX')^-1 y, or None unless the centred rows are clearly independent.
 
@@ -207,12 +185,11 @@ def _interpolate(X: Any, Y: Floats, weights: Floats | None, intercept: bool) -> 
     """
     kept = np.ones(len(Y)) if weights is None else weights[weights > 0]
     positive = None if weights is None else (weights > 0).astype(np.float64)
-    Y = Y if weights is None else Y[weights > 0]
-    n, p = len(Y), X.shape[1]
-    gram, mean = np.zeros((n, n)), np.empty(p)
-    for columns, means, block in _centred_columns(X, positive, intercept):
-        mean[columns] = means
-        gram += block @ block.T
+    design, targets, means, _ = centred(X, Y, positive, intercept)
+    n, p = design.shape
+    gram, every, mean = np.zeros((n, n)), np.arange(p), means[:p]
+    for _, block in column_blocks(design, every):
+        gram += block.T @ block
     # Centred rows sum to zero. Adding a constant fills that one null direction and alters no other.
     gram += intercept * gram.trace() / n**2
     norm = np.abs(gram).sum(axis=0).max()
@@ -221,19 +198,18 @@ def _interpolate(X: Any, Y: Floats, weights: Floats | None, intercept: bool) -> 
     if not smallest > max(1e-11 * norm, n * (4 * _EPS) ** 2 * (mean @ mean)):
         return None
 
-    y_mean = (Y[0] + (Y - Y[0]).mean(axis=0)) * intercept
-    coefs, left = np.zeros((p, Y.shape[1])), Y - y_mean
+    coefs, left = np.zeros((p, Y.shape[1])), targets.copy()
     for _ in range(_REFINEMENTS):
         dual = lapack.dpotrs(lower, left, lower=True)[0]
-        for columns, _, block in _centred_columns(X, positive, intercept):
-            step = block.T @ dual
+        for columns, block in column_blocks(design, every):
+            step = block @ dual
             coefs[columns] += step
-            left -= block @ step
+            left -= block.T @ step
         left -= left.mean(axis=0) * intercept
-        if (np.abs(left).max(axis=0) <= 1e-14 * np.abs(Y - y_mean).max(axis=0)).all():
+        if (np.abs(left).max(axis=0) <= 1e-14 * np.abs(targets).max(axis=0)).all():
             break
     root = np.sqrt(kept)[:, None] * (lower - intercept * np.average(lower, axis=0, weights=kept))
-    fit = without_errors(coefs.T.copy(), y_mean - mean @ coefs)
+    fit = without_errors(coefs.T.copy(), means[p:] - mean @ coefs)
     return replace(fit, rank=n - intercept, residual_df=0, root=root)
 
 

@@ -6,7 +6,6 @@ is solved on the basis, and the weights are then spread over the rest to have th
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
@@ -14,7 +13,9 @@ from scipy.linalg import lapack, qr, solve_triangular
 from riata.arrays import Bools, Floats, Ints
 from riata.compute.threads import checkpoint, serial_blas
 from riata.errors import InputError
+from riata.matrices.design import Design
 from riata.matrices.moments import Moments
+from riata.solvers.least_squares.centred import CentredData
 
 _EPS = np.finfo(np.float64).eps
 # A combination of columns is zero if it is this small beside their noise scales.
@@ -24,7 +25,7 @@ _GRAM_RANK_TOL = 1e-12
 # Smaller coefficients in a dependence are rounding. Left in, they would make innocent columns
 # inestimable and, across very different units, steer the least-norm answer.
 _NEGLIGIBLE = 1e-10
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 17
 
 
 def noise_scale(spread: Floats, offset: Floats) -> Floats:
@@ -76,8 +77,7 @@ class Triangle:
     @cached_property
     def dependence(self) -> Floats:
         """T, with centred X[:, dependent] = X[:, basis] @ T in original units."""
-        T = self._inverse @ self.R[:, self.rank :]
-        T[np.abs(T) < _NEGLIGIBLE] = 0.0
+        T = combinations(self.R[:, : self.rank], self.R[:, self.rank :])
         return T * self.scale[self.dependent] / self.scale[self.basis, None]
 
     @property
@@ -110,10 +110,7 @@ class Triangle:
         T, b = self.dependence[involved], coefs[self.basis[involved]]
         narrow = T.shape[1] <= len(T)
         stacked = np.vstack([T if narrow else T.T, np.eye(min(T.shape))])
-        # With the largest rows first, QR is accurate however much the units differ.
-        by_size = np.argsort(-np.abs(stacked).max(axis=1), kind="stable")
-        Q, R, pivots = qr(stacked[by_size], mode="economic", pivoting=True)
-        Q = Q[np.argsort(by_size)]
+        Q, R, pivots = graded_qr(stacked)
         z = np.empty((T.shape[1], b.shape[1]))
         if narrow:
             z[pivots] = solve_triangular(R, Q[: len(T)].T @ b)
@@ -125,7 +122,8 @@ class Triangle:
         return spread
 
 
-def _varying(spread: Floats, offset: Floats) -> Ints:
+def varying(spread: Floats, offset: Floats) -> Ints:
+    """The columns whose spread is more than the rounding of their offset."""
     if not np.isfinite(spread).all():
         raise InputError("X contains NaN, infinity, or values too large to square.")
     return np.flatnonzero(spread > RANK_TOL * noise_scale(spread, offset))
@@ -137,7 +135,7 @@ def from_moments(moments: Moments, p: int, intercept: bool) -> Triangle:
     if not intercept:
         scatter = scatter + moments.weight * np.outer(moments.mean, moments.mean)
     scale = np.sqrt(scatter.diagonal()[:p].clip(0))
-    order = _varying(scale, mean[:p] * np.sqrt(moments.weight))
+    order = varying(scale, mean[:p] * np.sqrt(moments.weight))
     R, projected = np.empty((0, 0)), np.empty((0, len(mean) - p))
     if order.size:
         gram = scatter[order][:, order] / np.outer(scale[order], scale[order])
@@ -150,35 +148,53 @@ def from_moments(moments: Moments, p: int, intercept: bool) -> Triangle:
     return Triangle(moments.rows, moments.weight, intercept, mean, scale, order, R, projected, rss)
 
 
-def from_rows(X: Any, Y: Floats, weights: Floats | None, mean: Floats, intercept: bool) -> Triangle:
-    """By QR of [X, Y] - mean, a block of rows at a time if X is tall, then pivoted QR of that."""
-    n, p = X.shape
-    weights = np.ones(n) if weights is None else weights
+def reduced_rows(design: Design, targets: Floats) -> Floats:
+    """A matrix with the Gram matrix of [A, targets], and no more rows than columns.
 
-    def block(rows: slice) -> Floats:
-        features = X[rows] if isinstance(X, np.ndarray) else X[rows].toarray()
-        table = np.empty((len(features), len(mean)), order="F")
-        table[:, :p], table[:, p:] = features, Y[rows]
-        table -= mean
-        table *= np.sqrt(weights[rows, None])
-        return table
+    It is the R of a QR factorisation, taken a block of rows at a time, if A is tall.
+    """
+    rows, width = len(targets), design.shape[1] + targets.shape[1]
+    blocks = design.row_blocks(rows if rows <= width else max(256, _BLOCK_CELLS // width))
+    tables = (np.hstack([block, targets[span]]) for span, block in blocks)
+    if rows <= width:
+        return next(tables)
+    reduced = np.zeros((width, width), order="F")
+    for table in tables:
+        checkpoint()
+        with serial_blas:  # each panel is too little work to share
+            reduced = lapack.dtpqrt(0, min(16, width), reduced, table, overwrite_b=True)[0]
+    return reduced
 
-    if n <= len(mean):
-        reduced = block(slice(None))
-    else:
-        reduced = np.zeros((len(mean), len(mean)), order="F")
-        step, panel = max(256, _BLOCK_CELLS // len(mean)), min(16, len(mean))
-        for start in range(0, n, step):
-            checkpoint()
-            rows = block(slice(start, start + step))
-            with serial_blas:  # each panel is too little work to share
-                reduced = lapack.dtpqrt(0, panel, reduced, rows, overwrite_b=True)[0]
 
-    count, weight = int(np.count_nonzero(weights)), float(weights.sum())
+def pivoted_qr(scaled: Floats, tolerance: float, most: int) -> tuple[Floats, Floats, Ints]:
+    """Q, R and the order of the columns, cut to the numerical rank, which is at most `most`."""
+    Q, R, pivots = qr(scaled, mode="economic", pivoting=True, check_finite=False)
+    rank = min(int(np.count_nonzero(np.abs(R.diagonal()) > tolerance)), most)
+    return Q[:, :rank], R[:rank], pivots
+
+
+def graded_qr(matrix: Floats) -> tuple[Floats, Floats, Ints]:
+    """Pivoted QR with the largest rows first, which is accurate however much their sizes differ."""
+    by_size = np.argsort(-np.abs(matrix).max(axis=1), kind="stable")
+    Q, R, pivots = qr(matrix[by_size], mode="economic", pivoting=True, check_finite=False)
+    return Q[np.argsort(by_size)], R, pivots
+
+
+def combinations(triangle: Floats, columns: Floats) -> Floats:
+    """T with triangle @ T = columns, for columns scaled to unit size. Rounding becomes zero."""
+    T = solve_triangular(triangle, columns, check_finite=False)
+    T[np.abs(T) < _NEGLIGIBLE] = 0.0
+    return T
+
+
+def from_rows(data: CentredData) -> Triangle:
+    """By pivoted QR, which keeps the digits that the Gram matrix loses."""
+    design, mean = data.design, data.mean
+    (count, p), weight = design.shape, float(design.roots @ design.roots)
+    reduced = reduced_rows(design, data.targets)
     spread, offset = np.linalg.norm(reduced[:, :p], axis=0), mean[:p] * np.sqrt(weight)
-    order, scale = _varying(spread, offset), noise_scale(spread, offset)
-    Q, R, pivots = qr(reduced[:, order] / scale[order], mode="economic", pivoting=True)
-    rank = min(int(np.count_nonzero(np.abs(R.diagonal()) > RANK_TOL)), count - intercept)
-    projected = Q[:, :rank].T @ reduced[:, p:]
-    rss = ((reduced[:, p:] - Q[:, :rank] @ projected) ** 2).sum(axis=0)
-    return Triangle(count, weight, intercept, mean, scale, order[pivots], R[:rank], projected, rss)
+    order, scale = varying(spread, offset), noise_scale(spread, offset)
+    Q, R, pivots = pivoted_qr(reduced[:, order] / scale[order], RANK_TOL, count - design.centred)
+    projected = Q.T @ reduced[:, p:]
+    rss = ((reduced[:, p:] - Q @ projected) ** 2).sum(axis=0)
+    return Triangle(count, weight, design.centred, mean, scale, order[pivots], R, projected, rss)

@@ -1,4 +1,4 @@
-"""Pure ridge at many alphas from one decomposition, of the smaller of A'A and AA'.
+"""Direct solvers for pure ridge, which decompose the smaller of A'A and the kernel matrix AA'.
 
 A problem may hold one target for each alpha, stacked along a first axis.
 """
@@ -6,19 +6,31 @@ A problem may hold one target for each alpha, stacked along a first axis.
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from riata.arrays import Floats, Ints
 from riata.compute.rounding import JITTER, ROUNDING, gradient_noise
 from riata.compute.simd import LANES
-from riata.compute.threads import parallel_map, spans
+from riata.compute.threads import checkpoint, parallel_map, spans
 from riata.matrices.design import Design, column_blocks
-from riata.matrices.problem import GramProblem, RowProblem, Solutions
+from riata.matrices.problem import GramProblem, Problem, RowProblem, Solutions
 from riata.matrices.sparse import SparseDesign
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.duality_gap import duality_gaps
+from riata.solvers.thresholds import kernel_pays
 
 _DOMINANT = 1e6  # times the typical column's share of AA'
 _THIN = 0.1  # the share of rows filled, up to which a sparse product beats a dense one
+
+
+def is_ridge(penalty: Penalty, alphas: Floats) -> bool:
+    return bool(not penalty.l1.any() and alphas.all() and penalty.unbounded().all())
+
+
+def uses_kernel(problem: Problem, penalty: Penalty, alphas: Floats) -> bool:
+    """Whether `ridge_by_rows` takes this problem."""
+    on_rows = isinstance(problem, RowProblem) and kernel_pays(problem.rows, problem.design.sparse)
+    return on_rows and is_ridge(penalty, alphas)
 
 
 class ColumnSpectrum:
@@ -46,11 +58,38 @@ class ColumnSpectrum:
 
 
 def ridge_by_columns(problem: GramProblem, penalty: Penalty, alphas: Floats) -> Solutions:
+    """A solution that has lost digits gets an infinite gap."""
     spectrum, c = ColumnSpectrum(problem, penalty.l2, alphas), problem.correlations
     coefs = spectrum.solve(c)
-    coefs += spectrum.solve(c - coefs @ spectrum.gram - np.outer(alphas, penalty.l2) * coefs)
-    gradients = c - coefs @ spectrum.gram
-    squares = problem.target_norm**2 - np.vecdot(coefs, c + gradients)
+    errors = c - coefs @ spectrum.gram - np.outer(alphas, penalty.l2) * coefs
+    corrections = spectrum.solve(errors)
+    coefs += corrections
+    solutions = _certified(problem, penalty, alphas, coefs)
+    # One step of iterative refinement squares the relative error, which must then be negligible.
+    solutions.gaps[np.vecdot(corrections, errors) > 1e-13 * np.vecdot(coefs, c)] = np.inf
+    return solutions
+
+
+def ridge_by_cholesky(problem: GramProblem, penalty: Penalty, alphas: Floats) -> Solutions:
+    """One factorisation for each alpha. If the matrix is singular, the gap is infinite."""
+    p, constant = len(penalty.l2), problem.norms == 0
+    coefs, singular = np.zeros((len(alphas), p)), np.zeros(len(alphas), dtype=bool)
+    for t, alpha in enumerate(alphas):
+        checkpoint()
+        hessian = problem.gram[:p, :p].copy()
+        diagonal = hessian.flat[:: p + 1] = problem.norms**2 + alpha * penalty.l2 + constant
+        factor, failed = lapack.dpotrf(hessian.T, lower=True, clean=False, overwrite_a=True)
+        singular[t] = failed or (factor.diagonal() ** 2 < 10 * JITTER * diagonal).any()
+        if not singular[t]:
+            coefs[t] = lapack.dpotrs(factor, problem.correlations, lower=True)[0] * ~constant
+    solutions = _certified(problem, penalty, alphas, coefs)
+    solutions.gaps[singular] = np.inf
+    return solutions
+
+
+def _certified(problem: GramProblem, penalty: Penalty, alphas: Floats, coefs: Floats) -> Solutions:
+    gradients = problem.gradients(coefs)
+    squares = problem.target_norm**2 - np.vecdot(coefs, problem.correlations + gradients)
     noises = gradient_noise(problem.target_norm, problem.norms, coefs)
     gaps = duality_gaps(penalty, problem.norms, alphas, coefs, gradients, squares, noises)
     return Solutions(coefs, gaps, np.ones(len(alphas), np.intp))
@@ -135,10 +174,7 @@ class RowSpectrum:
 
     @classmethod
     def of(cls, problem: RowProblem, l2: Floats) -> "RowSpectrum":
-        known = problem.memo.get("spectrum")
-        if known is None or not np.array_equal(known.l2, l2):
-            known = problem.memo["spectrum"] = cls(problem, l2)
-        return known
+        return problem.derived((cls, l2.tobytes()), lambda: cls(problem, l2))
 
     @cached_property
     def decomposition(self) -> tuple[Floats, Floats]:

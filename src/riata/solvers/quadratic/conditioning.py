@@ -1,0 +1,125 @@
+"""Finding the alphas at which a Gram matrix cannot resolve the L2 term.
+
+Rounding moves G's entries by about eps of its diagonal. With H = G + alpha diag(l2) scaled to a
+unit diagonal, that moves the coefficients by about eps / (H's least eigenvalue) of their size,
+along directions in which the objective is so flat that the duality gap shows nothing.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import lapack
+
+from riata.arrays import Bools, Floats, Ints
+from riata.compute.rounding import gradient_noise
+from riata.compute.threads import checkpoint
+from riata.matrices.problem import Problem, RowProblem
+from riata.solvers.penalty import Penalty
+from riata.solvers.quadratic.ridge import RowSpectrum, uses_kernel
+
+RESOLVED = 1e-6  # the least eigenvalue that leaves about ten digits
+
+
+def unresolved(
+    problem: Problem, penalty: Penalty, alphas: Floats, coefs: Floats, least: float = RESOLVED
+) -> Bools:
+    """For each of the falling `alphas`, whether the solution in `coefs` may have lost digits."""
+    if uses_kernel(problem, penalty, alphas):
+        assert isinstance(problem, RowProblem)
+        return _unresolved_by_kernel(problem, penalty, alphas, coefs, least)
+    candidates = _determined(problem, penalty, coefs)
+    shares = alphas[-1] * penalty.l2[candidates] / problem.norms[candidates] ** 2
+    weak = np.flatnonzero(candidates)[shares < least]
+    if 4 * len(weak) < len(shares):
+        # A flat direction that the weak columns do not make alone must move the others too.
+        own = _least_eigenvalue(problem, penalty, alphas[-1], weak)
+        if own * min(shares[shares >= least].min(), 1.0) >= least:
+            return np.zeros(len(alphas), dtype=bool)
+    involved = candidates & _free_or_tied(problem, penalty, alphas, coefs)
+
+    def resolves(alpha: float, columns: Bools) -> bool:
+        return _resolves(problem, penalty, alpha, np.flatnonzero(columns), least)
+
+    return _bisect(resolves, alphas, involved)
+
+
+def is_weak(problem: Problem, penalty: Penalty, alpha: float) -> bool:
+    """Whether any column's L2 term is small enough beside its size to need `unresolved`."""
+    return bool((alpha * penalty.l2 < RESOLVED * problem.norms**2).any())
+
+
+def _determined(problem: Problem, penalty: Penalty, coefs: Floats) -> Bools:
+    """All columns but the constant ones, and the unpenalised ones that were held at zero."""
+    return (problem.norms > 0) & ((penalty.l2 > 0) | coefs.any(axis=0))
+
+
+def _free_or_tied(problem: Problem, penalty: Penalty, alphas: Floats, coefs: Floats) -> Bools:
+    """(alphas, columns): off every breakpoint, or held there by no more than rounding."""
+    if not penalty.l1.any() and penalty.unbounded().all():
+        return np.ones(coefs.shape, dtype=bool)
+    pulls = problem.gradients(coefs) - np.outer(alphas, penalty.l2) * coefs
+    thresholds = np.outer(alphas, penalty.l1)
+    noises = 16 * np.outer(gradient_noise(problem.target_norm, problem.norms, coefs), problem.norms)
+    rising = pulls + noises >= np.where(coefs >= 0, thresholds, -thresholds)
+    falling = noises - pulls >= np.where(coefs <= 0, thresholds, -thresholds)
+    may_rise, may_fall = coefs < penalty.upper, coefs > penalty.lower
+    return (rising & may_rise) | (falling & may_fall) | (may_rise & may_fall & (coefs != 0))
+
+
+def _bisect(resolves: Callable[[float, Bools], bool], alphas: Floats, involved: Bools) -> Bools:
+    """More columns and a smaller alpha can only lower the least eigenvalue, so one test can
+    settle a whole run of alphas."""
+    checkpoint()
+    if resolves(alphas[-1], involved.any(axis=0)):
+        return np.zeros(len(alphas), dtype=bool)
+    if len(alphas) == 1 or not resolves(alphas[0], involved.all(axis=0)):
+        return np.ones(len(alphas), dtype=bool)
+    halves = slice(len(alphas) // 2), slice(len(alphas) // 2, None)
+    return np.concatenate([_bisect(resolves, alphas[half], involved[half]) for half in halves])
+
+
+def _resolves(
+    problem: Problem, penalty: Penalty, alpha: float, columns: Ints, least: float
+) -> bool:
+    shares = alpha * penalty.l2[columns] / problem.norms[columns] ** 2
+    if shares.min(initial=1.0) >= least:
+        return True
+    if len(columns) > problem.rows:
+        # G is singular, so the penalty alone curves some direction.
+        if (shares < least).sum() > problem.rows:
+            return False
+        columns = columns[shares.argsort()[: problem.rows]]
+    return _least_eigenvalue(problem, penalty, alpha, columns) >= least
+
+
+def _least_eigenvalue(problem: Problem, penalty: Penalty, alpha: float, columns: Ints) -> float:
+    if not len(columns):
+        return 1.0
+    hessian = problem.restricted(columns).gram
+    hessian.flat[:: len(columns) + 1] += alpha * penalty.l2[columns]
+    scale = 1 / np.sqrt(hessian.diagonal())
+    return _reciprocal_condition(hessian * scale * scale[:, None], 1.0)
+
+
+def _reciprocal_condition(matrix: Floats, norm: float) -> float:
+    """LAPACK's estimate, which is at most about the least eigenvalue over `norm`."""
+    factor, failed = lapack.dpotrf(matrix.T, clean=False, overwrite_a=True)
+    return 0.0 if failed else float(lapack.dpocon(factor, norm)[0])
+
+
+def _unresolved_by_kernel(
+    problem: RowProblem, penalty: Penalty, alphas: Floats, coefs: Floats, least: float
+) -> Bools:
+    """Here the matrices that matter are K + alpha I, and that of the columns kept apart from K."""
+    spectrum = RowSpectrum.of(problem, penalty.l2)
+    kernel, size = spectrum.kernel, float(np.abs(spectrum.kernel).sum(axis=0).max())
+    apart = spectrum.apart[_determined(problem, penalty, coefs)[spectrum.apart]]
+
+    def resolves(alpha: float, _: Bools) -> bool:
+        if alpha < least * size:
+            shifted = kernel + alpha * np.eye(len(kernel))
+            if _reciprocal_condition(shifted, size + alpha) < least:
+                return False
+        return _resolves(problem, penalty, alpha, apart, least)
+
+    return _bisect(resolves, alphas, np.ones((len(alphas), 1), dtype=bool))
