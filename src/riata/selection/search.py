@@ -125,7 +125,7 @@ def choose(mean: Floats, standard_error: Floats) -> tuple[int, int]:
 
 class Selection(NamedTuple):
     curve: int  # the one with the least error; the positions below are in it
-    index: int  # of the candidate that the rule chooses
+    chosen: int  # the candidate that the rule chooses
     minimum: int
     one_se: int
 

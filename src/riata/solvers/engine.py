@@ -1,6 +1,8 @@
 """One penalised problem in, a certified path out: the choice of solver."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -50,22 +52,31 @@ def _by_best_solver(
 ) -> tuple[Ints, Solutions]:
     every, allowed = np.arange(len(problem.norms)), accuracy.tol * problem.null
     if isinstance(problem, GramProblem) and is_ridge(penalty, alphas):
-        few = len(alphas) <= MOST_RIDGE_FACTORISATIONS
-        direct = [ridge_by_cholesky] if few else [ridge_by_columns, ridge_by_cholesky]
-        solutions, left = direct[0](problem, penalty, alphas), np.ones(len(alphas), dtype=bool)
-        for fallback in (*direct[1:], lambda *task: _by_steps(*task, accuracy, start)[1]):
-            left &= ~(solutions.gaps <= allowed)
-            if left.any():
-                better = fallback(problem, penalty, alphas[left])
-                for part, values in zip(solutions, better, strict=True):
-                    part[left] = values
-        return every, solutions
+        return every, _ridge_on_gram(problem, penalty, alphas, accuracy, start)
     if uses_kernel(problem, penalty, alphas):
         assert isinstance(problem, RowProblem)
         solutions = ridge_by_rows(problem, penalty, alphas)
         if (solutions.gaps <= allowed).all() or len(every) > MOST_RIDGE_STEP_COLUMNS:
             return every, solutions
     return _by_steps(problem, penalty, alphas, accuracy, start)
+
+
+def _ridge_on_gram(
+    problem: GramProblem, penalty: Penalty, alphas: Floats, accuracy: Accuracy, start: Floats | None
+) -> Solutions:
+    """Each method is slower than the one before, and takes only the alphas that it missed."""
+    methods: list[Callable[[Floats], Solutions]] = [
+        partial(ridge_by_columns, problem, penalty),
+        partial(ridge_by_cholesky, problem, penalty),
+        lambda run: _by_steps(problem, penalty, run, accuracy, start)[1],
+    ]
+    first, *fallbacks = methods[len(alphas) <= MOST_RIDGE_FACTORISATIONS :]
+    solutions = first(alphas)
+    for method in fallbacks:
+        if (missed := ~(solutions.gaps <= accuracy.tol * problem.null)).any():
+            for part, better in zip(solutions, method(alphas[missed]), strict=True):
+                part[missed] = better
+    return solutions
 
 
 def _by_steps(

@@ -99,11 +99,11 @@ def _best_value(s: NewtonState, j: int, alpha: float) -> float:
 @inlined
 def _violation(s: NewtonState, j: int, alpha: float, slack: float, noise: float) -> float:
     """By how much an inactive column breaks its optimality condition, in the target's units."""
-    if s.norm[j] == 0:
+    w = s.w[j]
+    if s.norm[j] == 0 or _best_value(s, j, alpha) == w:
         return 0.0
-    distance = abs(_best_value(s, j, alpha) - s.w[j])
-    excess = distance * (s.norm[j] * s.norm[j] + alpha * s.l2[j]) - slack * alpha * s.l1[j]
-    return excess / s.norm[j] - noise
+    slope = alpha * (np.copysign(s.l1[j], w if w != 0 else s.g[j]) + s.l2[j] * w)
+    return (abs(s.g[j] - slope) - slack * alpha * s.l1[j]) / s.norm[j] - noise
 
 
 @subroutine

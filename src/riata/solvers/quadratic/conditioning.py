@@ -15,6 +15,7 @@ from riata.compute.rounding import gradient_noise
 from riata.compute.threads import checkpoint
 from riata.matrices.problem import Problem, RowProblem
 from riata.solvers.penalty import Penalty
+from riata.solvers.quadratic.redundancy import spanned_columns
 from riata.solvers.quadratic.ridge import RowSpectrum, uses_kernel
 
 RESOLVED = 1e-6  # the least eigenvalue that leaves about ten digits
@@ -26,8 +27,8 @@ def unresolved(
     """For each of the falling `alphas`, whether the solution in `coefs` may have lost digits."""
     if uses_kernel(problem, penalty, alphas):
         assert isinstance(problem, RowProblem)
-        return _unresolved_by_kernel(problem, penalty, alphas, coefs, least)
-    candidates = _determined(problem, penalty, coefs)
+        return _unresolved_by_kernel(problem, penalty, alphas, least)
+    candidates = _determined(problem, penalty)
     shares = alphas[-1] * penalty.l2[candidates] / problem.norms[candidates] ** 2
     weak = np.flatnonzero(candidates)[shares < least]
     if 4 * len(weak) < len(shares):
@@ -48,9 +49,11 @@ def is_weak(problem: Problem, penalty: Penalty, alpha: float) -> bool:
     return bool((alpha * penalty.l2 < RESOLVED * problem.norms**2).any())
 
 
-def _determined(problem: Problem, penalty: Penalty, coefs: Floats) -> Bools:
-    """All columns but the constant ones, and the unpenalised ones that were held at zero."""
-    return (problem.norms > 0) & ((penalty.l2 > 0) | coefs.any(axis=0))
+def _determined(problem: Problem, penalty: Penalty) -> Bools:
+    """All columns but the constant ones, and the unpenalised ones that have no unique value."""
+    determined = problem.norms > 0
+    determined[spanned_columns(problem, np.flatnonzero(penalty.l2 == 0))] = False
+    return determined
 
 
 def _free_or_tied(problem: Problem, penalty: Penalty, alphas: Floats, coefs: Floats) -> Bools:
@@ -70,9 +73,9 @@ def _bisect(resolves: Callable[[float, Bools], bool], alphas: Floats, involved: 
     """More columns and a smaller alpha can only lower the least eigenvalue, so one test can
     settle a whole run of alphas."""
     checkpoint()
-    if resolves(alphas[-1], involved.any(axis=0)):
+    if resolves(alphas[-1], np.logical_or.reduce(involved)):
         return np.zeros(len(alphas), dtype=bool)
-    if len(alphas) == 1 or not resolves(alphas[0], involved.all(axis=0)):
+    if len(alphas) == 1 or not resolves(alphas[0], np.logical_and.reduce(involved)):
         return np.ones(len(alphas), dtype=bool)
     halves = slice(len(alphas) // 2), slice(len(alphas) // 2, None)
     return np.concatenate([_bisect(resolves, alphas[half], involved[half]) for half in halves])
@@ -108,12 +111,12 @@ def _reciprocal_condition(matrix: Floats, norm: float) -> float:
 
 
 def _unresolved_by_kernel(
-    problem: RowProblem, penalty: Penalty, alphas: Floats, coefs: Floats, least: float
+    problem: RowProblem, penalty: Penalty, alphas: Floats, least: float
 ) -> Bools:
     """Here the matrices that matter are K + alpha I, and that of the columns kept apart from K."""
     spectrum = RowSpectrum.of(problem, penalty.l2)
     kernel, size = spectrum.kernel, float(np.abs(spectrum.kernel).sum(axis=0).max())
-    apart = spectrum.apart[_determined(problem, penalty, coefs)[spectrum.apart]]
+    apart = spectrum.apart[_determined(problem, penalty)[spectrum.apart]]
 
     def resolves(alpha: float, _: Bools) -> bool:
         if alpha < least * size:

@@ -21,7 +21,7 @@ def without_redundancy(
     problem: Problem, penalty: Penalty, solve: Callable[[Penalty], tuple[Ints, Solutions]]
 ) -> tuple[Ints, Solutions]:
     free = np.flatnonzero(penalty.unpenalized())
-    if 1 < len(free) <= _MOST_FREE and len(held := redundant_columns(problem, penalty, free)):
+    if len(free) > 1 and len(held := redundant_columns(problem, penalty, free)):
         lower, upper = penalty.lower.copy(), penalty.upper.copy()
         lower[held] = upper[held] = 0.0
         support, solutions = solve(penalty._replace(lower=lower, upper=upper))
@@ -34,8 +34,14 @@ def without_redundancy(
 
 
 def redundant_columns(problem: Problem, penalty: Penalty, free: Ints) -> Ints:
-    free = free[penalty.take(free).unbounded() & (problem.norms[free] > 0)]
-    if len(free) < 2:
+    """Those of these unpenalised columns that can be held at zero."""
+    return spanned_columns(problem, free[penalty.take(free).unbounded()])
+
+
+def spanned_columns(problem: Problem, free: Ints) -> Ints:
+    """Some of these columns, which the others span."""
+    free = free[problem.norms[free] > 0]
+    if not 1 < len(free) <= _MOST_FREE:
         return free[:0]
     scaled = problem.restricted(free).gram / np.outer(problem.norms[free], problem.norms[free])
     _, order, rank, _ = lapack.dpstrf(scaled, tol=16 * ROUNDING * len(free))
