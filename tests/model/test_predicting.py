@@ -8,7 +8,7 @@ import pytest
 from houses import linear_data, numeric_table, plain_houses, slopes
 
 import riata
-from riata.model.predicting import predict_file
+from riata.model.csv_predictions import predict_file
 from riata.options.catalogue import Options
 
 NEW = plain_houses(40, seed=5).drop("price")

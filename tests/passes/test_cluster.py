@@ -16,7 +16,7 @@ from same_model import assert_same_model, write_parts
 
 import riata
 from riata.api.running import fit_with
-from riata.model.predicting import predict_file
+from riata.model.csv_predictions import predict_file
 from riata.options.catalogue import options_from
 from riata.passes import cluster as on_cluster
 from riata.watcher import Watcher

@@ -7,11 +7,14 @@ import io
 import math
 from typing import Any, BinaryIO, NamedTuple, Unpack
 
+import polars as pl
+
+from riata.api.scoring import score_with
 from riata.arrays import Floats
 from riata.errors import InputError
 from riata.model.fitted import Contest, FittedModel
 from riata.model.model_file import model_bytes, read_model, write_model
-from riata.model.predicting import predict_rows
+from riata.model.predicting import Outputs, note_novelties, predict_rows, table_options
 from riata.model.predictor import Linear
 from riata.options.keywords import TableKeywords, python_entry
 from riata.outputs import PathLike
@@ -43,19 +46,34 @@ class Model(FittedModel):
         Columns are matched by name or, where they have none, by position. The keywords are the
         options for reading and scale, such as `separator` and `scheduler`.
         """
-        return predict_rows(self.contents, rows, options)[0][:, 0]
+        return predict_rows(self.contents, Outputs.of(self.contents), rows, options)[0]
 
     @python_entry
     def intervals(
         self, rows: Any, level: float = 0.9, **options: Unpack[TableKeywords]
     ) -> Intervals:
         """Predictions, with ranges that hold this share of targets like those of training."""
-        return Intervals(*predict_rows(self.contents, rows, options, level)[0].T)
+        outputs = Outputs.of(self.contents, level)
+        return Intervals(*predict_rows(self.contents, outputs, rows, options))
 
     @python_entry
     def novelties(self, rows: Any, **options: Unpack[TableKeywords]) -> list[str]:
         """The notes that `riata predict` prints: unseen levels, values out of range and so on."""
-        return predict_rows(self.contents, rows, options, noting=True)[1]
+        return note_novelties(self.contents, rows, options)
+
+    @python_entry
+    def explain(self, rows: Any, **options: Unpack[TableKeywords]) -> pl.DataFrame:
+        """`base` and each term's share. A row sums to the prediction on the scale fitted."""
+        outputs = Outputs.of(self.contents, explain=True)
+        shares = predict_rows(self.contents, outputs, rows, options)[1:]
+        return pl.DataFrame(dict(zip(self.contents.explainer.names(), shares, strict=True)))
+
+    @python_entry
+    def score(
+        self, rows: Any, report: PathLike | None = None, **options: Unpack[TableKeywords]
+    ) -> dict[str, Any]:
+        """The object that `riata score --json` prints: the errors on new rows, and their drift."""
+        return score_with(self, rows, table_options(options), report)
 
     def save(self, path: PathLike) -> None:
         """Write the model file, which is JSON."""

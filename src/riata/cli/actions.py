@@ -87,7 +87,7 @@ def _predict(request: Request) -> None:
     path, data = request.argument("model"), request.argument("data")
     settings = request.take(Predicting)
     from riata.api.model import load
-    from riata.model.predicting import predict_file
+    from riata.model.csv_predictions import predict_file
 
     with _writing_rows(request, settings.output):
         predict_file(
@@ -98,6 +98,18 @@ def _predict(request: Request) -> None:
             protected=[path, *request.config],
             watcher=request.terminal,
         )
+
+
+def _score(request: Request) -> None:
+    path, data, options = request.argument("model"), request.argument("data"), request.options()
+    from riata.api.model import load
+    from riata.api.scoring import score_with
+    from riata.report.score import show_score
+
+    model = replace(load(path), inputs=(path, *request.config))
+    with request.terminal.working("Reading"):
+        score = score_with(model, data, options, options.report, request.terminal)
+    _show(request, options, score, show_score)
 
 
 def _generate(request: Request) -> None:
@@ -139,6 +151,7 @@ _ACTIONS: dict[str, Callable[[Request], int | None]] = {
     "compare": _compare,
     "verify": _verify,
     "predict": _predict,
+    "score": _score,
     "generate": _generate,
     "export": _export,
 }

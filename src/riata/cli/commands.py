@@ -24,6 +24,7 @@ class Predicting:
     interval: float | None = option(
         None, kinds.FRACTION, "LEVEL", "add lower and upper bounds with this coverage, such as 0.9"
     )
+    explain: bool = option(False, kinds.SWITCH, "", "add base, and each term's share")
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ _FOR_READING = {
     for name, each in OPTIONS.items()
     if each.group in ("Reading", "Scale") or name == "na"
 }
+_FOR_SCORE = {name: OPTIONS[name] for name in ("report", "json")} | _FOR_READING
 
 COMMANDS = {
     command.name: command
@@ -111,6 +113,13 @@ COMMANDS = {
             ("model", "data"),
             declared(Predicting) | _FOR_READING,
             ("model.json new.csv --keep id --interval 0.9 --output predictions.csv",),
+        ),
+        Command(
+            "score",
+            "Measure a model's error on new rows, and what has drifted",
+            ("model", "data"),
+            _FOR_SCORE,
+            ("model.json new.csv", "model.json new.csv --json --report score.html"),
         ),
         Command(
             "compare",

@@ -5,15 +5,18 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from riata.arrays import Floats
 from riata.errors import InputError
 from riata.json_checks import field, floats, require
-from riata.model.migrations import from_format_1
+from riata.model.drift import Reference
+from riata.model.explaining import Explainer
+from riata.model.intervals import IntervalModel
+from riata.model.migrations import estimated_terms, from_format_1
 from riata.model.predictor import Linear, Predictor
 from riata.model.summary_shape import check_summary
 from riata.outputs import PathLike, open_output
@@ -34,7 +37,15 @@ class Contents:
     formats: dict[str, ColumnFormat]  # of the recipe's inputs
     columns: list[str]  # of the training table
     features: list[str]  # those offered to the recipe
-    widths: Floats  # of conformal intervals
+    intervals: IntervalModel
+    term_means: dict[str, float]  # of what each term adds
+    reference: Reference | None  # None in format 1, which also lacks the next
+    answer_formats: dict[str, ColumnFormat]  # of the target and the weights
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        order = [term["name"] for term in self.summary["terms"] or ()]
+        return Explainer(self.predictor, dict.fromkeys(order, 0.0) | self.term_means)
 
     @property
     def layouts(self) -> list[list[str]]:
@@ -51,7 +62,7 @@ def write_model(path: PathLike, contents: Contents, inputs: Iterable[PathLike]) 
 def model_bytes(contents: Contents) -> bytes:
     predictor, summary = contents.predictor, contents.summary
     alike = defaultdict(list)
-    for name, form in contents.formats.items():
+    for name, form in (contents.formats | contents.answer_formats).items():
         alike[form].append(name)
     linear = isinstance(predictor.core, Linear)
     document = {
@@ -65,7 +76,9 @@ def model_bytes(contents: Contents) -> bytes:
         "features": contents.features,
         "formats": [form.to_json() | {"columns": names} for form, names in alike.items()],
         "recipe": predictor.recipe.to_json(),
-        "interval_widths": contents.widths.tolist(),
+        **contents.intervals.to_json(),
+        "term_means": contents.term_means,
+        "reference": contents.reference and contents.reference.to_json(),
         "state": None if isinstance(predictor.core, Linear) else predictor.core.to_json(),
     }
     # One line a key: indenting every number would be slow, and would triple the size.
@@ -122,15 +135,28 @@ def _contents(document: dict[str, Any]) -> Contents:
     predictor = Predictor(
         recipe, core, TargetScale.from_json(field(document, "target_scale", dict))
     )
-    sizes = field(document, "interval_widths", list)
-    widths = floats(sizes, len(sizes), "the interval widths")
-    require(bool((np.diff(widths, prepend=0) >= 0).all()), "the interval widths do not rise")
+    if "terms" not in summary:
+        summary["terms"] = estimated_terms(predictor, summary["importance"] or {})
 
     columns, features = (_names(document, key) for key in ("columns", "features"))
     known = set(recipe.inputs) <= set(features) <= set(columns) - {summary["target"]}
     require(known, "its recipe uses a column that the table did not have")
     formats = _formats(field(document, "formats", list), predictor)
-    return Contents(summary, predictor, formats, columns, features, widths)
+    inputs = {name: formats[name] for name in predictor.inputs}
+    kinds = {name: form.kind for name, form in inputs.items()}
+    means = field(document, "term_means", dict)
+    floats(list(means.values()), len(means), "the means of its terms")
+
+    reference, answers = field(document, "reference", dict, type(None)), []
+    if reference is not None:
+        reference = Reference.from_json(reference, kinds, summary["target"])
+        answers = [name for name in (summary["target"], reference.weight) if name is not None]
+        require(formats.keys() & columns >= set(answers), "its target or weight has no format")
+    answer_formats = {name: formats[name] for name in answers}
+    intervals = IntervalModel.from_json(document, kinds)
+    return Contents(
+        summary, predictor, inputs, columns, features, intervals, means, reference, answer_formats
+    )
 
 
 def _core(document: dict[str, Any], recipe: Recipe) -> Any:
@@ -176,4 +202,4 @@ def _formats(entries: list[Any], predictor: Predictor) -> dict[str, ColumnFormat
         require(term.accepts(kinds), f"the format of {term.name!r} does not match its recipe")
     exposure = predictor.scale.exposure
     require(exposure is None or kinds[exposure] == "number", "its exposure is not a number")
-    return {name: formats[name] for name in predictor.inputs}
+    return formats

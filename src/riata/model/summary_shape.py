@@ -36,12 +36,14 @@ _SUMMARY = {
     "notes": [str],
     "warnings": [str],
 }
+_TERMS = ([{"name": str, "kind": str, "columns": [str], "effect": float}], None)  # not in format 1
 
 
 def check_summary(summary: dict[str, Any]) -> None:
     for key, shape in _SUMMARY.items():
         require(key in summary and _fits(summary[key], shape), f"its summary's {key!r} is wrong")
     require(_fits(summary.setdefault("time", None), _TIME), "its summary's 'time' is wrong")
+    require(_fits(summary.get("terms"), _TERMS), "its summary's 'terms' is wrong")
     require(summary["model"] in MODEL_KINDS, "its summary names no known model")
 
 

@@ -126,8 +126,8 @@ class RowFilter:
     loss: Loss = SQUARED  # a target outside its domain is refused
     stratified: bool = False  # whether the training rows' keys are their ranks within a label
 
-    def apply(self, part: NumberedPart) -> FilteredRows:
-        roles, frame = self.roles, part.load()
+    def apply(self, part: NumberedPart, loaded: pl.DataFrame | None = None) -> FilteredRows:
+        roles, frame = self.roles, part.load() if loaded is None else loaded
         labels, target = self.scale.labels, frame.get_column(roles.target)
         y = _floats(frame, roles.target) if labels is None else coded(target, labels)
         weights = None if roles.weight is None else _floats(frame, roles.weight)

@@ -54,6 +54,13 @@ def read_as_trained(
     return replace(columns, parts=[RenamedPart(part, names) for part in columns.parts])
 
 
+def has_column(table: Table, name: str, trained: Sequence[str]) -> bool:
+    """Whether the table has this one of the training table's columns, by name or by position."""
+    if not table.has_header:
+        return len(table.names) == len(trained)
+    return name in table.names or fold(name) in map(fold, set(table.names) - set(trained))
+
+
 def _by_name(table: Table, names: Sequence[str]) -> list[str]:
     exact, wanted = set(table.names), set(names)
     spare = defaultdict(list)

@@ -40,6 +40,12 @@ class Columns:
         self._derived: dict[Hashable, Any] = {}
         self._filled: tuple[Mapping[str, int], Floats] = {}, np.empty((self.height, 0))
 
+    def piece(self, rows: slice) -> "Columns":
+        """Some consecutive rows."""
+        if isinstance(self._rows, pl.DataFrame):
+            return Columns(self._rows[rows])
+        return Columns({name: cells[rows] for name, cells in self._rows.items()})
+
     def numbers(self, name: str) -> Floats:
         """With NaN where missing, booleans as 0 and 1, and dates as days since 1970."""
         if name not in self._numbers:

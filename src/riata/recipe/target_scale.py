@@ -15,7 +15,7 @@ import polars as pl
 
 from riata.arrays import Floats
 from riata.json_checks import field, floats, is_number, require
-from riata.recipe.profile import as_floats
+from riata.recipe.columns import Columns, as_columns
 
 _LARGEST_LOGARITHM = 700.0  # whose exponential is still a float
 
@@ -35,20 +35,20 @@ class TargetScale:
         """The target as the solver sees it."""
         return y
 
-    def offsets(self, frame: pl.DataFrame) -> Floats | None:
+    def offsets(self, rows: pl.DataFrame | Columns) -> Floats | None:
         """What each row adds to the model's value, with no weight to fit."""
         if self.exposure is None:
             return None
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.log(as_floats(frame, [self.exposure]).to_series().to_numpy())
+            return np.log(as_columns(rows).numbers(self.exposure))
 
     def learned(self, low: float, high: float) -> "TargetScale":
         """The scale of a model whose training targets, as fitted, lay within these ends."""
         return self
 
-    def restore(self, values: Floats, margin: float = 0.0) -> Floats:
-        """From the model's values, moved by a margin on their own scale, to the target's units."""
-        return values + margin
+    def restore(self, values: Floats) -> Floats:
+        """From the model's values to the target's units."""
+        return values
 
     def capped(self, values: Floats) -> int:
         """How many of these values `restore` holds back."""
@@ -86,8 +86,8 @@ class Logarithm(TargetScale):
     def learned(self, low: float, high: float) -> "Logarithm":
         return replace(self, bounds=(low, high))
 
-    def restore(self, values: Floats, margin: float = 0.0) -> Floats:
-        return self.correction * np.exp(self.held(values) + margin)
+    def restore(self, values: Floats) -> Floats:
+        return self.correction * np.exp(self.held(values))
 
     def held(self, values: Floats) -> Floats:
         return np.minimum(np.maximum(values, self.bounds[0]), self.bounds[1])
@@ -107,16 +107,16 @@ class Logarithm(TargetScale):
 class LogLink(TargetScale):
     kind = "log link"
 
-    def restore(self, values: Floats, margin: float = 0.0) -> Floats:
-        return np.exp(np.minimum(values + margin, _LARGEST_LOGARITHM))
+    def restore(self, values: Floats) -> Floats:
+        return np.exp(np.minimum(values, _LARGEST_LOGARITHM))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Logit(TargetScale):
     kind = "logit"
 
-    def restore(self, values: Floats, margin: float = 0.0) -> Floats:
-        return 1 / (1 + np.exp(np.minimum(-(values + margin), _LARGEST_LOGARITHM)))
+    def restore(self, values: Floats) -> Floats:
+        return 1 / (1 + np.exp(np.minimum(-values, _LARGEST_LOGARITHM)))
 
 
 _BY_KIND = {each.kind: each for each in (TargetScale, Logarithm, LogLink, Logit)}

@@ -57,7 +57,7 @@ def page(subject: FittedModel | Contest) -> str:
             (name, svg(plots.predicted_vs_actual, each, size, most=_POINTS_IN_PANEL))
             for name, each in ranked.items()
         ]
-    template = _environment().get_template("page.html")
+    template = environment().get_template("page.html")
     return template.render(
         facts,
         plots=drawn | {"over_rows": svg(plots.over_rows, model, size)},
@@ -73,7 +73,7 @@ def fragment(subject: FittedModel | Contest) -> str:
     """The verdict, the warnings and the leading drivers, for a notebook. It draws no plot."""
     model, facts = _facts(subject)
     drivers = contents.driver_table(model, _DRIVERS_IN_NOTEBOOK, resample=False)
-    return _environment().get_template("fragment.html").render(facts, drivers=drivers)
+    return environment().get_template("fragment.html").render(facts, drivers=drivers)
 
 
 def _facts(subject: FittedModel | Contest) -> tuple[FittedModel, dict[str, Any]]:
@@ -111,7 +111,7 @@ def _minus(number: str) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("riata.report"),
         autoescape=True,

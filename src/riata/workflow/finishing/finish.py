@@ -4,23 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-import numpy as np
 import polars as pl
 
-from riata.arrays import Floats
 from riata.diagnostics import diagnose
 from riata.matrices.matrix import as_matrix
 from riata.model.evidence import Evidence, SampledRows, WorstRows
 from riata.model.fitted import FittedModel
-from riata.model.model_file import Contents
-from riata.model.predictor import conformal_widths
 from riata.passes.fit_setup import FitSetup
+from riata.recipe.columns import Columns
 from riata.selection.folds import Split
 from riata.solvers.samples import MomentSample, RowSample
+from riata.workflow.finishing.assembling import contents_of
 from riata.workflow.finishing.measuring import (
     FITTED,
     HELD_OUT,
-    NESTED,
     TrainingErrors,
     TrainingResults,
     TunedModel,
@@ -50,21 +47,14 @@ def finish(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> list[F
     tables = [rows.table for rows in (setup.rows, setup.test) if rows]
     time, forecasts = look_back(setup, training.sample.numbers)
 
-    models = []
+    models, columns = [], Columns(frame)
     for position, (outcome, model) in enumerate(zip(outcomes, tuned, strict=True)):
         own = training.errors[position]
         tested = test and (test.spread, test.errors[position])
         summary = summarize(outcome, training.spread, own, tested, command) | {"time": time}
         evidence = replace(_evidence(outcome, frame, training, own), forecasts=forecasts)
         summary["warnings"] += diagnose(summary, evidence, setup.options)
-        contents = Contents(
-            summary,
-            model.predictor,
-            {name: setup.formats[name] for name in model.predictor.inputs},
-            setup.rows.table.names,
-            list(setup.roles.features),
-            _widths(setup, training.sample.y, own.sample),
-        )
+        contents = contents_of(setup, summary, model.predictor, training, own, columns)
         inputs = tuple(path.absolute() for table in tables for path in table.paths)
         models.append(FittedModel(contents, evidence, inputs, tuple(outcome.warnings)))
     return models
@@ -83,13 +73,6 @@ def _note_what_is_kept(setup: FitSetup, outcomes: Sequence[Outcome], sampled: in
         setup.note("With --missing knn, a saved model holds the numbers of training rows")
     if [outcome.kind.name for outcome in outcomes] == ["knn"]:
         setup.note("A saved knn model holds every training row")
-
-
-def _widths(setup: FitSetup, y: Floats, predicted: Floats) -> Floats:
-    # Where there are nested errors, they are free of the search's optimism.
-    honest = predicted[HELD_OUT if np.isnan(predicted[NESTED]).all() else NESTED]
-    as_fitted = setup.scale.as_fitted
-    return conformal_widths(as_fitted(y) - as_fitted(honest))
 
 
 def _evidence(

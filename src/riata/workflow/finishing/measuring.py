@@ -49,6 +49,7 @@ class TrainingResults(NamedTuple):
     spread: TargetSums
     sample: LocatedRows
     sample_weights: Floats
+    sample_keys: Floats  # times or groups, if rows have them
     sample_frames: list[pl.DataFrame]
     errors: list[TrainingErrors]
 
@@ -96,7 +97,8 @@ class _MeasuringPass:
             )
         frame = batch.take(in_sample).detached_frame()
         spread = TargetSums.of(y, weights, blocks, count, loss, batch.offsets)
-        return TrainingResults(spread, marked.take(chosen), weights[chosen], [frame], errors)
+        keys = batch.keys[chosen] if len(batch.keys) else batch.keys
+        return TrainingResults(spread, marked.take(chosen), weights[chosen], keys, [frame], errors)
 
 
 def measure(
@@ -176,6 +178,7 @@ def _merge_training(a: TrainingResults, b: TrainingResults) -> TrainingResults:
         a.spread.merge(b.spread),
         a.sample.merge(b.sample),
         np.append(a.sample_weights, b.sample_weights),
+        np.append(a.sample_keys, b.sample_keys),
         a.sample_frames + b.sample_frames,
         errors,
     )

@@ -39,7 +39,7 @@ def summarize(
         "objective": outcome.objective,
         "epochs": descent and descent.epochs,
         "final_loss": descent and _final_loss(descent.loss_curve, outcome),
-        **dict.fromkeys(["intercept", "coefficients", "importance"]),
+        **dict.fromkeys(["intercept", "coefficients", "importance", "terms"]),
         "train": error_figures(spread, errors.losses[FITTED], sorted(training.everything)),
         **_validation(setup.folds, spread, errors),
         "test": test and _test(spread, *test),

@@ -1,0 +1,66 @@
+"""The warnings of `riata score`. Each needs a change that both matters and is beyond chance."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from riata.model.drift import Reference, rough
+from riata.reading.source import listed, shown
+
+LEVEL = 0.9  # of the intervals whose coverage is measured
+
+_STANDARD_ERRORS = 4.0
+_BIAS_IN_RMSE, _BIAS_IN_MEAN = 0.25, 0.1  # a bias matters from the lesser of these
+_LARGER_ERRORS = 1.25
+_LOST_COVERAGE = 0.1
+# A series' errors come in runs, which no count of rows allows for. Its intervals do, so while they
+# hold most rows all is as was expected.
+_COVERAGE_OF_A_SERIES = 0.5
+_COLUMNS_NAMED = 5
+
+Figures = Mapping[str, Any]
+
+
+def about_errors(score: Figures, fit: Figures, reference: Reference, rows: float) -> Iterator[str]:
+    """`rows` is the number of equally weighted rows that would tell as much as those scored."""
+    expected, coverage, target = score["expected"], score["coverage"], shown(fit["target"])
+    if score["expected_rmse"] is None:
+        return
+    # The rows' own RMSE grows with any one wild row, which so cannot raise a warning alone.
+    chance = max(score["rmse"], expected["rmse"]) * math.sqrt(1 / rows + 1 / reference.rows)
+    chance *= _STANDARD_ERRORS
+    matters = min(_BIAS_IN_RMSE * expected["rmse"], _BIAS_IN_MEAN * abs(score["mean"]))
+    if reference.clustered:
+        if coverage is not None and coverage >= _COVERAGE_OF_A_SERIES:
+            return
+        matters += reference.over_stretch(reference.bias_reaches, score["rows"])
+
+    bias = score["bias"]
+    if min(abs(bias), abs(bias - reference.bias)) > max(chance, matters):
+        yield (
+            f"Predictions of {target} are too {'high' if bias > 0 else 'low'}, by "
+            f"{rough(abs(bias))} on average, where its mean is {rough(score['mean'])}. Check "
+            "its unit and the columns that have shifted, or fit the model again on recent rows."
+        )
+    elif score["mae"] > max(_LARGER_ERRORS * expected["mae"], expected["mae"] + chance, matters):
+        yield (
+            f"The errors in {target} are larger than was expected: the RMSE is "
+            f"{rough(score['rmse'])}, against {rough(expected['rmse'])}. Fit the model again on "
+            "recent rows."
+        )
+    lost = max(_LOST_COVERAGE, reference.chance(score["rows"], 0.0))
+    if coverage is not None and coverage < LEVEL - lost:
+        yield f"The {LEVEL:.0%} intervals hold only {coverage:.0%} of these rows."
+
+
+def about_columns(columns: Sequence[Figures], target: str) -> list[str]:
+    shifted = [column for column in columns if column["shifted"]]
+    warnings = [
+        f"{'The target' if column['name'] == target else 'Column'} {shown(column['name'])} has "
+        f"shifted: {column['training']} in training, and {column['now']} now. Check its unit and "
+        "its source, or fit the model again."
+        for column in shifted[:_COLUMNS_NAMED]
+    ]
+    if others := [column["name"] for column in shifted[_COLUMNS_NAMED:]]:
+        warnings.append(f"These have shifted too: {listed(others, 20)}.")
+    return warnings

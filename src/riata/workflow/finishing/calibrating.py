@@ -1,0 +1,83 @@
+"""From the out-of-fold errors of the sampled rows to a model's intervals."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.model.bins import Bins, LevelBins, NumberBins
+from riata.model.intervals import IntervalModel, Spread, SpreadFactor, conformal_quantiles
+from riata.recipe.target_scale import Logarithm, Logit, TargetScale
+from riata.workflow.finishing.binning import BinnedSample, number_bins
+from riata.workflow.finishing.spread_fitting import BinnedColumn, fit_spread
+
+_FEWEST_ROWS = 50  # that can show anything about the spread
+_LEVEL_VARIANCE = 0.3  # of a level's effect, beside 1 for a number's wandering over its range
+_SLOPE_VARIANCE = 2.0
+# Where zeros are common the lower end should be zero, not just above it. So a zero counts as
+# lying this many times further below its centre than it does.
+_DEPTH_OF_ZERO = 2.0
+
+
+def calibrate(sample: BinnedSample, scale: TargetScale, sign: int) -> IntervalModel:
+    """`sign` is the side of zero that no training target has left, or 0."""
+    held_out = np.isfinite(sample.predictions)
+    rows = (
+        np.flatnonzero(held_out) if sample.order is None else sample.order[held_out[sample.order]]
+    )
+    if isinstance(scale, Logit) or not len(rows):
+        return IntervalModel(np.empty(0))
+    spread = Spread(0 if isinstance(scale, Logarithm) else sign)
+    centres = spread.centres(scale, sample.predictions)
+    errors = scale.as_fitted(sample.y) - centres
+
+    optimism: Floats | float = 0.0
+    if len(rows) >= _FEWEST_ROWS and np.count_nonzero(errors[rows]) > len(rows) / 4:
+        depths = np.where((sample.y[rows] == 0) & bool(spread.sign), _DEPTH_OF_ZERO, 1.0)
+        spread, optimism = _learn(spread, sample, rows, centres[rows], errors[rows] * depths)
+    below, above = spread.around(sample.columns, centres)
+    sizes = np.abs(errors) / np.where(errors > 0, above, below)
+    return IntervalModel(conformal_quantiles(sizes[rows] * np.exp(optimism)), spread)
+
+
+def _learn(
+    spread: Spread, sample: BinnedSample, rows: Ints, centres: Floats, errors: Floats
+) -> tuple[Spread, Floats]:
+    centre_bins, centre_prior = _centre_bins(centres, spread.sign)
+    all_bins: Sequence[Bins] = [centre_bins, *sample.codes]
+    columns = [BinnedColumn(centre_bins.codes_of(centres), centre_prior)]
+    columns += [BinnedColumn(codes[rows], _prior(bins)) for bins, codes in sample.codes.items()]
+    fit = fit_spread(errors, columns, in_order=sample.clustered)
+    factors = {
+        position: SpreadFactor(all_bins[position], width - lean, width + lean)
+        for position, (width, lean) in fit.effects.items()
+    }
+    by_centre = factors.pop(0, None)
+    by_column = tuple(factors.values())
+    return replace(spread, lean=fit.lean, by_centre=by_centre, by_column=by_column), fit.optimism
+
+
+def _prior(bins: Bins) -> Floats:
+    """The covariance of the bins' effects: none among levels, a slope and a walk along knots."""
+    prior = _LEVEL_VARIANCE * np.eye(len(bins))
+    if not isinstance(bins, LevelBins):
+        places = np.arange(len(bins.knots)) / len(bins.knots)
+        walk = np.minimum.outer(places, places)
+        prior[:-1, :-1] = walk + _SLOPE_VARIANCE * np.outer(places, places)
+    return prior
+
+
+def _centre_bins(centres: Floats, sign: int) -> tuple[NumberBins, Floats]:
+    """The errors of an amount tend to grow as a power of it, also past the amounts seen."""
+    bins = number_bins("centre", centres)
+    assert bins is not None
+    if not (sign and centres.any()):
+        return bins, _prior(bins)
+    sizes = np.abs(bins.knots)
+    beyond = sign * np.r_[sizes.min() / 2, sizes.max() * 2, sizes.max() * 4]
+    bins = replace(bins, knots=np.union1d(bins.knots, beyond))
+    logs = np.log(np.abs(bins.knots) / np.abs(centres).mean() + 0.01)
+    prior = _prior(bins)
+    prior[:-1, :-1] += _SLOPE_VARIANCE * np.outer(logs, logs)
+    return bins, prior

@@ -1,0 +1,143 @@
+"""Scoring gives the test errors, is quiet on fresh rows, and names what has changed."""
+
+import json
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from houses import houses, linear_data, numeric_table, plain_houses
+
+import riata
+
+FIXTURES = Path(__file__).parent / "fixtures"
+CELSIUS = (pl.col("heat") - 32) / 1.8
+
+
+def sales(rows, seed):
+    rng = np.random.default_rng(seed)
+    heat, town = rng.normal(60, 18, rows), rng.choice([*"abcd"], rows, p=[0.5, 0.3, 0.15, 0.05])
+    spend = np.where(rng.random(rows) < 0.1, np.nan, rng.lognormal(0, 1.2, rows))
+    sold = (200 + 2 * heat + 80 * (town == "b")) * rng.lognormal(0, 0.2, rows)
+    return pl.DataFrame({"heat": heat, "town": town, "spend": spend, "sold": sold})
+
+
+def series(days, seed):
+    """Seasonal heat, a price that creeps up, a month's number and a rare holiday."""
+    rng, day = np.random.default_rng(seed), np.arange(days)
+    heat = 60 - 20 * np.cos(2 * np.pi * day / 365) + rng.normal(0, 5, days)
+    dates = pl.Series([date(2019, 1, 1) + timedelta(each) for each in range(days)])
+    price, holiday = 100 + np.cumsum(rng.normal(0.05, 0.1, days)), day % 61 < 2
+    sold = 300 + 0.1 * day + 2 * heat + 50 * holiday + rng.normal(0, 15, days)
+    columns = {"heat": heat, "price": price, "month": dates.dt.month(), "holiday": holiday}
+    return pl.DataFrame({"day": dates, **columns, "sold": sold})
+
+
+@pytest.fixture(scope="module")
+def model():
+    return riata.fit(sales(3000, 0), model="ridge")
+
+
+@pytest.mark.parametrize("options", [{}, {"weight": "w"}, {"log_target": True}, {"model": "tree"}])
+def test_the_errors_are_those_of_a_test_file(options):
+    new = houses(200, seed=1).drop("street")
+    fitted = riata.fit(houses(150).drop("street"), test=new, **{"model": "lasso"} | options)
+    fit, score = fitted.summary(), fitted.score(new)
+    assert {key: score[key] for key in fit["test"]} == pytest.approx(fit["test"])
+    assert score["expected_rmse"] == (fit["nested"] or fit["cv"])["rmse"]
+    y, (prediction, lower, upper) = new["price"].to_numpy(), fitted.intervals(new)
+    weights = new["w"] if "weight" in options else None
+    assert score["bias"] == pytest.approx(np.average(prediction - y, weights=weights))
+    assert score["coverage"] == np.mean((lower <= y) & (y <= upper))
+    json.dumps(score, allow_nan=False)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 10, 40, 300, 5000, 100_000])
+def test_fresh_rows_raise_nothing(model, rows):
+    for seed in range(1, 16 if rows < 5000 else 3):
+        assert model.score(sales(rows, seed))["warnings"] == []
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(20, 5), (60, 300), (2000, 60)])
+def test_nor_do_they_whatever_the_training_tables_shape(rows, columns):
+    X, y = linear_data(rows + 3000, columns)
+    fitted = riata.fit(numeric_table(X[:rows], y[:rows]), model="lasso", folds=5)
+    for new in (slice(-5, None), slice(-200, None), slice(rows, None)):
+        assert fitted.score(numeric_table(X[new], y[new]))["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("change", "column", "words"),
+    [
+        (CELSIUS, "heat", "mean 14"),
+        (pl.col("town").replace("a", "z"), "town", "'a'|rare or new"),
+        (pl.lit(None, pl.Float64).alias("spend"), "spend", "always missing"),
+        ((pl.col("heat") - 60) * 4 + 60, "heat", "SD 1"),
+    ],
+)
+def test_a_changed_column_is_named_without_the_target(model, change, column, words):
+    score = model.score(sales(400, 1).drop("sold").with_columns(change))
+    assert [name for name, drift in score["drift"].items() if drift > 1] == [column]
+    (warning,) = score["warnings"]
+    assert repr(column) in warning and any(each in warning for each in words.split("|"))
+    assert "rmse" not in score
+
+
+def test_a_cut_target_shows_as_bias_and_lost_coverage(model):
+    score = model.score(sales(100, 1).with_columns(pl.col("sold") * 0.6))
+    assert "'sold' are too high" in score["warnings"][0] and "intervals" in score["warnings"][1]
+    assert max(score["drift"].values()) < 1
+
+
+def test_more_noise_shows_but_one_wild_row_does_not(model):
+    new = sales(1000, 1)
+    noisy = new.with_columns(pl.col("sold") + np.random.default_rng(0).normal(0, 120, 1000))
+    assert "larger than was expected" in model.score(noisy)["warnings"][0]
+    assert model.score(new.with_columns(new["sold"].clone().scatter(0, 1e7)))["warnings"] == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_later_dates_raise_nothing_until_something_changes(seed):
+    table = series(1400, seed)
+    fitted = riata.fit(table[:1000], time="day", model="ridge")
+    for first, rows in [(1000, 2), (1000, 30), (1090, 60), (1250, 90), (1000, 400)]:
+        assert fitted.score(table.slice(first, rows))["warnings"] == []
+    later = table[1000:1200]
+    assert fitted.score(later.with_columns(CELSIUS))["drift"]["heat"] > 1
+    assert "too high" in fitted.score(later.with_columns(pl.col("sold") * 0.6))["warnings"][0]
+
+
+def test_streaming_a_saved_model_gives_the_same(model, tmp_path):
+    new = sales(3000, 1).with_columns(CELSIUS, sold=pl.when(pl.col("town") != "d").then("sold"))
+    new.rename(str.upper).write_csv(tmp_path / "t.csv")
+    model.save(tmp_path / "m.json")
+    streamed = riata.load(tmp_path / "m.json").score(tmp_path / "t.csv", memory_limit="32KB")
+    whole = model.score(new)
+    for key in ("rmse", "r2", "bias", "coverage", "rows", "drift"):
+        assert streamed[key] == pytest.approx(whole[key])
+    assert streamed["warnings"] == whole["warnings"]
+    assert whole["rows"] == (new["town"] != "d").sum() and "no target" in whole["notes"][-1]
+
+
+def test_columns_without_names_are_placed(model):
+    X, y = linear_data(300)
+    fitted = riata.fit(numeric_table(X, y), model="ols")
+    assert fitted.score(np.column_stack([X, y]))["mse"] == pytest.approx(
+        fitted.summary()["train"]["mse"]
+    )
+    assert "mse" not in fitted.score(X)
+
+
+def test_what_a_model_cannot_know_is_null():
+    table = plain_houses()
+    score = riata.fit(table, alpha=1, folds=0).score(table)
+    assert score["rmse"] > 0 and score["expected_rmse"] is score["coverage"] is None
+
+
+def test_a_file_of_the_first_version_is_scored():
+    old, rows = riata.load(FIXTURES / "model-v1.json"), pl.read_csv(FIXTURES / "model-v1.csv")
+    rows = pl.concat([rows.with_columns(pl.col("prediction").alias(old.summary()["target"]))] * 9)
+    score = old.score(rows)
+    assert score["rmse"] == pytest.approx(0, abs=1e-9) and score["coverage"] == 1
+    assert score["drift"] and "Fit it again" in " ".join(score["notes"])
