@@ -10,9 +10,6 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.tree import DecisionTreeRegressor
 
 import riata
-from riata.matrices.matrix import as_matrix
-from riata.solvers.huber import huber_threshold
-from riata.solvers.samples import RowSample
 from riata.workflow.tuning import tune as tuning
 
 X, y = linear_data()
@@ -219,7 +216,7 @@ def test_the_adaptive_lasso_divides_each_penalty_by_a_first_estimate():
 
 def test_huber_minimises_its_loss_and_resists_outliers():
     spoiled = y + 300 * (np.arange(80) % 16 == 0)
-    threshold = huber_threshold(RowSample(as_matrix(X), spoiled), True)
+    threshold = riata.path(X, spoiled, loss="huber", alphas=[0]).loss.threshold
     best = optimize.least_squares(
         lambda w: spoiled - w[0] - X @ w[1:], np.zeros(7), loss="huber", f_scale=threshold,
         ftol=1e-15, xtol=1e-15, gtol=1e-15,

@@ -48,6 +48,17 @@ def checked_weights(sample_weight: ArrayLike | None, n: int) -> Floats | None:
     return weights
 
 
+def checked_offset(offset: ArrayLike, n: int) -> Floats:
+    """One finite offset for each of n rows; a single number stands for them all."""
+    values = np.array(real_numbers(offset, "offset"), dtype=np.float64)
+    if values.shape not in ((), (n,), (n, 1)):
+        raise InputError(
+            f"offset has shape {values.shape}, but there are {n} rows. Give one value for each row."
+        )
+    require_finite(values, "offset")
+    return np.full(n, values.ravel())
+
+
 def require_finite(values: np.ndarray, name: str) -> None:
     """Refuse NaN and infinity, without an array of flags as large as the input."""
     if values.size and not (np.isfinite(values.min()) and np.isfinite(values.max())):

@@ -9,10 +9,11 @@ import numpy as np
 from riata.arrays import Floats
 from riata.matrices.problem import Accuracy
 from riata.selection.search import Learner
-from riata.solvers.engine import fit_path, least_squares_path
-from riata.solvers.grid import alpha_grid, least_depth
-from riata.solvers.huber import clipped_sample, huber_path
+from riata.solvers.engine import least_squares_path
+from riata.solvers.grid import alpha_grid, at_empty_model, least_depth
+from riata.solvers.losses import SQUARED, Loss
 from riata.solvers.penalty import PenaltyForm
+from riata.solvers.proximal_newton.fitting import loss_path
 from riata.solvers.refits import adaptive_form, relaxed_path
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path, joined
@@ -21,31 +22,32 @@ BLENDS = np.array([1.0, 0.75, 0.5, 0.25, 0.0])  # the penalised model's share, a
 _MATERIAL_FALL = 0.005  # of the error, over the last halving of alpha
 _FIRST_STAGE = 32  # alphas
 _PAST_THE_BEST = 3  # a search in stages goes on to at least a third of the best alpha
-_HUBER_ALPHAS = 30  # each takes passes over the rows
 
 
 class _Linear(Learner):
-    huber: bool
     accuracy: Accuracy
 
     def errors(self, family: Path, test: Sample) -> Floats:
-        # Squares would let the held-out outliers choose the model.
-        return test.rows().mean_loss(family, np.abs) if self.huber else test.squared_errors(family)
+        if family.loss == SQUARED:
+            return test.squared_errors(family)
+        return test.rows().mean_score(family)
 
     def shortfall(self, family: Path) -> str | None:
         return family.shortfall(self.accuracy)
 
 
 class LeastSquaresLearner(_Linear):
-    def __init__(self, fit_intercept: bool = True, huber: bool = False) -> None:
-        self.fit_intercept, self.huber, self.accuracy = fit_intercept, huber, Accuracy()
+    """No penalty: least squares or, with another loss, the least deviance."""
+
+    def __init__(self, fit_intercept: bool = True, loss: Loss = SQUARED) -> None:
+        self.fit_intercept, self.loss, self.accuracy = fit_intercept, loss, Accuracy()
         self.candidates = {"alpha": np.zeros(1)}
 
     def fit(self, train: Sample) -> Path:
-        if not self.huber:
+        if self.loss == SQUARED:
             return least_squares_path(train, self.fit_intercept)
         form = PenaltyForm(factors=0.0)
-        return huber_path(train.rows(), form, self.fit_intercept, np.zeros(1), self.accuracy)
+        return loss_path(train, self.loss, form, self.fit_intercept, np.zeros(1), self.accuracy)
 
 
 @dataclass(eq=False)
@@ -58,7 +60,7 @@ class Penalized(_Linear):
     accuracy: Accuracy = Accuracy()  # noqa: RUF009
     blends: Floats | None = None
     adaptive: bool = False
-    huber: bool = False
+    loss: Loss = SQUARED
     # An automatic grid goes on while the error falls materially, and in any case down to this.
     least_depth: float | None = None
     untried: Floats | None = None  # the rest of a grid that is searched `in_stages`
@@ -102,9 +104,7 @@ class Penalized(_Linear):
 
     def fit(self, train: Sample) -> Path:
         form, intercept = self.form_on(train), self.fit_intercept
-        if self.huber:
-            return huber_path(train.rows(), form, intercept, self.alphas, self.accuracy)
-        path = fit_path(train, form, intercept, self.alphas, self.accuracy, self.start)
+        path = loss_path(train, self.loss, form, intercept, self.alphas, self.accuracy, self.start)
         if self.blends is None:
             return path
         return relaxed_path(train.problem(intercept), form, path, self.blends, self.accuracy)
@@ -147,21 +147,18 @@ def penalized(
     accuracy: Accuracy = Accuracy(),  # noqa: B008
     relax: bool = False,
     adaptive: bool = False,
-    huber: bool = False,
+    loss: Loss = SQUARED,
 ) -> Penalized:
     """`alphas` is a list, or a count for a grid that fits `whole`; without `eps` it may go on."""
     blends = BLENDS if relax and form.l1_ratio > 0 else None
-    learner = Penalized(form, fit_intercept, np.empty(0), accuracy, blends, adaptive, huber)
+    learner = Penalized(form, fit_intercept, np.empty(0), accuracy, blends, adaptive, loss)
     if not isinstance(alphas, Integral):
         return replace(learner, alphas=alpha_grid(whole, form, fit_intercept, alphas))
     form = learner.form_on(whole)
-    if huber:
-        alphas = min(int(alphas), _HUBER_ALPHAS)
-        whole = clipped_sample(whole.rows(), fit_intercept) if form.l1_ratio else whole
-    grid = alpha_grid(whole, form, fit_intercept, alphas, eps)
+    grid = alpha_grid(whole, form, fit_intercept, alphas, eps, loss)
     if eps is not None:
         return replace(learner, alphas=grid)
     # Unscaled, a column in small units enters far down, and the error is flat until it does.
     uneven = not (form.standardize or adaptive) and whole.count > whole.n_features
-    problem = whole.problem(fit_intercept, every_column=form.l1_ratio == 0)
-    return replace(learner, alphas=grid, least_depth=least_depth(problem, form, uneven))
+    depth = least_depth(*at_empty_model(whole, form, fit_intercept, loss), uneven)
+    return replace(learner, alphas=grid, least_depth=depth)

@@ -1,5 +1,6 @@
 """Runs of alphas: checked ones that the user gives, and automatic ones that fit the data."""
 
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,7 +12,9 @@ from riata.errors import InputError
 from riata.matrices.problem import Accuracy, Problem
 from riata.matrices.validation import real_numbers
 from riata.solvers.engine import solve
+from riata.solvers.losses import SQUARED, Loss
 from riata.solvers.penalty import Penalty, PenaltyForm
+from riata.solvers.proximal_newton.fitting import LossProblem
 from riata.solvers.samples import Sample
 
 
@@ -25,14 +28,38 @@ def falling_alphas(alphas: Any) -> Floats:
     return values
 
 
-def alpha_max(problem: Problem, penalty: Penalty) -> float:
+def at_empty_model(
+    sample: Sample, form: PenaltyForm, fit_intercept: bool, loss: Loss
+) -> tuple[Problem, Penalty]:
+    """The least-squares problem that the loss resembles at the top of the path, and the penalty.
+
+    Its `correlations` are the gradient there, where only columns with no L1 term have been fitted.
+    """
+    if loss != SQUARED:
+        curved = LossProblem.of(sample, loss, fit_intercept)
+        penalty = curved.penalty(form)
+        return curved.linearised(_pinned(penalty)), penalty
+    problem = sample.problem(fit_intercept, every_column=form.l1_ratio == 0)
+    penalty = form.on(problem)
+    if pinned := _pinned(penalty):
+        support, fit = solve(problem, pinned, np.ones(1), Accuracy())
+        problem = replace(problem, correlations=problem.gradient(support, fit.values[0]))
+    return problem, penalty
+
+
+def _pinned(penalty: Penalty) -> Penalty | None:
+    """The penalty with every column that has an L1 term held at its start, unless the path begins
+    at zero anyway."""
+    shrunk, start = penalty.l1 > 0, penalty.start()
+    if not shrunk.any() or (shrunk.all() and not start.any()):
+        return None
+    lower, upper = (np.where(shrunk, start, end) for end in (penalty.lower, penalty.upper))
+    return penalty._replace(lower=lower, upper=upper)
+
+
+def _alpha_max(problem: Problem, penalty: Penalty) -> float:
     """The least alpha at which no column with an L1 term has left its starting point."""
     shrunk, start, gradient = penalty.l1 > 0, penalty.start(), problem.correlations
-    if start.any() or not shrunk.all():
-        lower, upper = (np.where(shrunk, start, end) for end in (penalty.lower, penalty.upper))
-        pinned = penalty._replace(lower=lower, upper=upper)
-        support, null_fit = solve(problem, pinned, np.ones(1), Accuracy())
-        gradient = problem.gradient(support, null_fit.values[0])
     pull = np.abs(gradient) * np.where(gradient > 0, penalty.upper > start, penalty.lower < start)
     real = shrunk & (pull > ROUNDING * problem.target_norm * problem.norms)
     return float((pull[real] / penalty.l1[real]).max(initial=0.0) / problem.weight)
@@ -51,17 +78,21 @@ def _ridge_range(problem: Problem, penalty: Penalty) -> tuple[float, float]:
 
 
 def alpha_grid(
-    sample: Sample, form: PenaltyForm, fit_intercept: bool, alphas: Any, eps: float | None = None
+    sample: Sample,
+    form: PenaltyForm,
+    fit_intercept: bool,
+    alphas: Any,
+    eps: float | None = None,
+    loss: Loss = SQUARED,
 ) -> Floats:
     """`alphas` in falling order or, if it is a count, that many down to `eps` times the first."""
     if not isinstance(alphas, Integral):
         return falling_alphas(alphas)
     if alphas < 1 or not (eps is None or (isinstance(eps, Real) and 0 < eps <= 1)):
         raise InputError(f"A grid needs alphas >= 1 and 0 < eps <= 1, not {alphas} and {eps}.")
-    problem = sample.problem(fit_intercept, every_column=form.l1_ratio == 0)
-    penalty = form.on(problem)
+    problem, penalty = at_empty_model(sample, form, fit_intercept, loss)
     if form.l1_ratio > 0:
-        top = alpha_max(problem, penalty) or 1.0
+        top = _alpha_max(problem, penalty) or 1.0
         depth = 1e-2 if sample.n_features > sample.count else 1e-4
     else:
         top, bottom = _ridge_range(problem, penalty)
@@ -69,13 +100,13 @@ def alpha_grid(
     return top * (eps or depth) ** (np.arange(int(alphas)) / max(int(alphas) - 1, 1))
 
 
-def least_depth(problem: Problem, form: PenaltyForm, uneven: bool) -> float:
+def least_depth(problem: Problem, penalty: Penalty, uneven: bool) -> float:
     """An alpha above which the error may be flat only because the model has not yet begun.
 
     There the L2 term halves the strongest direction and, if the columns are penalised `uneven`ly,
     even the most heavily penalised one enters on a correlation of 0.001.
     """
-    penalty, depth = form.on(problem), np.inf
+    depth = np.inf
     if penalty.l2.any():
         depth = 1e-3 * _ridge_range(problem, penalty)[0]
     if uneven and problem.null:

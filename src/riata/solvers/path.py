@@ -10,10 +10,11 @@ from riata.compute.threads import limit_threads
 from riata.errors import ConvergenceWarning, InputError
 from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import checked_accuracy
-from riata.matrices.validation import checked_weights, real_numbers, require_finite
-from riata.solvers.engine import fit_path
+from riata.matrices.validation import checked_offset, checked_weights, real_numbers, require_finite
 from riata.solvers.grid import alpha_grid
+from riata.solvers.losses import loss_named
 from riata.solvers.penalty import penalty_form
+from riata.solvers.proximal_newton.fitting import loss_path
 from riata.solvers.samples import RowSample
 from riata.solvers.solution import Path
 
@@ -22,6 +23,9 @@ def path(
     X: Any,
     y: Any,
     *,
+    loss: str = "squared",
+    power: float = 1.5,
+    offset: Any = None,
     l1_ratio: float = 1.0,
     alphas: Any = 100,
     eps: float | None = None,
@@ -37,8 +41,11 @@ def path(
 ) -> Path:
     """At each alpha, minimise
 
-        weighted mean of (y - b - Xw)^2 / 2
+        weighted mean of loss(y, b + Xw + offset)
             + alpha * sum_j f_j * (l1_ratio * |w_j| + (1 - l1_ratio) * w_j^2 / 2)
+
+    `loss` is half the unit deviance of "squared", "huber", "logistic", "poisson", "gamma" or
+    "tweedie", whose `power` is between 1 and 2.
 
     X is an array (n, p) or a SciPy sparse matrix, and y has n values. `alphas` is a list, which
     is put in falling order, or a count: that many, evenly spaced in the logarithm from the alpha
@@ -61,10 +68,14 @@ def path(
         positive=positive,
     )
     accuracy, fit_intercept = checked_accuracy(tol, max_iter), bool(fit_intercept)
-    sample = RowSample(as_matrix(X), y.ravel(), checked_weights(sample_weight, len(y)))
+    chosen, weights = loss_named(loss, power), checked_weights(sample_weight, len(y))
+    y, offset = chosen.targets(
+        y.ravel(), None if offset is None else checked_offset(offset, len(y))
+    )
+    sample = RowSample(as_matrix(X), y, weights, offset)
     with limit_threads(n_jobs):
-        grid = alpha_grid(sample, form, fit_intercept, alphas, eps)
-        result = fit_path(sample, form, fit_intercept, grid, accuracy)
+        grid = alpha_grid(sample, form, fit_intercept, alphas, eps, chosen)
+        result = loss_path(sample, chosen, form, fit_intercept, grid, accuracy)
     if message := result.shortfall(accuracy):
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return result

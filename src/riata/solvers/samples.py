@@ -83,17 +83,27 @@ class RowSample:
         fitted = self.matrix.times(rows, path.support, path.values, path.centre)
         return self.y[rows, None] - path.levels - fitted
 
-    def mean_loss(self, path: Path, loss: Callable[[Floats], Floats]) -> Floats:
+    def mean_score(self, path: Path) -> Floats:
+        """The weighted mean of the path's loss's `score` at each alpha."""
+
+        def scores(rows: Ints) -> Floats:
+            eta = self.matrix.times(rows, path.support, path.values, path.centre) + path.levels
+            eta += 0.0 if self.offset is None else self.offset[rows, None]
+            return path.loss.score(self.y[rows, None], eta)
+
+        return self._mean(path, scores)
+
+    def _mean(self, path: Path, by_row: Callable[[Ints], Floats]) -> Floats:
         total, weights = np.zeros(len(path.alphas)), self.row_weights()
         step = max(256, _BLOCK_CELLS // len(total))
         for first in range(0, self.count, step):
             rows = self.indices[first : first + step]
-            total += weights[rows] @ loss(self.residuals(path, rows))
+            total += weights[rows] @ by_row(rows)
         return total / self.weight
 
     def squared_errors(self, path: Path) -> Floats:
         """The weighted mean squared error at each alpha."""
-        return self.mean_loss(path, np.square)
+        return self._mean(path, lambda rows: self.residuals(path, rows) ** 2)
 
 
 class MomentSample:

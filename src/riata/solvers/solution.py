@@ -10,12 +10,13 @@ import numpy as np
 from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
 from riata.matrices.problem import Accuracy
-from riata.matrices.validation import real_numbers
+from riata.matrices.validation import checked_offset, real_numbers
+from riata.solvers.losses import SQUARED, Loss
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Path:
-    """Model i predicts `X @ coefs[i] + intercepts[i]`, in the data's original units.
+    """Model i has the linear predictor `X @ coefs[i] + intercepts[i]`, in the data's own units.
 
     `gaps[i]` bounds how far its objective is above the minimum, as a share of `null_objective`,
     the objective at w = 0.
@@ -26,9 +27,11 @@ class Path:
     support: Ints  # every other column's coefficient is zero throughout
     values: Floats  # (alphas, support)
     centre: Floats  # (features,)
-    levels: Floats  # the predictions at `centre`, which keep their digits at large offsets
+    levels: Floats  # the linear predictors at `centre`, which keep their digits at large offsets
     rounds: Ints
     null_objective: float
+    loss: Loss = SQUARED  # with its scale, if it learned one
+    objectives: Floats | None = None  # known for every loss but the squared one
 
     @property
     def n_features(self) -> int:
@@ -50,16 +53,24 @@ class Path:
         coef[self.support] = self.values[index]
         return coef
 
-    def predict(self, X: Any) -> Floats:
-        """(rows, alphas), for an array or a SciPy sparse matrix."""
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        """The means (rows, alphas), for an array or a SciPy sparse matrix."""
         X = real_numbers(X, "X")
         if X.ndim != 2 or X.shape[1] != self.n_features:
             raise InputError(f"X has shape {X.shape}, but the path has {self.n_features} features.")
         X = X.tocsc() if hasattr(X, "tocsc") else X
-        return X[:, self.support] @ self.values.T + self.intercepts
+        eta = X[:, self.support] @ self.values.T + self.intercepts
+        if offset is not None:
+            eta += checked_offset(offset, X.shape[0])[:, None]
+        return self.loss.mean(eta)
 
     def take(self, which: Ints | Bools | slice) -> "Path":
-        return replace(self, **{name: getattr(self, name)[which] for name in _BY_ALPHA})
+        return replace(self, **{name: getattr(self, name)[which] for name in self._by_alpha})
+
+    @property
+    def _by_alpha(self) -> tuple[str, ...]:
+        names = ("alphas", "gaps", "values", "levels", "rounds")
+        return names if self.objectives is None else (*names, "objectives")
 
     def shortfall(self, accuracy: Accuracy) -> str | None:
         """What to tell the user, if any gap is above the tolerance."""
@@ -84,9 +95,6 @@ class Path:
         )
 
 
-_BY_ALPHA = ("alphas", "gaps", "values", "levels", "rounds")
-
-
 def joined(paths: Sequence[Path]) -> Path:
     """The models of several paths over the same columns, one after another."""
     support, centre = np.unique(np.concatenate([path.support for path in paths])), paths[0].centre
@@ -97,6 +105,7 @@ def joined(paths: Sequence[Path]) -> Path:
         levels = path.levels + path.values @ (centre - path.centre)[path.support]
         aligned.append(replace(path, values=values, levels=levels))
     fields: dict[str, Any] = {
-        name: np.concatenate([getattr(each, name) for each in aligned]) for name in _BY_ALPHA
+        name: np.concatenate([getattr(each, name) for each in aligned])
+        for name in paths[0]._by_alpha
     }
     return replace(paths[0], support=support, **fields)

@@ -63,3 +63,9 @@ def dual_pays(n: int, active: int) -> bool:
     """Whether factorising an n x n matrix at each step beats updating the active columns' factor:
     "wide, l1_ratio 0.01" against wide-correlated."""
     return active > max(FEWEST_DUAL_COLUMNS, n, n**1.5 / 28)
+
+
+def hessian_pays(n: int, p: int, sparse: bool) -> bool:
+    """Whether Newton steps for another loss should share a Gram matrix of these p columns, or each
+    reweight the rows: logistic-wheat against logistic-text."""
+    return p <= (MOST_SPARSE_GRAM_COLUMNS if sparse else min(max(4 * n, 1000), LARGEST_FACTOR))

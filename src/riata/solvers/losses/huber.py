@@ -17,14 +17,17 @@ _MEDIANS = 1.345 / 0.6745
 @dataclass(frozen=True)
 class Huber(Loss):
     name = "huber"
-    learns_scale = True
 
     threshold: float = 1.0  # in the target's units; each fit learns its own
 
+    @property
+    def scale(self) -> float:
+        return self.threshold
+
     def derivatives(self, y: Floats, eta: Floats) -> Derivatives:
         error = eta - y
-        slope = error.clip(-self.threshold, self.threshold)
-        return Derivatives(slope * (error - slope / 2), slope, (slope == error).astype(np.float64))
+        slope = np.minimum(np.maximum(error, -self.threshold), self.threshold)
+        return Derivatives(slope * (error - slope / 2), slope, np.where(slope == error, 1.0, 0.0))
 
     def score(self, y: Floats, eta: Floats) -> Floats:
         # Squares would let the held-out outliers choose the model, and thresholds differ by fold.

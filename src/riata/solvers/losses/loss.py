@@ -29,9 +29,14 @@ class Loss:
     name: ClassVar[str]
     link_name: ClassVar[str] = "identity"  # or "logit", or "log"
     domain: ClassVar[str] = "any number"  # completes "the target must be ..."
-    learns_scale: ClassVar[bool] = False  # whether `scaled_to` changes it
+
+    @property
+    def scale(self) -> float | None:
+        """A size of residual that is part of the loss, which each fit learns with `scaled_to`."""
+        return None
 
     def derivatives(self, y: Floats, eta: Floats) -> Derivatives:
+        """The solver also runs this on SIMD lanes, so it keeps to what `compute.tracing` knows."""
         raise NotImplementedError
 
     def value(self, y: Floats, eta: Floats) -> Floats:
@@ -72,6 +77,11 @@ class Loss:
                 f"y[{wrong[0]}] is {y[wrong[0]]:g}, but with the {self.name} loss the target must "
                 f"be {self.domain}. Correct or remove such rows, or choose another loss."
             )
+
+    def targets(self, y: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
+        """y, checked, and its offset. Without a link, the offset is simply taken from y."""
+        self.require_domain(y)
+        return (y, offset) if offset is None or self.link_name != "identity" else (y - offset, None)
 
 
 class LogLinkLoss(Loss):

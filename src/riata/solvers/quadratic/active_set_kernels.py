@@ -283,11 +283,21 @@ def _extrapolate(s: NewtonState, alpha: float) -> None:
 @inlined
 def _restart(s: NewtonState, alpha: float, c: Floats, w: Floats, g: Floats) -> None:
     """Move to the point w of a problem with another c, keeping what still holds of the factor."""
+    entering = 0
     for j in range(s.counts[COLUMNS]):
         s.c[j], s.w[j], s.g[j] = c[j], w[j], g[j]
         if not s.lower[j] < w[j] < s.upper[j] or (w[j] == 0 and alpha * s.l1[j] > 0):
             s.status[j] = OUTSIDE
+        elif s.status[j] == OUTSIDE and s.norm[j] > 0:
+            s.pending[entering] = j
+            entering += 1
     prune(s)
+    size = s.counts[SIZE]
+    for t in range(entering):
+        s.order[size + t], s.status[s.pending[t]] = s.pending[t], ACTIVE
+    if entering:
+        extend_factor(s, size + entering, alpha, np.bool_(True))
+        prune(s)
 
 
 @inlined

@@ -9,7 +9,6 @@ from riata.arrays import Floats
 from riata.model.predictor import Linear
 from riata.selection.linear import Penalized
 from riata.selection.search import Choice, Curve
-from riata.solvers.huber import huber_loss, huber_threshold
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path, joined
 from riata.workflow.tuning.outcome import Outcome, Sweep
@@ -47,11 +46,10 @@ def complete_linear(outcome: Outcome, choice: Choice) -> None:
 
 def _objective(outcome: Outcome, choice: Choice, model: Path) -> float:
     whole, options = outcome.training.whole, outcome.training.setup.options
-    if options.loss == "huber":
-        threshold = huber_threshold(whole.rows(), options.intercept)
-        value = whole.rows().mean_loss(model, partial(huber_loss, threshold=threshold))[0]
-    else:
-        value = whole.squared_errors(model)[0] / 2
+    if options.loss != "squared":
+        assert model.objectives is not None
+        return float(model.objectives[0])
+    value = whole.squared_errors(model)[0] / 2
     if isinstance(learner := choice.curve.learner, Penalized):
         penalty = learner.form_on(whole).on(whole.problem(options.intercept))
         value += model.alphas[0] * penalty.value(model.coef(0))

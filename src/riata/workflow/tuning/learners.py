@@ -12,6 +12,7 @@ from riata.options.model_kinds import ModelKind
 from riata.selection.linear import LeastSquaresLearner, penalized
 from riata.selection.scaling import Scaling
 from riata.selection.search import Learner
+from riata.solvers.losses import loss_named
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.solution import Path
 from riata.workflow.training.from_rows import Training, require_room
@@ -45,9 +46,9 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
     options, scaling = training.setup.options, scaling_of(training)
     if not model.linear:
         return [_baseline(model, training)]
-    huber, refined = options.loss == "huber", model.selects
+    loss, refined = loss_named(options.loss or "squared", options.power), model.selects
     if not model.penalized and not options.positive:
-        return [LeastSquaresLearner(options.intercept, huber)]
+        return [LeastSquaresLearner(options.intercept, loss)]
 
     alphas: Any = options.alphas or _ALPHAS
     if not model.penalized or options.alpha is not None:
@@ -65,7 +66,7 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
             alphas,
             relax=options.relax and refined,
             adaptive=options.adaptive and refined,
-            huber=huber,
+            loss=loss,
         )
         if len(factors) > _STAGED_COLUMNS:
             learner = learner.in_stages()

@@ -1,0 +1,136 @@
+"""How far a model is from the optimum, judged from its sums over the rows.
+
+Let v be the rows' slopes, and g = -X'v. As for squared loss (`quadratic/duality_gap.py`), s v is a
+dual point for each s in [0, 1], and with l* the conjugate of the loss,
+
+    gap(s) = sum_i [l(eta_i) + l*(s v_i) - s v_i eta_i]
+           + sum_j [f_j(w_j) + f*_j(s g_j) - s g_j w_j].
+
+s is known only after the pass, and Tweedie's l* has no closed form, so the first sum is bounded.
+It is at most (1 - s) sum l, since l* is convex and l*(0) = 0. It is also at most
+(1 - s)^2 sum v^2 / h, since the curvature of l* is 1 / h, and on the way to a row's minimum h falls
+no faster than |v|.
+
+An intercept needs slopes that sum to zero. Those of the sign that is in excess are shrunk until
+they do, which moves each g_j by at most a `drift`; the gap takes the worse end of that range.
+As for squared loss, what rounding leaves in g_j is forgiven, and charged times |w_j|.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from riata.arrays import Floats
+from riata.compute.jit import lean_kernel, subroutine
+from riata.compute.rounding import ROUNDING
+from riata.solvers.penalty import Penalty
+from riata.solvers.proximal_newton.sums import ABSOLUTE, CURVATURE, GRADIENT, LOSS, PEARSON, SQUARES
+from riata.solvers.quadratic.duality_gap import penalty_excess
+
+
+class Objective(NamedTuple):
+    """The weighted sum of the loss, plus `weight` * alpha * penalty."""
+
+    penalty: Penalty
+    norms: Floats  # of the centred columns, under the rows' own weights
+    rows: int
+    weight: float
+    fit_intercept: bool
+
+
+class Assessment(NamedTuple):
+    """A value for each model."""
+
+    objectives: Floats
+    gaps: Floats
+    # The largest error in a KKT condition, as a cosine between that column and the rows' slopes.
+    violations: Floats
+    roundings: Floats  # what was forgiven in a gradient, over its column's norm
+    errors: Floats  # (models, 1 + columns): the subgradient of least size
+
+
+@subroutine
+def _subgradients(penalty: Penalty, j: int, alpha: float, w: float) -> tuple[float, float]:
+    """The least and the greatest slope of column j's penalty at w, with its bounds."""
+    l1, smooth = alpha * penalty.l1[j], alpha * penalty.l2[j] * w
+    low = -np.inf if w <= penalty.lower[j] else smooth + (l1 if w > 0 else -l1)
+    high = np.inf if w >= penalty.upper[j] else smooth + (l1 if w >= 0 else -l1)
+    return low, high
+
+
+@subroutine
+def _forgiven(g: float, low: float, high: float, allowance: float) -> float:
+    """g, moved towards the range in which it would be optimal by at most `allowance`."""
+    return min(max(min(max(g, low), high), g - allowance), g + allowance)
+
+
+@lean_kernel
+def _assess(
+    problem: Objective, alphas: Floats, models: Floats, sums: Floats, slack: Floats, out: Assessment
+) -> None:
+    penalty, norms, root_weight = problem.penalty, problem.norms, np.sqrt(problem.weight)
+    for t in range(len(alphas)):
+        alpha, w, own, errors = alphas[t], models[t, 1:], sums[t], out.errors[t]
+        cost, reach, size = 0.0, root_weight * abs(models[t, 0]), np.sqrt(own[SQUARES])
+        for j in range(len(w)):
+            cost += penalty.l1[j] * abs(w[j]) + 0.5 * penalty.l2[j] * w[j] * w[j]
+            reach += norms[j] * abs(w[j])
+        objective = own[LOSS] + alpha * cost
+        # Over a column's norm: the rounding of eta reaches the slopes, and that of a sum grows
+        # with its length.
+        noise = ROUNDING * (size + reach * own[CURVATURE] / problem.weight)
+        allowance = slack[t] * (4 * noise + ROUNDING * size * np.sqrt(problem.rows))
+
+        errors[0] = own[GRADIENT] if problem.fit_intercept else 0.0
+        worst = max(abs(errors[0]) / root_weight - allowance, 0.0)
+        excess = 2 * worst * root_weight / (own[ABSOLUTE] + abs(errors[0])) if worst else 0.0
+        shrink, charge = 1.0, 0.0
+        for j in range(len(w)):
+            g, drift, l1 = -own[GRADIENT + 1 + j], excess * size * norms[j], alpha * penalty.l1[j]
+            errors[1 + j] = 0.0
+            if norms[j] == 0 or (w[j] == 0 and abs(g) + drift <= l1):
+                continue
+            low, high = _subgradients(penalty, j, alpha, w[j])
+            errors[1 + j] = error = min(max(g, low), high) - g
+            worst = max(worst, abs(error) / norms[j] - allowance)
+            charge += (noise * norms[j] + min(abs(error), allowance * norms[j])) * abs(w[j])
+            for end in (g - drift, g + drift):
+                pull = _forgiven(end, low, high, allowance * norms[j])
+                if (
+                    abs(pull) > l1
+                    and abs(penalty.upper[j] if pull > 0 else penalty.lower[j]) == np.inf
+                ):
+                    shrink = min(shrink, l1 / abs(pull) * (1 - 4e-16))
+
+        least = objective  # the gap of the dual point zero
+        for s in (1.0, shrink):
+            lost = min(1 - s + excess, 1.0)
+            gap = lost * min(own[LOSS], lost * own[PEARSON]) if lost else 0.0
+            for j in range(len(w)):
+                g, drift = -own[GRADIENT + 1 + j], excess * size * norms[j]
+                l1, l2 = alpha * penalty.l1[j], alpha * penalty.l2[j]
+                if norms[j] == 0 or (w[j] == 0 and abs(g) + drift <= l1):
+                    continue
+                low, high = _subgradients(penalty, j, alpha, w[j])
+                part = 0.0
+                for end in (g - drift, g + drift):
+                    pull = s * _forgiven(end, low, high, allowance * norms[j])
+                    bounds = (penalty.lower[j], penalty.upper[j])
+                    part = max(part, penalty_excess(w[j], pull, l1, l2, bounds[0], bounds[1]))
+                gap += part
+            least = min(least, gap + charge)
+        finite = objective + allowance + worst < np.inf
+        out.objectives[t] = objective if finite else np.inf
+        out.roundings[t] = allowance if finite else 0.0
+        out.gaps[t] = max(least, 0.0) if finite else np.inf
+        out.violations[t] = (worst / size if worst else 0.0) if finite else np.inf
+
+
+def assess(
+    problem: Objective, alphas: Floats, models: Floats, sums: Floats, slack: Floats
+) -> Assessment:
+    """`alphas` include the weight. `slack` multiplies the rounding that each model is forgiven."""
+    objectives, gaps, violations, roundings = np.empty((4, len(alphas)))
+    out = Assessment(objectives, gaps, violations, roundings, np.empty_like(models))
+    _assess(problem, alphas, models, sums, slack, out)
+    return out

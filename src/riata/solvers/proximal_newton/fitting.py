@@ -1,0 +1,186 @@
+"""A sample and a loss in, a certified path out."""
+
+from dataclasses import replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from riata.arrays import Floats
+from riata.compute.threads import serial_blas
+from riata.errors import InputError
+from riata.matrices.problem import Accuracy, Problem, RowProblem
+from riata.solvers.engine import fit_path
+from riata.solvers.losses import SQUARED, Loss
+from riata.solvers.penalty import Penalty, PenaltyForm
+from riata.solvers.proximal_newton.certificate import Objective
+from riata.solvers.proximal_newton.continuation import (
+    Solved,
+    Trail,
+    on_all_columns,
+    on_working_sets,
+)
+from riata.solvers.proximal_newton.loop import Task
+from riata.solvers.proximal_newton.rows import HeldRows, LossRows, Question
+from riata.solvers.proximal_newton.sums import CURVATURE, GRADIENT, LOSS, SQUARES
+from riata.solvers.refits import pilot_ridge
+from riata.solvers.samples import Sample
+from riata.solvers.solution import Path
+from riata.solvers.thresholds import moments_pay
+
+_NO_COLUMNS = np.arange(0)
+_MOST_RESCALINGS = 8
+
+
+class LossProblem:
+    """A sample under a loss, and what all its paths share: the loss's scale and the null model."""
+
+    def __init__(self, sample: Sample, loss: Loss, fit_intercept: bool) -> None:
+        held = sample.rows()
+        tall = moments_pay(sample.count, sample.n_features, sparse=held.matrix.sparse)
+        # Least squares on the same rows, which knows the columns' means and scales.
+        self.plain: Problem = (sample if tall else held).problem(fit_intercept)
+        self.rows: LossRows = HeldRows.of(held, loss, self.plain.mean, fit_intercept)
+        self.loss, self.fit_intercept = loss, fit_intercept
+        self.level = self.rows.null_level(loss) if fit_intercept else 0.0
+        if not np.isfinite(self.level):
+            raise InputError(
+                f"The target is {float(self.level > 0):g} in every training row, so the "
+                f"{loss.name} loss has no finite model. A fit needs a row with another value, and "
+                "cross-validation needs two."
+            )
+        if loss.scale is not None:
+            self._learn_scale(sample)
+        self.null = 0.0
+        self._fit_null_model()
+
+    @classmethod
+    def of(cls, sample: Sample, loss: Loss, fit_intercept: bool) -> "LossProblem":
+        known = _KNOWN.setdefault(sample, {})
+        if (loss, fit_intercept) not in known:
+            with serial_blas:
+                known[loss, fit_intercept] = cls(sample, loss, fit_intercept)
+        return known[loss, fit_intercept]
+
+    def penalty(self, form: PenaltyForm) -> Penalty:
+        """Coefficients on the scale of a link have no units, so the target is not standardised."""
+        if self.loss.link_name == "identity":
+            return form.on(self.plain)
+        return form.on(replace(self.plain, target_norm=self.plain.weight**0.5))
+
+    def task(self, penalty: Penalty, accuracy: Accuracy) -> Task:
+        plain = self.plain
+        objective = Objective(penalty, plain.norms, plain.rows, plain.weight, self.fit_intercept)
+        return Task(self.loss, self.rows, objective, self.null, accuracy)
+
+    def path(
+        self, penalty: Penalty, alphas: Floats, accuracy: Accuracy, start: Floats | None = None
+    ) -> Path:
+        task, trail = self.task(penalty, accuracy), self._trail(penalty, start)
+        with serial_blas:
+            if isinstance(self.plain, RowProblem) and penalty.l1.any():
+                solved = on_working_sets(task, alphas * self.plain.weight, trail, self.plain)
+            else:
+                solved = on_all_columns(task, alphas * self.plain.weight, trail)
+        return self._as_path(alphas, solved)
+
+    def linearised(self, pinned: Penalty | None) -> Problem:
+        """Least squares with the loss's gradient and mean curvature: at the null model, or at the
+        optimum under this penalty."""
+        if pinned is None:
+            sums, plain = self._null_sums, self.plain
+        else:
+            fit, plain = self.path(pinned, np.ones(1), Accuracy()), self.plain
+            sums = self._sums(np.append(fit.levels[0] - self.rows.origin, fit.coef(0)))
+        root = (sums[CURVATURE] / plain.weight) ** 0.5 or 1.0
+        pulls = np.where(plain.norms > 0, -sums[GRADIENT + 1 :], 0.0)
+        size = sums[SQUARES] ** 0.5 / root
+        return replace(plain, norms=plain.norms * root, target_norm=size, correlations=pulls)
+
+    @cached_property
+    def _null_sums(self) -> Floats:
+        return self._sums(np.append(self.level, np.zeros(len(self.plain.norms))))
+
+    def _sums(self, model: Floats) -> Floats:
+        return self.rows.answer([Question(self.loss, model[None])])[0].sums[0]
+
+    def _trail(self, penalty: Penalty, start: Floats | None) -> Trail:
+        empty = np.append(self.level, penalty.start())
+        loss = self._sums(empty)[LOSS] if empty[1:].any() else self.null
+        if not np.isfinite(loss) or loss > 1e100 * self.null > 0:
+            raise InputError("The bounds force predictions that overflow. Bring them nearer zero.")
+        if start is None or not start.any():
+            return Trail(penalty, empty, loss)
+        coef = np.where(self.plain.norms > 0, start.clip(penalty.lower, penalty.upper), empty[1:])
+        warm = np.append(self.level, coef)
+        for _ in range(3 * self.fit_intercept):  # the level that goes with these coefficients
+            sums = self._sums(warm)
+            if self.loss.link_name != "identity" and 0 < sums[CURVATURE] < np.inf:
+                warm[0] -= np.clip(sums[GRADIENT] / sums[CURVATURE], -2, 2)
+        reached = self._sums(warm)[LOSS]
+        return Trail(penalty, warm, reached) if reached < loss else Trail(penalty, empty, loss)
+
+    def _fit_null_model(self) -> None:
+        none = Penalty(*np.zeros((4, len(self.plain.norms))))
+        task, model = self.task(none, Accuracy(1e-12)).on(_NO_COLUMNS), np.array([self.level])
+        trail = Trail(task.objective.penalty, model, np.inf)
+        fits = on_all_columns(replace(task, null=np.inf), np.ones(1), trail)[0].fits
+        self.level, self.null = float(fits.models[0, 0]), max(float(fits.objectives[0]), 0.0)
+        if not self.null < 1e150:
+            raise InputError(
+                f"The {self.loss.name} loss overflows even for a model with no columns. Rescale "
+                "the target, or check the offset, which is a logarithm."
+            )
+
+    def _learn_scale(self, sample: Sample) -> None:
+        """From the residuals of a robust ridge fit, so that it is the same at every alpha."""
+        rows, (form, alpha) = self.rows, pilot_ridge(sample)
+        assert isinstance(rows, HeldRows)
+        y, weights, offset = rows.targets
+        self.loss = self.loss.scaled_to(y - offset - self.level, weights)
+        penalty, model = form.on(self.plain), np.append(self.level, np.zeros(sample.n_features))
+        for _ in range(_MOST_RESCALINGS):
+            self.null = float(weights @ self.loss.value(y, offset + self.level))
+            trail = Trail(penalty, model, np.inf)
+            on_all_columns(self.task(penalty, Accuracy(1e-3, 20)), alpha * sample.weight, trail)
+            model, before = trail.model, self.loss.scale
+            eta = rows.sums(self.loss, model[None], range(1))[1][0]
+            self.loss = self.loss.scaled_to(y - eta, weights)
+            if (self.loss.scale or 0) > 0.8 * (before or 0):
+                break
+
+    def _as_path(self, alphas: Floats, solved: list[Solved]) -> Path:
+        used = [columns[fits.models[:, 1:].any(axis=0)] for columns, fits in solved]
+        support = np.unique(np.concatenate(used))
+        values, top = np.zeros((len(alphas), len(support))), 0
+        for (columns, fits), own in zip(solved, used, strict=True):
+            coefs = fits.models[:, 1 + columns.searchsorted(own)]
+            values[top : top + len(coefs), support.searchsorted(own)] = coefs
+            top += len(coefs)
+        parts = [(fits.models[:, 0], *fits[1:]) for _, fits in solved]
+        levels, objectives, gaps, rounds = map(np.concatenate, zip(*parts, strict=True))
+        shares, weight = gaps / self.null if self.null else np.zeros(len(gaps)), self.plain.weight
+        model = (support, values, self.plain.mean, levels + self.rows.origin)
+        return Path(
+            alphas, shares, *model, rounds, self.null / weight, self.loss, objectives / weight
+        )
+
+
+# A grid and the paths of several l1_ratios all need the same null model, and the same scale.
+_KNOWN: WeakKeyDictionary[Sample, dict[tuple[Loss, bool], LossProblem]] = WeakKeyDictionary()
+
+
+def loss_path(
+    sample: Sample,
+    loss: Loss,
+    form: PenaltyForm,
+    fit_intercept: bool,
+    alphas: Floats,
+    accuracy: Accuracy,
+    start: Floats | None = None,
+) -> Path:
+    """The optimum at each of the falling `alphas`. `start` holds coefficients for a warm start."""
+    if loss == SQUARED:
+        return fit_path(sample, form, fit_intercept, alphas, accuracy, start)
+    problem = LossProblem.of(sample, loss, fit_intercept)
+    return problem.path(problem.penalty(form), alphas, accuracy, start)

@@ -1,0 +1,122 @@
+"""One pass over the rows: the loss and its gradient for many models at once.
+
+A *model* is a vector: its level (the linear predictor at the columns' centre, without the offset)
+and then its coefficients. Eight models share each SIMD instruction. A block of rows is read once,
+and goes through Xw, the loss and X'v while it is in cache.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.compute.jit import lean_kernel, subroutine
+from riata.compute.simd import LANES, larger, load, splat, store
+from riata.compute.simd_products import add_products
+from riata.compute.tracing import Formula, evaluate
+
+# A model's sums over the rows, each weighted, for the loss l, its slope v and its curvature h:
+LOSS = 0  # l
+ABSOLUTE = 1  # |v|
+SQUARES = 2  # v^2
+PEARSON = 3  # v^2 / h, which is Pearson's statistic for a canonical link
+CURVATURE = 4  # h
+GRADIENT = 5  # v, and from here on v times each centred column
+
+
+class Targets(NamedTuple):
+    """A value for each row that has weight."""
+
+    y: Floats
+    weights: Floats
+    offset: Floats
+
+
+class Pass(NamedTuple):
+    """What one thread works on. Models, their sums and `eta` are in groups of lanes."""
+
+    first: int
+    last: int
+    models: Floats  # (groups, 1 + columns, LANES)
+    sums: Floats  # (groups, GRADIENT + 1 + columns or more, LANES)
+    eta: Floats  # (rows in a block, LANES), scratch
+    watched: int  # the first of the models whose linear predictors are kept
+    predictors: Floats  # (models kept, rows)
+
+
+@subroutine
+def _add_losses(
+    loss: Formula, targets: Targets, top: int, count: int, group: int, work: Pass
+) -> None:
+    """Add the sums of this block of rows, and replace their eta by their weighted slopes."""
+    eta, sums, first = work.eta, work.sums[group], group * LANES - work.watched
+    for lane in range(max(-first, 0), min(len(work.predictors) - first, LANES)):
+        for i in range(count):
+            work.predictors[first + lane, top + i] = eta[i, lane]
+    y, weights = targets.y[top:], targets.weights[top:]
+    values = absolute = squares = pearson = curvatures = slopes = splat(0.0)
+    for i in range(count):
+        value, slope, curvature = evaluate(loss, y[i], load(eta, i))
+        weighted = weights[i] * slope
+        store(eta, i, weighted)
+        values, curvatures = values + weights[i] * value, curvatures + weights[i] * curvature
+        slopes, absolute = slopes + weighted, absolute + larger(weighted, 0.0 - weighted)
+        squares = squares + weighted * slope
+        pearson = pearson + weighted * slope / larger(curvature, 1e-300)
+    store(sums, LOSS, load(sums, LOSS) + values)
+    store(sums, ABSOLUTE, load(sums, ABSOLUTE) + absolute)
+    store(sums, SQUARES, load(sums, SQUARES) + squares)
+    store(sums, PEARSON, load(sums, PEARSON) + pearson)
+    store(sums, CURVATURE, load(sums, CURVATURE) + curvatures)
+    store(sums, GRADIENT, load(sums, GRADIENT) + slopes)
+
+
+@lean_kernel
+def add_dense_sums(
+    loss: Formula, X: Any, rows: Ints, centre: Floats, block: Floats, targets: Targets, work: Pass
+) -> None:
+    """`block` is scratch in X's own order, with zeros that pad it to whole groups of columns."""
+    p, eta = X.shape[1], work.eta
+    for top in range(work.first, work.last, len(eta)):
+        chosen, offset = rows[top : min(top + len(eta), work.last)], targets.offset[top:]
+        count = len(chosen)
+        if X.strides[0] < X.strides[1]:
+            for j in range(p):
+                middle = centre[j]
+                for i in range(count):
+                    block[i, j] = X[np.uintp(chosen[i]), j] - middle
+        else:
+            for i in range(count):
+                row, centred = X[chosen[i]], block[i]
+                for j in range(p):
+                    centred[j] = row[j] - centre[j]
+        for group in range(len(work.models)):
+            models = work.models[group]
+            for i in range(count):
+                store(eta, i, load(models, 0) + offset[i])
+            add_products(block[:count, :p].T, models[1:], eta)
+            _add_losses(loss, targets, top, count, group, work)
+            add_products(block[:count], eta, work.sums[group, GRADIENT + 1 :])
+
+
+@lean_kernel
+def add_sparse_sums(
+    loss: Formula, starts: Ints, columns: Any, values: Floats, targets: Targets, work: Pass
+) -> None:
+    """X is stored as in SciPy's CSR, and is not centred."""
+    eta = work.eta
+    for group in range(len(work.models)):
+        level, coefs = load(work.models[group], 0), work.models[group, 1:]
+        gradient = work.sums[group, GRADIENT + 1 :]
+        for top in range(work.first, work.last, len(eta)):
+            count, ends = min(len(eta), work.last - top), starts[top:]
+            for i in range(count):
+                predictor = level + targets.offset[top + i]
+                for e in range(np.uintp(ends[i]), np.uintp(ends[i + 1])):
+                    predictor = predictor + values[e] * load(coefs, columns[e])
+                store(eta, i, predictor)
+            _add_losses(loss, targets, top, count, group, work)
+            for i in range(count):
+                slope = load(eta, i)
+                for e in range(np.uintp(ends[i]), np.uintp(ends[i + 1])):
+                    store(gradient, columns[e], load(gradient, columns[e]) + values[e] * slope)
