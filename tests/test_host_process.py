@@ -147,8 +147,7 @@ def test_reading_and_fitting_change_no_setting_of_the_process(tmp_path):
         import numpy as np
 
         def settings():
-            logger = logging.getLogger("fastexcel.types.dtype")
-            logs = logger.level, [*logger.filters], logging.root.level, [*logging.root.handlers]
+            logs = logging.root.level, [*logging.root.handlers]
             return csv.field_size_limit(), logs, gc.get_threshold(), np.geterr(), sys.excepthook
 
         before = settings()

@@ -205,7 +205,8 @@ def test_gzip_and_standard_input(tmp_path, monkeypatch):
     [
         (b"", "is empty"),
         (b"x,y\n", "no rows"),
-        (b'[{"x": 1, "y": 2}]', "holds JSON"),
+        (b'[{"x": 1, "y": 2}', "as JSON"),
+        (b"SQLite format 3\0", "holds an SQLite database"),
         (b"<html><table>", "holds HTML"),
         (b"\x89PNG\0\0\x81\x8d", "as text"),
         (b"PK\x03\x04 not a workbook", "Cannot unpack"),

@@ -12,22 +12,11 @@ import pandas as pd
 import polars as pl
 import pytest
 from openpyxl import Workbook
-from table_reading import gathered, read, write
+from table_reading import gathered, read, save_workbook, write
 
 from riata.errors import InputError
 from riata.reading.formats import workbook
 from riata.reading.table import open_table
-
-
-def save_workbook(folder, **sheets):
-    book = Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(folder / "book.xlsx")
-    return folder / "book.xlsx"
 
 
 def test_a_report_sheet(tmp_path):
@@ -103,7 +92,7 @@ def test_pandas_dtypes():
             "text": [" a", None],
             "mixed": [1.5, "n/a"],
             "flag": pd.array([True, None], dtype="boolean"),
-            "at": pd.to_datetime(["2024-01-02T01:00+01:00", None]),
+            "at": pd.to_datetime(["2024-01-02T00:00+01:00", None]),
             "stamp": pd.Series([pd.Timestamp("2024-01-02"), pd.NaT], [10, 3], dtype=object),
             "wait": pd.to_timedelta(["90min", None]),
             "money": [Decimal("1.25"), None],

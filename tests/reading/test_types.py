@@ -5,16 +5,11 @@ from datetime import datetime
 
 import polars as pl
 import pytest
-from table_reading import gathered, read, write
+from table_reading import column, gathered, read, write
 
 from riata.errors import InputError
 from riata.reading.table import Reading, open_table
 from riata.reading.types.column_format import ColumnFormat
-
-
-def column(folder, cells, name="table.csv", separator=","):
-    rows = [f'"{cell}"{separator}{number}\n' for number, cell in enumerate(cells)]
-    return write(folder, f"x{separator}y\n" + "".join(rows), name)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,14 @@ class Workers:
         """The table, streamed if asked, if it is too large to hold, or if a cluster reads it."""
         reading = Reading(**{name: getattr(options, name) for name in Reading.__annotations__})
         limit, stream = self.memory_limit, stream or self.remote
-        return open_table(data, reading, memory_limit=limit, expected=expected, stream=stream)
+        return open_table(
+            data,
+            reading,
+            memory_limit=limit,
+            expected=expected,
+            target=options.target,
+            stream=stream,
+        )
 
     def each(
         self,

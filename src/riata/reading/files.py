@@ -26,6 +26,11 @@ STDIN = "-"
 _BLOCK = 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _NO_DATA = r"/$|^__MACOSX/|(?:^|/)\."  # folders and hidden files
+_LOGGED_TABLES = {
+    "_delta_log": ("a Delta Lake", "polars.read_delta"),
+    "metadata/*.metadata.json": ("an Iceberg", "polars.scan_iceberg"),
+    ".hoodie": ("a Hudi", "its own reader"),
+}
 _PACKED = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ\x00": "lzma"}
 
 
@@ -62,7 +67,13 @@ def expand(patterns: Iterable[str | os.PathLike[str]]) -> list[str]:
     """The files that paths and globs name. Matches are in natural order: 2 before 10."""
     paths = []
     for pattern in (os.path.expanduser(each) for each in patterns):
+        if address := re.match(r"(\w[\w+]+)://", pattern):
+            raise InputError(
+                f"{pattern} is an address ({address[1]}://), and riata reads only local files. "
+                "Download it, or in Python pass a data frame that reads it."
+            )
         if os.path.isdir(pattern):
+            _refuse_logged_table(pattern)
             matches = glob.glob(os.path.join(glob.escape(pattern), "*.parquet")) or glob.glob(
                 os.path.join(glob.escape(pattern), "*=*", "**", "*.parquet"), recursive=True
             )
@@ -76,8 +87,21 @@ def expand(patterns: Iterable[str | os.PathLike[str]]) -> list[str]:
         if not matches:
             beside = glob.glob(os.path.join(glob.escape(os.path.dirname(pattern)), "*"))
             raise InputError(f"No file matches {pattern!r}.{suggestion(pattern, beside[:2000])}")
+        if len(matches) > 1:
+            for folder in {parent for match in matches for parent in Path(match).parents}:
+                _refuse_logged_table(str(folder))
         paths += sorted(matches, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path))
     return paths
+
+
+def _refuse_logged_table(folder: str) -> None:
+    """Such a table keeps the files of rows that were deleted, and only its log tells which."""
+    for sign, (kind, reader) in _LOGGED_TABLES.items():
+        if glob.glob(os.path.join(glob.escape(folder), sign)):
+            raise InputError(
+                f"{folder} is {kind} table, whose files may hold deleted rows. Export it as "
+                f"Parquet, or in Python pass the frame that {reader} gives."
+            )
 
 
 def unpacked(path: str, name: str) -> File:
@@ -145,8 +169,8 @@ def first_lines(file: File, count: int) -> File:
 
 def not_text(name: str) -> InputError:
     return InputError(
-        f"Cannot read {name} as text, a workbook or Parquet. If it is text, name its encoding "
-        "with --encoding."
+        f"Cannot read {name} as text, or as any format that riata knows. If it is text, name its "
+        "encoding with --encoding."
     )
 
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -88,6 +88,7 @@ class OpenRequest:
     largest_part: int  # the same, where the file is costly to cut
     expected: Sequence[str] = ()  # names that the header is likely to hold
     keep_every_row: bool = False  # predictions line up with the input's records
+    target: str = ""  # the name of a column that the table must have
 
 
 class ChunkHolder:
@@ -147,6 +148,15 @@ class Chunk(ChunkHolder):
         return None
 
 
+class TotalHints(NamedTuple):
+    """Signs, in a table's first and last rows, that some rows hold totals."""
+
+    value_columns: list[int]
+    first_row: bool  # may be a total, though its label does not say so plainly
+    first_is_total: bool  # by its label alone
+    last_row: bool  # stands apart from the others
+
+
 @dataclass
 class Source:
     """One opened file or frame."""
@@ -160,10 +170,10 @@ class Source:
     separator: str = ""
     decimal: str = ""  # the mark that its first rows show, if they agree
     maybe_empty: list[str] = field(default_factory=list)  # unnamed, and empty in the first rows
-    # Where the last row stands apart: the columns of its values, and the last chunk without it.
-    possible_total: tuple[list[str], Chunk] | None = None
+    total_hints: TotalHints | None = None
     # Of columns that come already parsed: a cell of each that proves the decimal mark.
     proofs: dict[str, str] = field(default_factory=dict)
+    advice: str = ""  # for when a column is not found
     whole: Chunk | None = None  # all rows, where reading them at once is faster
     remote: bool = False  # never gathered into this process
 

@@ -13,11 +13,9 @@ import polars as pl
 
 from riata.errors import InputError, suggestion
 from riata.reading import files
-from riata.reading.formats import workbook
-from riata.reading.formats.delimited import open_delimited
 from riata.reading.formats.frames import open_frame
-from riata.reading.formats.parquet import PARQUET_MAGIC, open_parquet
-from riata.reading.locating.totals import drop_total
+from riata.reading.formats.recognising import open_file
+from riata.reading.locating.totals import drop_totals
 from riata.reading.source import OpenRequest, Reading, Source, fold, is_unnamed, listed, shown
 from riata.reading.types.column_format import ColumnFormat
 from riata.reading.types.columns import Mapper, Part, TypedColumns, read_columns
@@ -64,7 +62,8 @@ class Table:
                 f"{shown(asked)} could be {listed(matches)} in {self.name}. Give the exact name."
             )
         hint = suggestion(asked, self.names) or f" Its columns are {listed(self.names, 12)}."
-        raise InputError(f"{self.name} has no column {shown(asked)}.{hint}")
+        advice = self._sources[0].advice
+        raise InputError(f"{self.name} has no column {shown(asked)}.{hint} {advice}".rstrip())
 
     def read(
         self,
@@ -104,12 +103,14 @@ def open_table(
     *,
     memory_limit: int | None = None,
     expected: Sequence[str] | None = None,
+    target: str | int | None = None,
     stream: bool = False,
 ) -> Table:
     """Open a path, '-', a glob, a list of those, a data frame or an array.
 
     Files that would take more than `memory_limit` bytes are streamed. `expected` holds the
     training table's names when predicting: they help to find the header, and every record is kept.
+    The `target` helps to choose a workbook's sheet.
     """
     part_bytes = PART_BYTES
     if memory_limit is not None:
@@ -118,7 +119,7 @@ def open_table(
     if reading.date_format:
         ColumnFormat("date", pattern=reading.date_format)
     request = OpenRequest(
-        reading, part_bytes, largest, expected or (), keep_every_row=expected is not None
+        reading, part_bytes, largest, expected or (), expected is not None, str(target or "")
     )
     given = source if isinstance(source, list | tuple) else [source]
     if given and all(isinstance(each, str | os.PathLike) for each in given):
@@ -166,15 +167,9 @@ def open_table(
 def _open_file(path: str, request: OpenRequest, above: Collection[str]) -> Source:
     """`above` holds the folders that lead to the data, and so are no part of it."""
     file = files.unpacked(path, "standard input" if path == files.STDIN else path)
-    magic = file.read(0, 4)
-    if magic in workbook.MAGIC:
-        source = workbook.open_workbook(file, request)
-    elif magic == PARQUET_MAGIC or path.lower().endswith(".parquet"):
-        folders = [folder for folder in Path(path).parent.parts if folder not in above]
-        source = open_parquet(file, request, folders)
-    else:
-        source = open_delimited(file, request)
-    drop_total(source, request)
+    folders = [folder for folder in Path(path).parent.parts if folder not in above]
+    source = open_file(file, request, folders)
+    drop_totals(source, request)
     return source
 
 

@@ -4,14 +4,13 @@ import codecs
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
 import polars as pl
 
 from riata.errors import InputError
-from riata.reading.files import File, as_utf8, first_lines
+from riata.reading.files import File, first_lines
 from riata.reading.locating.footer import Footer, find_footer
 from riata.reading.locating.layout import SAMPLE_ROWS, TableLayout, find_layout, skipped_above
 from riata.reading.locating.preamble import prologue_length
@@ -26,22 +25,18 @@ from riata.reading.types.numbers import plain_pattern, proven_mark
 
 MAX_LINE_BYTES = 2**24
 _SAMPLE_BYTES = 2**16
-_OTHER_FORMATS = {
-    "JSON": rb'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:|\s*\[\s*\[[^\]]*\]\s*,\s*\[',
-    "HTML or XML": rb"(?i)\s*<(?:\?xml|!doctype|html|table)\b",
-    "Matrix Market": rb"%%MatrixMarket",
-}
+_ENCODING_ADVICE = (
+    "It was read as Windows-1252. If the names are garbled, pass its --encoding, such as cp1250, "
+    "cp1251, cp949, gbk or shift_jis."
+)
 
 
-def open_delimited(file: File, request: OpenRequest) -> Source:
+def open_delimited(file: File, encoding: str, request: OpenRequest) -> Source:
+    """`file` is in UTF-8, and `encoding` is what it was in."""
     reading = request.reading
-    file, encoding = as_utf8(file, reading.encoding)
     if reading.last_row:
         file = first_lines(file, reading.last_row)
     start, first_line, declared = _preamble(file, reading)
-    for kind, opening in _OTHER_FORMATS.items():
-        if re.match(opening, file.read(start, start + 1000)):
-            raise InputError(f"{file.name} holds {kind}. Save the table as CSV, Parquet or xlsx.")
     file, notes = requoted(file, start, _head(file, start))
     if encoding != "utf_8":
         notes.insert(0, f"Encoding: {encoding} (--encoding)")
@@ -61,7 +56,7 @@ def open_delimited(file: File, request: OpenRequest) -> Source:
     else:  # the rest of the sample is either nothing or a record that does not end in it
         spanned = sum(cell.count("\n") for cell in rows[-1].cells)
         start += sum(map(len, head[: rows[-1].line - first_line + 1 + spanned]))
-    last_line, stop, footer = _end_of_data(file, start, separator, layout, request)
+    stop, footer = _end_of_data(file, start, separator, layout, request)
 
     if separator not in (",", dialect.ONE_COLUMN):
         spoken = dialect.SEPARATOR_NAMES.get(separator, repr(separator))
@@ -99,7 +94,6 @@ def open_delimited(file: File, request: OpenRequest) -> Source:
     )
     text_share = 1 - len(plain) / layout.width
     chunks = [chunk(*span) for span in pairwise(cuts(file, start, stop, step, separator))]
-    summed = [names[index] for index in footer.summed]
     return Source(
         file.name,
         layout.header,
@@ -110,8 +104,9 @@ def open_delimited(file: File, request: OpenRequest) -> Source:
         separator,
         reading.decimal_mark or (marks.pop() if len(marks) == 1 else ""),
         [names[index] for index in empty],
-        (summed, replace(chunks[-1], stop=last_line)) if summed else None,
+        footer.total_hints,
         {names[index]: proof for index, proof in plain.items() if proof},
+        _ENCODING_ADVICE if encoding == "cp1252" and not reading.encoding else "",
     )
 
 
@@ -152,8 +147,8 @@ def _head(file: File, start: int) -> list[bytes]:
 
 def _end_of_data(
     file: File, start: int, separator: str, layout: TableLayout, request: OpenRequest
-) -> tuple[int, int, Footer]:
-    """The offsets at which the last line of data starts and ends, and what lies below it."""
+) -> tuple[int, Footer]:
+    """The offset at which the last line of data ends, and what lies below it."""
     size = os.path.getsize(file.path)
     offset = max(start, size - max(_SAMPLE_BYTES, 64 * layout.width))
     lines = file.read(offset, size).splitlines(keepends=True)[offset > start :]
@@ -167,8 +162,7 @@ def _end_of_data(
 
     footer = find_footer(last_rows(), layout, request)
     kept = len(lines) - footer.rows
-    stop = size - sum(map(len, lines[kept:]))
-    return stop - len(lines[kept - 1] if kept else b""), stop, footer
+    return size - sum(map(len, lines[kept:])), footer
 
 
 def _plain_columns(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import polars as pl
 from riata.errors import InputError
 from riata.reading.source import Chunk, Source, column_names, first_line, listed
 from riata.reading.types.column_format import spelled
+from riata.reading.types.dates import UTC, offset_minutes, offset_text
 
 _FRAME = "the data frame"
 PANDAS_INDEX = "__index_level_"
@@ -89,17 +91,23 @@ def open_frame(data: Any) -> Source:
         data = data.collect()
     if isinstance(data, pl.Series) or (hasattr(data, "iloc") and data.ndim == 1):
         data = data.to_frame()
-    if isinstance(data, pl.DataFrame):
-        header: list[str] | None = data.columns
-        frame = data
-    else:
-        header, columns = _columns(data)
-        if len({len(column) for column in columns}) > 1:
-            raise InputError("The columns differ in length. Give each one value for every row.")
-        frame = pl.DataFrame({str(at): _series(column) for at, column in enumerate(columns)})
+    header, frame = (data.columns, data) if isinstance(data, pl.DataFrame) else _gathered(data)
     names = column_names(header or [""] * frame.width)
     chunks: list[Chunk] = [FrameChunk(origin, names, frame)] if frame.height else []
     return Source(origin, header, names, chunks, 0)
+
+
+def as_frame(data: Any) -> pl.DataFrame:
+    """Columns in a dict, or rows in a list of dicts."""
+    header, frame = _gathered(data)
+    return renamed(frame, header or frame.columns)
+
+
+def _gathered(data: Any) -> tuple[list[str] | None, pl.DataFrame]:
+    header, columns = _columns(data)
+    if len({len(column) for column in columns}) > 1:
+        raise InputError("The columns differ in length. Give each one value for every row.")
+    return header, pl.DataFrame({str(at): _series(column) for at, column in enumerate(columns)})
 
 
 def _columns(data: Any) -> tuple[list[str] | None, list[Any]]:
@@ -150,8 +158,8 @@ def _series(column: Any) -> pl.Series:
             levels = spelled(_series(column.cat.categories.to_series()))
             codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
             return levels.gather(codes).cast(pl.Categorical)
-        if getattr(column.dtype, "tz", None):
-            column = column.dt.tz_convert(None)
+        if zone := getattr(column.dtype, "tz", None):
+            return _zoned(column, zone)
         if isinstance(column.dtype, np.dtype) and column.dtype != object:
             column = column.to_numpy()
         elif column.dtype.kind in "biuf" or column.dtype.name in ("str", "string"):
@@ -166,11 +174,33 @@ def _series(column: Any) -> pl.Series:
     return _from_objects(column)
 
 
+def _zoned(times: Any, zone: tzinfo) -> pl.Series:
+    """A pandas column of times with a zone. polars knows named zones, but not every offset."""
+    in_utc = _series(times.dt.tz_convert(None))
+    if (offset := zone.utcoffset(None)) is not None and offset:
+        return with_offset(in_utc, offset_text(offset.total_seconds() / 60))
+    name = UTC if offset is not None else getattr(zone, "key", None) or getattr(zone, "zone", None)
+    if not name:
+        return pl.Series(times.astype(str).where(times.notna(), "").tolist(), dtype=pl.String)
+    return in_utc.dt.replace_time_zone(UTC).dt.convert_time_zone(name)
+
+
+def with_offset(in_utc: pl.Series, offset: str) -> pl.Series:
+    """Times as text on the clock of an offset such as +05:30."""
+    local = in_utc.dt.replace_time_zone(None) + timedelta(minutes=offset_minutes(offset))
+    return local.dt.to_string("%Y-%m-%d %H:%M:%S%.f") + offset
+
+
 def _from_objects(column: Any) -> pl.Series:
     values = [each.item() if isinstance(each, np.number | np.bool_) else each for each in column]
     values = [None if isinstance(each, float) and each != each else each for each in values]
     values = [each.decode(errors="replace") if type(each) is bytes else each for each in values]
     types = set(map(type, values)) - {type(None)}
+    if any(issubclass(each, datetime) for each in types):
+        # polars would move times with a mere offset to UTC, and lose their local hours.
+        zones = {getattr(each, "tzinfo", None) for each in values if each is not None}
+        if len(zones) > 1 or any(zone and not hasattr(zone, "key") for zone in zones):
+            types.add(str)
     try:
         if types == {int, float}:
             return pl.Series(values, dtype=pl.Float64, strict=False)

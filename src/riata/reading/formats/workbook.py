@@ -1,12 +1,9 @@
 """Sheets of xlsx, xls and ods workbooks."""
 
-import logging
 import re
 import zipfile
 import zlib
 from collections.abc import Iterable
-from datetime import datetime
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -14,42 +11,52 @@ import polars as pl
 from riata.errors import InputError, suggestion
 from riata.reading.files import File
 from riata.reading.formats.frames import FrameChunk
+from riata.reading.formats.sheet_cells import Grid, is_empty, load_grid, row_text, typed_columns
 from riata.reading.locating.footer import find_footer
 from riata.reading.locating.layout import SAMPLE_ROWS, find_layout
-from riata.reading.locating.rows import Row, is_value
-from riata.reading.source import OpenRequest, Source, column_names, first_line, fold, listed, shown
-from riata.reading.text.dialect import decimal_marks
-from riata.reading.types.column_format import spelled
+from riata.reading.locating.rows import Row, is_title, is_value
+from riata.reading.source import (
+    Chunk,
+    OpenRequest,
+    Source,
+    column_names,
+    first_line,
+    fold,
+    listed,
+    second_table,
+    shown,
+)
 
-MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 MAX_UNPACKED_BYTES = 2**30
 MAX_SHEET_CELLS = 10**8
-_DAY_ZERO = (datetime(1899, 12, 30), datetime(1900, 1, 1))  # where a time without a date falls
-_BARE_TIME = "1899-12-31 "
+_HEADER_ROWS = 20  # of a sheet, in which known names are looked for
+_TABULAR_ROWS = 5  # so many rows of values make a sheet a table
 
 
 def open_workbook(file: File, request: OpenRequest) -> Source:
-    import fastexcel
+    import python_calamine as calamine
 
-    # fastexcel warns of each empty column. Its logger is the host's, so the filter is temporary.
-    logger, silence = logging.getLogger("fastexcel.types.dtype"), logging.Filter("nothing")
-    logger.addFilter(silence)
     try:
         _check_size(file)
-        with file.open() as stream:  # as bytes, the format is told by content, not by suffix
-            book = fastexcel.read_excel(stream.read())
-        return _read_sheet(book, file.name, request)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
+        with file.open() as stream:  # from a stream, the format is told by content, not by suffix
+            book = calamine.CalamineWorkbook.from_filelike(stream)
+        grid, notes = _choose_sheet(book, file.name, request)
+    except calamine.PasswordError:
+        raise InputError(f"{file.name} has a password. Save it without one.") from None
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
-            f"Cannot read {file.name} as a workbook: {first_line(error)}. If it has a password, "
-            "save it without one."
+            f"Cannot read {file.name} as a workbook: {first_line(error)}. Save it again, without "
+            "any password, or save the sheet as CSV."
         ) from None
-    finally:
-        logger.removeFilter(silence)
+    source = _read_sheet(grid[: request.reading.last_row], file.name, request)
+    source.notes[:0] = notes
+    if len(book.sheet_names) > 1:
+        source.advice = f"--sheet takes {listed(book.sheet_names, 10)}."
+    return source
 
 
 def _check_size(file: File) -> None:
-    if file.read(0, 4) != MAGIC[0]:
+    if file.read(0, 4) != b"PK\x03\x04":
         return
     with zipfile.ZipFile(file.path) as archive:
         size = sum(member.file_size for member in archive.infolist())
@@ -87,115 +94,92 @@ def _span(references: Iterable[tuple[bytes, ...]]) -> int:
     return rows * sum((code - 64) * 26**place for place, code in enumerate(reversed(last)))
 
 
-def _read_sheet(book: Any, origin: str, request: OpenRequest) -> Source:
-    sheet, text, notes = _choose_sheet(book, origin, request)
-    text = text[: request.reading.last_row]
+def _read_sheet(grid: Grid, origin: str, request: OpenRequest) -> Source:
     skipped = request.reading.skip_rows or 0
-    rows = _rows(text, skipped)
-    layout = find_layout(rows, request, origin, "row")
+    layout = find_layout(_first_rows(grid, skipped), request, origin, "row")
     start = skipped + layout.start
-    last_rows = (_stripped(row) for row in text[start:].reverse().iter_rows())
-    footer = find_footer(last_rows, layout, request)
-    text = text[start : text.height - footer.rows]
+    footer = find_footer(map(row_text, reversed(grid[start:])), layout, request)
+    kept = list(range(start, len(grid) - footer.rows))
+    if not request.keep_every_row:
+        kept = [at for at in kept if not is_empty(grid[at])]
+    if layout.header:
+        kept = _without_repeats(grid, kept, layout.header, origin)
     names = column_names(layout.written)
-    chunks = []
-    possible_total, decimal = None, ""
-    if text.height:
-        frame, decimal = _typed(book, sheet, start, text, request.reading.decimal_mark)
-        frame.columns = names
-        numbers = pl.int_range(start + 1, start + 1 + text.height, eager=True)
-        if not request.keep_every_row:
-            filled = text.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
-            frame, numbers = frame.filter(filled), numbers.filter(filled)
-        chunks.append(FrameChunk(origin, names, frame, numbers))
-        if summed := [names[index] for index in footer.summed]:
-            possible_total = (summed, FrameChunk(origin, names, frame[:-1], numbers))
+    chunks: list[Chunk] = []
+    decimal = ""
+    if kept:
+        frame, decimal = typed_columns([grid[at] for at in kept], request.reading.decimal_mark)
+        chunks.append(FrameChunk(origin, names, frame, pl.Series(kept) + 1))
     return Source(
         origin,
         layout.header,
         names,
-        list(chunks),
+        chunks,
         0,
-        notes + layout.notes + footer.notes,
+        layout.notes + footer.notes,
         decimal=decimal,
         maybe_empty=[names[index] for index in layout.maybe_empty],
-        possible_total=possible_total,
+        total_hints=footer.total_hints,
     )
 
 
-def _choose_sheet(
-    book: Any, origin: str, request: OpenRequest
-) -> tuple[str, pl.DataFrame, list[str]]:
-    """The sheet asked for, or the first visible one with a table; its cells as text; a note."""
+def _without_repeats(grid: Grid, rows: list[int], header: list[str], origin: str) -> list[int]:
+    """The rows but for repeats of the header. After a title, one starts another table."""
+    column = next((at for at, name in enumerate(header) if name and not is_value(name)), None)
+    if column is None or sum(map(bool, header)) < 2:
+        return rows
+    kept: list[int] = []
+    for at in rows:
+        if grid[at][column] != header[column] or row_text(grid[at]) != header:
+            kept.append(at)
+        elif len(kept) > 1 and is_title(row_text(grid[kept[-1]])):
+            raise second_table(f"{origin}, row {kept[-1] + 1}", [kept[-2] + 1, at + 1])
+    return kept
+
+
+def _choose_sheet(book: Any, origin: str, request: OpenRequest) -> tuple[Grid, list[str]]:
+    """The sheet asked for, or the first visible one with a table and the names wanted; a note."""
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    def load(name: str) -> Grid:
+        return load_grid(book.get_sheet_by_name(name, load_merged_cells=True))
+
     sheets: list[str] = book.sheet_names
     if request.reading.sheet is not None:
-        asked = str(request.reading.sheet)
-        matches = [name for name in sheets if fold(name) == fold(asked)]
-        if not matches and asked.isdecimal() and 1 <= int(asked) <= len(sheets):
-            matches = [sheets[int(asked) - 1]]
-        if not matches:
-            raise InputError(
-                f"{origin} has no sheet {shown(asked)}; --sheet takes {listed(sheets, 10)}."
-                + suggestion(asked, sheets)
-            )
-        return matches[0], _load(book, matches[0], dtypes="string").to_polars(), []
-    expected = {fold(name) for name in request.expected}
-    best = (-1, "", pl.DataFrame())
-    for name in sheets:
-        sheet = _load(book, name, dtypes="string")
-        text = sheet.to_polars()
-        rows = [row.cells for row in _rows(text, 0)]
+        return load(_named_sheet(sheets, str(request.reading.sheet), origin)), []
+    by_name = request.target and not request.target.isdecimal()
+    wanted = {fold(name) for name in request.expected or [request.target] * bool(by_name)}
+    best: tuple[int, str, Grid] = (-1, "", [])
+    for sheet in book.sheets_metadata:
+        grid = load(sheet.name) if sheet.typ == SheetTypeEnum.WorkSheet else []
+        rows = [row.cells for row in _first_rows(grid, 0)]
         tabular = sum(sum(map(bool, row)) > 1 and any(map(is_value, row)) for row in rows)
-        known = bool(expected) and any(fold(cell) in expected for row in rows[:20] for cell in row)
-        merit = (1 + min(tabular, 5) + 5 * known) * (sheet.visible == "visible") * bool(rows)
+        known = any(fold(cell) in wanted for row in rows[:_HEADER_ROWS] for cell in row)
+        # A sheet of notes may mention the target, so a name counts only above some values.
+        named = known and bool(tabular or request.expected)
+        merit = 1 + min(tabular, _TABULAR_ROWS) + _TABULAR_ROWS * named
+        merit *= bool(rows) and sheet.visible == SheetVisibleEnum.Visible
         if merit > best[0]:
-            best = (merit, name, text)
-        if merit >= 6:
+            best = (merit, sheet.name, grid)
+        if tabular >= _TABULAR_ROWS and merit and (known or not wanted):
             break
-    _, name, text = best
+    _, name, grid = best
     notes = [f"Read sheet {shown(name)} of {listed(sheets)} (--sheet)"] if len(sheets) > 1 else []
-    return name, text, notes
+    return grid, notes
 
 
-def _typed(
-    book: Any, sheet: str, start: int, text: pl.DataFrame, decimal: str | None
-) -> tuple[pl.DataFrame, str]:
-    """The rows of `text` in their cells' types, and the decimal mark of numbers typed as text."""
-    load = partial(_load, book, sheet, skip_rows=start, n_rows=text.height)
-    columns = load(schema_sample_rows=None).to_polars().get_columns()
-    written = {at: column for at, column in enumerate(columns) if column.dtype == pl.String}
-    mixed = [at for at, column in written.items() if column.cast(pl.Float64, strict=False).count()]
-    numbers = {}
-    if mixed:
-        # Among text, numbers come rounded to nine decimals. Only true numbers load as booleans.
-        exact, truths = (load(dtypes=dtype).to_polars() for dtype in ("float", "boolean"))
-        for at in mixed:
-            is_number = truths.to_series(at).is_not_null() & ~written[at].is_in(["true", "false"])
-            numbers[at] = exact.to_series(at).set(~is_number, None)
-            written[at] = written[at].set(is_number.fill_null(False), None)
-    marks = decimal_marks(_rows(pl.DataFrame(list(written.values())), 0))
-    decimal = decimal or (marks.pop() if len(marks) == 1 else "")
-    for at, column in enumerate(columns):
-        if at in written:
-            column = written[at].str.strip_prefix(_BARE_TIME)
-        if at in numbers:
-            # A fourth decimal keeps 1.234 from being taken for thousands.
-            spelling = spelled(numbers[at]).str.replace(r"^-?[1-9]\d{0,2}\.\d{3}$", "${0}0")
-            column = column.fill_null(spelling.str.replace(".", decimal or ".", literal=True))
-        if column.dtype == pl.Datetime and column.is_between(*_DAY_ZERO, "left").all():
-            column = column.dt.time()
-        columns[at] = column.alias(str(at))
-    return pl.DataFrame(columns), decimal
+def _named_sheet(sheets: list[str], asked: str, origin: str) -> str:
+    matches = [name for name in sheets if fold(name) == fold(asked)]
+    if not matches and asked.isdecimal() and 1 <= int(asked) <= len(sheets):
+        matches = [sheets[int(asked) - 1]]
+    if not matches:
+        raise InputError(
+            f"{origin} has no sheet {shown(asked)}; --sheet takes {listed(sheets, 10)}."
+            + suggestion(asked, sheets)
+        )
+    return matches[0]
 
 
-def _load(book: Any, sheet: str, *, skip_rows: int = 0, **options: Any) -> Any:
-    return book.load_sheet(sheet, header_row=None, skip_rows=skip_rows, **options)
-
-
-def _rows(text: pl.DataFrame, skipped: int) -> list[Row]:
-    sample = text.slice(skipped, SAMPLE_ROWS).iter_rows()
-    return [Row(number, _stripped(row)) for number, row in enumerate(sample, skipped + 1)]
-
-
-def _stripped(row: tuple[str | None, ...]) -> list[str]:
-    return [(cell or "").strip() for cell in row]
+def _first_rows(grid: Grid, skipped: int) -> list[Row]:
+    sample = grid[skipped : skipped + SAMPLE_ROWS]
+    return [Row(number, row_text(row)) for number, row in enumerate(sample, skipped + 1)]

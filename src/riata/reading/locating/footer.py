@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from riata.reading.locating.layout import TableLayout
 from riata.reading.locating.rows import ABSENT, is_comment, is_prose, is_remark, is_value
-from riata.reading.source import OpenRequest, shown
+from riata.reading.source import OpenRequest, TotalHints, shown
 from riata.reading.types.numbers import plain_value
 
 _TOTAL = re.compile(
@@ -19,6 +19,9 @@ _STATISTIC = re.compile(
     r"|(?:std?\.?|standard) ?(?:dev\.?|deviation|err(?:or)?)?",
     re.IGNORECASE,
 )
+LABEL_COLUMNS = 5
+_WORD_FOR_TOTAL = r"\b(?:sub)?total(?:s|e|t)?|\btotaal|\bsum|summe|gesamt|[合小总][計计]"
+MENTIONS_TOTAL = rf"(?i)^.{{0,40}}(?:{_WORD_FOR_TOTAL})\b.{{0,40}}$"
 _HINT_OF_TOTAL = re.compile(r"tota|\bsum|gesamt|\ball\b|overall|world", re.IGNORECASE)
 _ROW_COUNT = re.compile(r"\(\d+ rows?\b.*\)")  # from a database's shell
 
@@ -26,14 +29,15 @@ _ROW_COUNT = re.compile(r"\(\d+ rows?\b.*\)")  # from a database's shell
 class Footer(NamedTuple):
     rows: int
     notes: list[str]
-    summed: list[int]  # the columns of values in a last row that stands apart from the table
+    total_hints: TotalHints | None
 
 
 def find_footer(
     last_rows: Iterator[list[str]], layout: TableLayout, request: OpenRequest
 ) -> Footer:
     """Judge the rows at the end, which are given last first."""
-    count, notes, summed = 0, [], []
+    count, notes, apart = 0, [], False
+    judged = []
     last_rows, ahead = tee(last_rows)
     statistics = 0 if request.keep_every_row else _count_statistics(ahead)
     for cells in last_rows:
@@ -43,14 +47,35 @@ def find_footer(
                 notes.append(f"The last row, {shown(label)}, is predicted like any other")
             break
         if any(cells):
+            judged.append(cells)
             note = _reason_to_skip(cells, layout, among_statistics=count < statistics)
             if not note:
-                if _stands_apart(cells, next(last_rows, cells), layout):
-                    summed = [at for at, cell in enumerate(cells[: layout.width]) if is_value(cell)]
+                apart = _stands_apart(cells, next(last_rows, cells), layout)
                 break
             notes.append(note)
         count += 1
-    return Footer(count, notes[::-1][:3], summed)
+    hints = None if request.keep_every_row else _total_hints(layout, judged, apart)
+    return Footer(count, notes[::-1][:3], hints)
+
+
+def _total_hints(layout: TableLayout, last_rows: list[list[str]], apart: bool) -> TotalHints | None:
+    """`last_rows` are the footer's and then the last row of data, which may stand `apart`."""
+    body = [row.cells for row in layout.body if any(row.cells)]
+    if not body or not last_rows:
+        return None
+    first_row = any(map(_HINT_OF_TOTAL.search, body[0][:LABEL_COLUMNS]))
+    labels = (cell for cells in (*body, *last_rows[-1:]) for cell in cells[:LABEL_COLUMNS])
+    if not (apart or first_row or any(map(re.compile(MENTIONS_TOTAL).search, labels))):
+        return None
+    pairs = zip(last_rows[-1][: layout.width], body[0], strict=False)
+    value_columns = [
+        at
+        for at, cells in enumerate(pairs)
+        if is_value(cells[0]) or (not apart and is_value(cells[1]))
+    ]
+    label = next(filter(None, body[0]))
+    is_total = bool(re.search(MENTIONS_TOTAL, label)) and _sums_up(body[0], layout)
+    return TotalHints(value_columns, first_row, is_total, apart)
 
 
 def _count_statistics(last_rows: Iterator[list[str]]) -> int:
@@ -68,6 +93,14 @@ def _count_statistics(last_rows: Iterator[list[str]]) -> int:
     return count
 
 
+def _sums_up(cells: list[str], layout: TableLayout, *, among_statistics: bool = False) -> bool:
+    """Whether a row is of numbers, under a label such as Total that the first rows do not share."""
+    label, *others = filter(None, cells)
+    is_level = [row.cell(cells.index(label)) for row in layout.body].count(label) > 1
+    named = _TOTAL.fullmatch(label) or (among_statistics and _STATISTIC.fullmatch(label))
+    return bool(named) and not is_level and all(is_value(each) or each in ABSENT for each in others)
+
+
 def _reason_to_skip(
     cells: list[str], layout: TableLayout, *, among_statistics: bool = False
 ) -> str:
@@ -75,9 +108,7 @@ def _reason_to_skip(
     column = cells.index(label)
     above = [row.cell(column) for row in layout.body]
     is_level = above.count(label) > 1
-    only_values = all(is_value(cell) or cell in ABSENT for cell in others)
-    sums_up = _TOTAL.fullmatch(label) or (among_statistics and _STATISTIC.fullmatch(label))
-    if sums_up and only_values and not is_level:
+    if _sums_up(cells, layout, among_statistics=among_statistics):
         return f"Skipped the {shown(label)} row below the table"
     # A lone short label in a column of labels is a row whose other cells are missing.
     lone = not others and layout.width - len(layout.maybe_empty) > 1
@@ -89,11 +120,22 @@ def _reason_to_skip(
     full = (row.cell(column) for row in layout.body if len(row.cells) == layout.width)
     opens_like_one = is_remark(label) and leftmost and sum(map(is_remark, full)) <= 1
     is_row = len(cells) == layout.width and sum(map(is_value, others)) > 1
-    if (opens_like_one and not is_row) or (
-        sparse and (remark or (wordy and leftmost and not is_level))
+    if (
+        (opens_like_one and not is_row)
+        or (sparse and (remark or (wordy and leftmost and not is_level)))
+        or (wordy and _is_under_values(cells, layout))
     ):
         return f"Skipped the footnote {shown(label)}"
     return ""
+
+
+def _is_under_values(cells: list[str], layout: TableLayout) -> bool:
+    """Whether all that a row holds lies in columns of values, as remarks on those columns do."""
+    first_rows = layout.body[: len(layout.body) - 1][:10]
+    counts = (
+        sum(is_value(row.cell(at)) for row in first_rows) for at, cell in enumerate(cells) if cell
+    )
+    return layout.width > 1 and all(2 * count > len(first_rows) > 2 for count in counts)
 
 
 def _stands_apart(cells: list[str], previous: list[str], layout: TableLayout) -> bool:
@@ -102,7 +144,7 @@ def _stands_apart(cells: list[str], previous: list[str], layout: TableLayout) ->
     if start is None or start >= len(cells):
         return True
     unlabelled = not cells[start] and all(row.cell(start) for row in layout.body[:3])
-    labelled = any(map(_HINT_OF_TOTAL.search, cells[:5]))
+    labelled = any(map(_HINT_OF_TOTAL.search, cells[:LABEL_COLUMNS]))
     return unlabelled or labelled or _dwarfs(cells, previous, layout)
 
 

@@ -5,9 +5,10 @@ row is the header, since it has words in those places.
 """
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from riata.errors import InputError
 from riata.reading.locating.rows import (
@@ -20,7 +21,7 @@ from riata.reading.locating.rows import (
     uncommented,
     usual_width,
 )
-from riata.reading.source import OpenRequest, fold, is_unnamed, shown
+from riata.reading.source import OpenRequest, column_names, fold, is_unnamed, shown
 from riata.reading.types.numbers import plain_value
 
 SAMPLE_ROWS = 100
@@ -73,7 +74,11 @@ def find_layout(rows: Sequence[Row], request: OpenRequest, origin: str, unit: st
         called = f"columns are c1 to c{width}" if width > 1 else "column is c1"
         notes.append(f"No header: the {called} (--header)")
     else:
-        first, start = header, rows.index(header) + 1
+        first, header, start = _with_headings(header, rows, shape, request.expected)
+        if first.line != header.line:
+            notes.append(
+                f"Took the names from {unit}s {first.line} and {header.line} (--skip-rows)"
+            )
         for row in rows[start:-1][:2]:  # survey tools write two rows under the names
             if not _RULE.fullmatch("".join(row.cells)):
                 if not shape.is_units(row):
@@ -90,6 +95,39 @@ def find_layout(rows: Sequence[Row], request: OpenRequest, origin: str, unit: st
     if titles := filled[: filled.index(first)]:
         notes.insert(0, skipped_above(next(filter(None, titles[0].cells)), f"{unit} {first.line}"))
     return TableLayout(names, width, list(rows[start:]), start, notes)
+
+
+def _with_headings(
+    header: Row, rows: Sequence[Row], shape: "_Shape", expected: Sequence[str]
+) -> tuple[Row, Row, int]:
+    """The header's first row, its names, and how many rows lie above the data.
+
+    Headings may span several columns, whose own names are in the next row. Those names are used,
+    after their heading where they repeat.
+    """
+    at = rows.index(header)
+    for lower_at in (at + 1, at):
+        if not 0 < lower_at < len(rows) - 1:
+            continue
+        upper, lower = rows[lower_at - 1 : lower_at + 1]
+        headed = [index for index, cell in enumerate(upper.cells) if cell]
+        if len(upper.cells) != len(lower.cells) or len(headed) < 2 - (lower_at > at):
+            continue
+        spanning = any(
+            cell and not upper.cells[i] for i, cell in enumerate(lower.cells) if i > headed[0]
+        )
+        if not spanning or (not shape.is_units(lower) if lower_at > at else headed == [0, 1]):
+            continue
+        uses = Counter(lower.cells)
+        headings: Iterable[str] = accumulate(upper.cells, lambda left, own: own or left)
+        names = [
+            (name if uses[name] == 1 else f"{heading} {name}".strip()) if name else above
+            for name, above, heading in zip(lower.cells, upper.cells, headings, strict=True)
+        ]
+        new, old = (len({*column_names(each)} & {*expected}) for each in (names, header.cells))
+        if new >= old and not is_comment(upper.cells):
+            return upper, Row(lower.line, names), lower_at + 1
+    return header, header, at + 1
 
 
 def skipped_above(title: str, place: str) -> str:
@@ -217,6 +255,8 @@ def _find_header(rows: Sequence[Row], shape: _Shape, request: OpenRequest) -> Ro
         follows = any(other.line == row.line + 1 for other in rows)
         named = min(sum(map(bool, cells)), shape.width)
         plain = not (is_comment(row.cells) or is_remark(" ".join(row.cells[:2])))
+        # Names that end in commas were written as a list, and not in the table's own dialect.
+        plain &= len(cells) < 2 or not all(cell.endswith(",") for cell in cells[:-1])
         between = (other for other in rows if row.line < other.line < above[-1].line)
         adjoins = not any(map(shape.is_title, between))
         return fits and not shape.values(row), named, plain, adjoins, follows

@@ -89,14 +89,16 @@ def _multipliers(seen: Sequence[Spelling], form: ColumnFormat) -> str:
         plain = [each for each in plain if each.suffix == form.unit]  # 5m is no million beside 9 km
     scaled = replace(form, unit="", multipliers="")
     reach = max(sizes(plain, scaled)[1], form.largest)
-    below: list[str] = []  # the letter of the last step, which this one may vouch for
+    previous = ""
     for key in sorted(by_key, key=numbers.MULTIPLIERS.__getitem__):
         low, high = (numbers.MULTIPLIERS[key] * size for size in sizes(by_key[key], scaled))
-        if key in keys or (low <= _WIDEST_GAP * reach and key not in "LT"):
-            keys |= {key, *below}
-        elif reach and not below:
+        is_near = low <= _WIDEST_GAP * reach and key not in ("L", "T")
+        # K, M and B vouch for each other, as do L and Cr.
+        if is_near or key in keys or (key in ("M", "B", "T") and previous in keys):
+            keys |= {key, previous} if previous in ("K", "M", "L") else {key}
+        elif reach:
             continue
-        below, reach = [key] * (key in "KMm"), max(reach, high)
+        previous, reach = key, max(reach, high)
     return " ".join(sorted(keys))
 
 
