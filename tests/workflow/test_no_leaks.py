@@ -78,7 +78,11 @@ def reference_error(frame, train, test, how="mean", scale="standard", log=False)
     model = ElasticNet(l1 + l2, l1_ratio=l1 / (l1 + l2), tol=1e-12, max_iter=10**5, precompute=True)
     predicted = model.fit(Z[train], fitted, weights[train]).predict(Z[test])
     if log:
-        predicted = np.exp(predicted.clip(fitted.min(), fitted.max()))
+        days = quantities(frame)[:, -1]
+        middle, period = (np.nanmin(days) + np.nanmax(days)) / 2, np.nanmax(days) - np.nanmin(days)
+        slope = model.coef_[3] / mean_and_sd(X[train, 3], weights[train])[1]
+        room = abs(slope) * np.fmax(np.abs(days - middle) - period / 4, 0)
+        predicted = np.exp(predicted.clip(fitted.min() - room[test], fitted.max() + room[test]))
     return np.average((y[test] - predicted) ** 2, weights=weights[test])
 
 

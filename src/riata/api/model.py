@@ -98,7 +98,15 @@ class Model(FittedModel):
         (intercept, coefs), bounds = predictor.core, getattr(predictor.scale, "bounds", None)
         shift = math.log(getattr(predictor.scale, "correction", 1.0))
         bounds = bounds and (bounds[0] + shift, bounds[1] + shift)
-        return linear_sql(predictor.recipe, intercept + shift, coefs, table=table, log_cap=bounds)
+        headroom = getattr(predictor.scale, "headroom", ())
+        return linear_sql(
+            predictor.recipe,
+            intercept + shift,
+            coefs,
+            table=table,
+            log_cap=bounds,
+            headroom=headroom,
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A pickle holds the model file and the name `riata.load`, so later versions can open it.

@@ -89,5 +89,5 @@ class Explainer:
         if (offsets := scale.offsets(columns)) is not None:
             base += offsets
         if isinstance(scale, Logarithm):
-            base += np.log(scale.correction) + (scale.held(values) - values)
+            base += np.log(scale.correction) + (scale.held(values, scale.room(columns)) - values)
         return [base, *(contributions(predictor, self._terms, columns) - self._means[:, None])]

@@ -144,6 +144,8 @@ def _contents(document: dict[str, Any]) -> Contents:
     formats = _formats(field(document, "formats", list), predictor)
     inputs = {name: formats[name] for name in predictor.inputs}
     kinds = {name: form.kind for name, form in inputs.items()}
+    clocks = (each.clock for each in getattr(predictor.scale, "headroom", ()))
+    require(all(clock.accepts(kinds) for clock in clocks), "its cap reads a column that it lacks")
     means = field(document, "term_means", dict)
     floats(list(means.values()), len(means), "the means of its terms")
 

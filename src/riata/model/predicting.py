@@ -53,7 +53,7 @@ class Outputs:
     def compute(self, columns: Columns, values: Floats) -> list[Floats]:
         """One array for each name, from the predictor's values."""
         scale = self.predictor.scale
-        outputs = [scale.restore(values)]
+        outputs = [scale.restore(values, scale.room(columns))]
         if self.quantile is not None:
             outputs += self.intervals.ends(scale, columns, outputs[0], self.quantile)
         return outputs + (self.explainer.shares(columns, values) if self.explainer else [])
@@ -132,6 +132,5 @@ def _predict_part(
     values = predictor.values(columns)
     rows = outputs.compute(columns, values)
     novelties = predictor.recipe.novelties(columns) if noting else Novelties()
-    return _PartResult(
-        pack(part, rows) if pack else rows, novelties, predictor.scale.capped(values)
-    )
+    capped = predictor.scale.capped(values, predictor.scale.room(columns))
+    return _PartResult(pack(part, rows) if pack else rows, novelties, capped)

@@ -80,4 +80,4 @@ class Predictor:
 
 def capped_note(rows: int) -> str:
     subject = "1 prediction was" if rows == 1 else f"{rows:,} predictions were"
-    return f"{subject} capped at the training range of the target (--log-target)."
+    return f"{subject} capped near the training range of the target, whose logarithm was fitted."

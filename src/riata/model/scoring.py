@@ -98,7 +98,8 @@ class _ScoringPass:
     def _errors(self, row_filter: RowFilter, batch: Batch, left_out: Counter[str]) -> _Errors:
         predictor, y, columns = self.contents.predictor, batch.y, Columns(batch.frame)
         values = predictor.values(columns) if len(y) else y
-        predicted, inside = predictor.scale.restore(values), 0
+        room = predictor.scale.room(columns)
+        predicted, inside = predictor.scale.restore(values, room), 0
         if self.quantile is not None:
             ends = self.contents.intervals.ends(predictor.scale, columns, predicted, self.quantile)
             inside = int(np.count_nonzero((ends[0] <= y) & (y <= ends[1])))
@@ -108,7 +109,7 @@ class _ScoringPass:
             weights @ (predicted - y),
             weights @ weights,
             inside,
-            predictor.scale.capped(values),
+            predictor.scale.capped(values, room),
         )
         return _Errors(
             TargetSums.of(y, weights, blocks, 1, loss, batch.offsets),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
@@ -11,6 +12,7 @@ from riata.arrays import Floats
 from riata.json_checks import field, floats, require
 from riata.recipe.columns import Columns
 from riata.recipe.levels import LevelIndex
+from riata.recipe.profile import Kind
 
 if TYPE_CHECKING:
     from riata.recipe.terms.sql_writer import SqlWriter
@@ -85,6 +87,12 @@ class Clock:
         if self.unit == "date":
             return np.round(times * 86_400).astype(np.int64).astype("datetime64[s]")
         return times / DAYS_A_YEAR + _EPOCH_YEAR if self.unit == "year" else times
+
+    def accepts(self, kinds: Mapping[str, Kind]) -> bool:
+        """Whether it can read columns of these kinds."""
+        wanted = {each.source: "text" if each.labels else "number" for each in self.subdivisions}
+        wanted[self.source] = "date" if self.unit == "date" else "number"
+        return all(kinds.get(name) == kind for name, kind in wanted.items())
 
     def sql(self, writer: SqlWriter) -> str:
         time = writer.number(self.source)

@@ -7,7 +7,8 @@ log link    y                  exp(value), where the value includes log(exposure
 logit       y, as 0 or 1       1 / (1 + exp(-value))
 """
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +17,7 @@ import polars as pl
 from riata.arrays import Floats
 from riata.json_checks import field, floats, is_number, require
 from riata.recipe.columns import Columns, as_columns
+from riata.recipe.headroom import Headroom
 
 _LARGEST_LOGARITHM = 700.0  # whose exponential is still a float
 
@@ -42,20 +44,24 @@ class TargetScale:
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.log(as_columns(rows).numbers(self.exposure))
 
-    def learned(self, low: float, high: float) -> "TargetScale":
+    def learned(self, low: float, high: float, growth: Iterable[Headroom] = ()) -> "TargetScale":
         """The scale of a model whose training targets, as fitted, lay within these ends."""
         return self
 
-    def restore(self, values: Floats) -> Floats:
+    def room(self, columns: Columns) -> Floats:
+        """How far beyond its bounds each row's value may lie, for `restore` and `capped`."""
+        return np.zeros(columns.height)
+
+    def restore(self, values: Floats, room: Floats | float = 0.0) -> Floats:
         """From the model's values to the target's units."""
         return values
 
-    def capped(self, values: Floats) -> int:
+    def capped(self, values: Floats, room: Floats | float = 0.0) -> int:
         """How many of these values `restore` holds back."""
         return 0
 
     def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, **asdict(self)}
+        return {"kind": self.kind, **vars(self)}
 
     @staticmethod
     def from_json(data: Any) -> "TargetScale":
@@ -78,36 +84,45 @@ class Logarithm(TargetScale):
     kind = "logarithm"
 
     bounds: tuple[float, float] = (-_LARGEST_LOGARITHM, _LARGEST_LOGARITHM)
+    headroom: tuple[Headroom, ...] = ()  # by which the bounds part as time goes on
     correction: float = 1.0  # the factor that makes the predictions' total right
 
     def as_fitted(self, y: Floats) -> Floats:
         return np.log(y)
 
-    def learned(self, low: float, high: float) -> "Logarithm":
-        return replace(self, bounds=(low, high))
+    def learned(self, low: float, high: float, growth: Iterable[Headroom] = ()) -> "Logarithm":
+        return replace(self, bounds=(low, high), headroom=tuple(growth))
 
-    def restore(self, values: Floats) -> Floats:
-        return self.correction * np.exp(self.held(values))
+    def room(self, columns: Columns) -> Floats:
+        room = sum((each.at(columns) for each in self.headroom), super().room(columns))
+        return np.minimum(room, _LARGEST_LOGARITHM - self.bounds[1])
 
-    def held(self, values: Floats) -> Floats:
-        return np.minimum(np.maximum(values, self.bounds[0]), self.bounds[1])
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"headroom": [each.to_json() for each in self.headroom]}
 
-    def capped(self, values: Floats) -> int:
-        return int(np.count_nonzero((values < self.bounds[0]) | (values > self.bounds[1])))
+    def restore(self, values: Floats, room: Floats | float = 0.0) -> Floats:
+        return self.correction * np.exp(self.held(values, room))
+
+    def held(self, values: Floats, room: Floats | float) -> Floats:
+        return np.minimum(np.maximum(values, self.bounds[0] - room), self.bounds[1] + room)
+
+    def capped(self, values: Floats, room: Floats | float = 0.0) -> int:
+        return int(np.count_nonzero(np.abs(values - self.held(values, room)) > 0))
 
     def _with_own_fields(self, data: Any) -> "Logarithm":
         low, high = floats(data.get("bounds"), 2, "the bounds of the logarithm").tolist()
         require(low <= high <= _LARGEST_LOGARITHM, "the bounds are not a range of logarithms")
         correction = data.get("correction", 1.0)
         require(is_number(correction) and correction > 0, "its correction is not a factor")
-        return replace(self, bounds=(low, high), correction=float(correction))
+        headroom = tuple(map(Headroom.from_json, field({"headroom": []} | data, "headroom", list)))
+        return replace(self, bounds=(low, high), headroom=headroom, correction=float(correction))
 
 
 @dataclass(frozen=True, kw_only=True)
 class LogLink(TargetScale):
     kind = "log link"
 
-    def restore(self, values: Floats) -> Floats:
+    def restore(self, values: Floats, room: Floats | float = 0.0) -> Floats:
         return np.exp(np.minimum(values, _LARGEST_LOGARITHM))
 
 
@@ -115,7 +130,7 @@ class LogLink(TargetScale):
 class Logit(TargetScale):
     kind = "logit"
 
-    def restore(self, values: Floats) -> Floats:
+    def restore(self, values: Floats, room: Floats | float = 0.0) -> Floats:
         return 1 / (1 + np.exp(np.minimum(-values, _LARGEST_LOGARITHM)))
 
 

@@ -10,6 +10,7 @@ from itertools import accumulate
 
 from riata.arrays import Floats
 from riata.errors import InputError
+from riata.recipe.headroom import Headroom
 from riata.recipe.levels import LevelIndex
 from riata.recipe.recipe import Recipe
 from riata.recipe.terms.number import Number
@@ -37,6 +38,7 @@ def linear_sql(
     *,
     table: str,
     log_cap: tuple[float, float] | None = None,
+    headroom: Sequence[Headroom] = (),
 ) -> str:
     """A SELECT of every column of `table`, and `prediction`.
 
@@ -47,7 +49,8 @@ def linear_sql(
     parts = [part for term, effects in terms for part in term.sql(writer, effects)]
     value = _sum([_number(intercept), *parts])
     if log_cap is not None:
-        value = f"EXP({_clamp(value, *log_cap)})"
+        room = " + ".join(each.sql(writer) for each in headroom)
+        value = f"EXP({_clamp(value, *log_cap, room)})"
     return f"SELECT *,\n  {value} AS prediction\nFROM {_quote(table, _NAME)} AS t"
 
 
@@ -147,9 +150,11 @@ def _case(subject: str, cases: Iterable[tuple[str, str]], otherwise: str) -> str
     return f"CASE {subject} {branches} ELSE {otherwise} END"
 
 
-def _clamp(value: str, low: float, high: float) -> str:
+def _clamp(value: str, low: float, high: float, room: str = "") -> str:
     # SQLite has no LEAST, and DuckDB no MIN of two values.
     floor, ceiling = _number(low), _number(high)
+    if room:
+        floor, ceiling = f"({floor} - ({room}))", f"({ceiling} + ({room}))"
     return (
         f"CASE WHEN {value} < {floor} THEN {floor} WHEN {value} > {ceiling} THEN {ceiling} "
         f"ELSE {value} END"

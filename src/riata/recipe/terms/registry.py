@@ -3,6 +3,7 @@
 from typing import Any
 
 from riata.json_checks import field, require
+from riata.recipe.terms import time_axes  # noqa: F401 (axes make themselves known when defined)
 from riata.recipe.terms.base import Term
 from riata.recipe.terms.category import Category, CommonLevels
 from riata.recipe.terms.dates import CalendarPart, Trend

@@ -15,6 +15,7 @@ from riata.passes.batches import Batch, NumberedPart, RowFilter
 from riata.passes.error_sums import ErrorSums, LagSums, LargestErrors, LocatedRows, TargetSums
 from riata.passes.fit_setup import FitSetup
 from riata.reading.source import shown
+from riata.recipe.columns import Columns
 from riata.recipe.recipe import Novelties
 from riata.selection.folds import Folds, sampled
 from riata.solvers.solution import Path
@@ -146,10 +147,11 @@ def _measure_test(row_filter: RowFilter, tuned: Sequence[TunedModel], batch: Bat
             assert sweep is not None
             fitted = sweep.predict(predictor.recipe.matrix(piece_of(batch.frame, rows)))
             squares += weights[rows] @ (row_filter.scale.as_fitted(y[rows])[:, None] - fitted) ** 2
+        room = predictor.scale.room(Columns(batch.frame))
         losses = ErrorSums.of(
-            y, predictor.scale.restore(values), weights, blocks, 1, row_filter.loss
+            y, predictor.scale.restore(values, room), weights, blocks, 1, row_filter.loss
         )
-        errors.append(TestErrors(losses, squares, predictor.scale.capped(values)))
+        errors.append(TestErrors(losses, squares, predictor.scale.capped(values, room)))
     target = TargetSums.of(y, weights, blocks, 1, row_filter.loss, batch.offsets)
     return TestResults(target, novelties, errors)
 

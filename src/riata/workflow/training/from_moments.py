@@ -15,6 +15,7 @@ from riata.matrices.moments import Moments, merge, merge_some
 from riata.model.predictor import PIECE_CELLS, piece_of, pieces
 from riata.passes.batches import Batch
 from riata.passes.fit_setup import FitSetup
+from riata.recipe.columns import Columns
 from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import TargetScale
 from riata.selection.folds import Split
@@ -97,7 +98,7 @@ class MomentTraining(Training):
             owners,
             np.array([fit.core.intercept for fit in fits]),
             coefs,
-            [self.scale(fit.split.train) for fit in fits],
+            [self.scale(fit.split.train, fit.core) for fit in fits],
         )
 
     def _fetch(self, method: Callable, which: object) -> Callable[[], RowSample] | None:
@@ -147,8 +148,10 @@ class _LinearPredictions:
             X, own = recipe.matrix(piece_of(batch.frame, rows)), owners[:, rows]
             values[:, rows] = np.take_along_axis(self.coefs @ X.T, own, axis=0)
         values += self.intercepts[owners]
+        columns = Columns(batch.frame)
         for scale in set(self.scales):
             alike = np.array([each == scale for each in self.scales])[owners]
-            values[alike] = scale.restore(values[alike])
+            room = np.broadcast_to(scale.room(columns), alike.shape)
+            values[alike] = scale.restore(values[alike], room[alike])
         values[owners < 0] = np.nan
         return values

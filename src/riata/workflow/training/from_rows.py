@@ -1,6 +1,6 @@
 """The training rows as learners see them, prepared afresh for each split: here, from the rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache, partial
 from operator import add
 from typing import Any, NamedTuple
@@ -11,9 +11,11 @@ import polars as pl
 from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
 from riata.matrices.matrix import Matrix, as_matrix
-from riata.model.predictor import Predictor, apply
+from riata.model.predictor import Linear, Predictor, apply
 from riata.passes.batches import Batch, NumberedPart, RowFilter
 from riata.passes.fit_setup import FitSetup
+from riata.recipe.columns import Columns
+from riata.recipe.headroom import Headroom, headrooms
 from riata.recipe.profile import only
 from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import TargetScale
@@ -58,12 +60,17 @@ class Training:
         """For each kind of prediction, each fit predicts its split's test blocks."""
         raise NotImplementedError
 
-    def scale(self, blocks: frozenset[int]) -> TargetScale:
+    def scale(self, blocks: frozenset[int], core: Any) -> TargetScale:
         """Of a model that these blocks train."""
-        return self.setup.scale.learned(*self.target_range(blocks))
+        growth: Iterable[Headroom] = ()
+        if isinstance(core, Linear):
+            growth = headrooms(self.recipe, core.coefs, self.setup.roles.clock)
+        if self.setup.folds.forward and blocks != self.everything:
+            growth = map(Headroom.from_the_start, growth)
+        return self.setup.scale.learned(*self.target_range(blocks), growth)
 
     def predictor(self, core: Any) -> Predictor:
-        return Predictor(self.recipe, core, self.scale(self.everything))
+        return Predictor(self.recipe, core, self.scale(self.everything, core))
 
 
 class TooLarge(InputError):
@@ -137,11 +144,13 @@ class RowTraining(Training):
 
     def predictions(self, kinds: Sequence[Sequence[Fit]]) -> Predictions:
         values = np.full((len(kinds), len(self.rows.y)), np.nan)
+        columns = Columns(self.rows.frame)
         for predicted, fits in zip(values, kinds, strict=True):
             for split, core in fits:
                 X, rows = self._matrix_of(split.train).values, self._within(split.test)
                 own = apply(core, X if rows.all() else X[rows])
-                predicted[rows] = self.scale(split.train).restore(own)
+                scale = self.scale(split.train, core)
+                predicted[rows] = scale.restore(own, scale.room(columns)[rows])
         return partial(_look_up, values)
 
     def _within(self, blocks: frozenset[int]) -> Bools:
