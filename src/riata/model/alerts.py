@@ -11,11 +11,10 @@ LEVEL = 0.9  # of the intervals whose coverage is measured
 
 _STANDARD_ERRORS = 4.0
 _BIAS_IN_RMSE, _BIAS_IN_MEAN = 0.25, 0.1  # a bias matters from the lesser of these
-_LARGER_ERRORS = 1.25
+_LARGER_ERRORS = 0.25  # of the expected MAE
 _LOST_COVERAGE = 0.1
-# A series' errors come in runs, which no count of rows allows for. Its intervals do, so while they
-# hold most rows all is as was expected.
-_COVERAGE_OF_A_SERIES = 0.5
+# In time or by group, errors come in runs, which no count of rows allows for. The intervals do.
+_COVERAGE_DESPITE_RUNS = 0.75
 _COLUMNS_NAMED = 5
 
 Figures = Mapping[str, Any]
@@ -30,24 +29,25 @@ def about_errors(score: Figures, fit: Figures, reference: Reference, rows: float
     chance = max(score["rmse"], expected["rmse"]) * math.sqrt(1 / rows + 1 / reference.rows)
     chance *= _STANDARD_ERRORS
     matters = min(_BIAS_IN_RMSE * expected["rmse"], _BIAS_IN_MEAN * abs(score["mean"]))
-    if reference.clustered:
-        if coverage is not None and coverage >= _COVERAGE_OF_A_SERIES:
-            return
-        matters += reference.over_stretch(reference.bias_reaches, score["rows"])
+    if reference.clustered and (coverage or 0.0) >= _COVERAGE_DESPITE_RUNS:
+        return
+    runs = reference.over_stretch(reference.bias_reaches, score["rows"]) * reference.clustered
 
-    bias = score["bias"]
-    if min(abs(bias), abs(bias - reference.bias)) > max(chance, matters):
+    bias, excess = score["bias"], score["mae"] - expected["mae"]
+    if min(abs(bias), abs(bias - reference.bias)) > max(chance, matters, runs):
         yield (
             f"Predictions of {target} are too {'high' if bias > 0 else 'low'}, by "
             f"{rough(abs(bias))} on average, where its mean is {rough(score['mean'])}. Check "
             "its unit and the columns that have shifted, or fit the model again on recent rows."
         )
-    elif score["mae"] > max(_LARGER_ERRORS * expected["mae"], expected["mae"] + chance, matters):
+    elif excess > max(chance, _LARGER_ERRORS * expected["mae"], runs):
         yield (
             f"The errors in {target} are larger than was expected: the RMSE is "
             f"{rough(score['rmse'])}, against {rough(expected['rmse'])}. Fit the model again on "
             "recent rows."
         )
+    elif reference.clustered:
+        return
     lost = max(_LOST_COVERAGE, reference.chance(score["rows"], 0.0))
     if coverage is not None and coverage < LEVEL - lost:
         yield f"The {LEVEL:.0%} intervals hold only {coverage:.0%} of these rows."
