@@ -16,10 +16,11 @@ from riata.model.intervals import IntervalModel
 from riata.model.model_file import Contents
 from riata.model.predictor import Predictor, capped_note
 from riata.options.catalogue import Options, options_from
-from riata.passes.batches import NumberedPart, naming_rows, numbered_parts, require_finite
+from riata.passes.batches import BadRow, NumberedPart, naming_rows, numbered_parts, require_finite
 from riata.passes.dispatch import workers_for
 from riata.passes.matching import read_as_trained
 from riata.passes.workers import Workers
+from riata.reading.source import shown
 from riata.reading.table import Reading, Table
 from riata.reading.types.ready_cells import ready_cells
 from riata.recipe.columns import Columns
@@ -73,7 +74,9 @@ def predict_rows(
     """One array for each of the outputs' names."""
     if not given and (cells := ready_cells(data, contents.formats)):
         columns = Columns(cells)
-        return outputs.compute(columns, contents.predictor.values(columns))
+        values = contents.predictor.values(columns)
+        if not np.isnan(values).any():  # otherwise the table's reader names the faulty row
+            return outputs.compute(columns, values)
     options = table_options(given)
     parts: list[list[Floats]] = []
     with workers_for(data, options, None) as workers:
@@ -130,6 +133,11 @@ def _predict_part(
     require_finite(frame, part.position)
     columns = Columns(frame)
     values = predictor.values(columns)
+    if (exposure := predictor.scale.exposure) is not None and np.isnan(values).any():
+        problem = (
+            f"the exposure {shown(exposure)} is missing or negative. Give it; 1 gives the rate."
+        )
+        raise BadRow(part.position, int(np.isnan(values).argmax()), problem)
     rows = outputs.compute(columns, values)
     novelties = predictor.recipe.novelties(columns) if noting else Novelties()
     capped = predictor.scale.capped(values, predictor.scale.room(columns))

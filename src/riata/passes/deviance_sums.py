@@ -19,6 +19,8 @@ def block_sums(blocks: Ints, values: Floats, count: int) -> Floats:
 
 def unit_deviances(loss: Loss, y: Floats, predicted: Floats) -> Floats:
     """A prediction of exactly 0 or 1, as a tree makes, is moved inside, so its miss is finite."""
+    if loss.link_name == "identity":
+        return (y - predicted) ** 2
     ends = (_EPS, 1 - _EPS) if loss.link_name == "logit" else (_LEAST_MEAN, np.inf)
     return loss.deviance(y, loss.link(np.clip(predicted, *ends)))
 

@@ -10,7 +10,7 @@ from riata.passes.batches import RowFilter, numbered_parts
 from riata.passes.counting import RowCounts, Rows, count_rows, require_squarable
 from riata.passes.matching import read_as_trained
 from riata.passes.roles import Roles, assign_roles
-from riata.passes.target import check_both_labels, settle_target, target_note
+from riata.passes.target import check_learnable, settle_target, target_note
 from riata.passes.time_order.timeline import Timeline, settle_time_order
 from riata.passes.workers import Workers
 from riata.reading.source import fold, shown
@@ -120,7 +120,7 @@ def set_up(table: Table, test: Table | None, options: Options, workers: Workers)
             replace(rows, row_filter=replace(rows.row_filter, holdout=holdout))
         )
     require_squarable(table.name, roles.target, counts)
-    check_both_labels(rows.row_filter, counts, options)
+    check_learnable(rows.row_filter, counts, options)
     rows, folds = _stratified(rows, counts, options) or (rows, _folds(options, counts))
     setup = FitSetup(options, rows, counts, preparing, dropped, folds, [], timeline)
     for note in (*table.notes, *columns.notes, *_notes(setup)):

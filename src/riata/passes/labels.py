@@ -79,7 +79,7 @@ def _matching(text: str, values: Iterable[str], kind: str = "text") -> str | Non
     if kind in ("boolean", "number") and flag is not None:
         spellings += [str(flag), str(int(flag))]
     if kind == "number":
-        spellings += spelled(pl.Series([text]).cast(pl.Float64, strict=False)).drop_nulls()
+        spellings.extend(spelled(pl.Series([text]).cast(pl.Float64, strict=False)).drop_nulls())
     known = {each.casefold(): each for each in values} | {each: each for each in values}
     found = (known.get(each) or known.get(each.casefold()) for each in spellings)
     return next(filter(None, found), None)

@@ -38,7 +38,7 @@ def settle_target(rows: Rows, options: Options) -> tuple[Rows, Options]:
 
 def _open(options: Options) -> bool:
     """Whether the options leave a two-valued target to the logistic loss."""
-    return False
+    return options.model_kind.penalized and options.solver != "gd" and not options.log_target
 
 
 def _values(rows: Rows) -> Counter[str]:
@@ -74,7 +74,13 @@ def _not_two(target: str, kind: str, values: Counter[str], options: Options) -> 
     )
 
 
-def check_both_labels(row_filter: RowFilter, counts: RowCounts, options: Options) -> None:
+def check_learnable(row_filter: RowFilter, counts: RowCounts, options: Options) -> None:
+    """A target that is always at the edge of its domain has no finite model."""
+    if row_filter.loss.link_name == "log" and counts.target_range[1] == 0:
+        raise InputError(
+            f"The target {shown(row_filter.roles.target)} is 0 in every training row, which "
+            f"--loss {options.loss} cannot fit. Give rows where it is above 0."
+        )
     if (labels := row_filter.scale.labels) is None or row_filter.loss.link_name != "logit":
         return
     events = sum(counts.events)

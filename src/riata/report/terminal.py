@@ -178,7 +178,8 @@ def _by_alpha(screen: Screen, fit: Summary, whose: str = "") -> None:
     if not entries:
         return
     entries = [each for each in entries if each["l1_ratio"] == fit["l1_ratio"]] or entries
-    marks = {"chosen": fit["alpha"], "lowest test RSS": fit["best_test_alpha"]}
+    error = "deviance" if "cv_deviance" in entries[0] else "RSS"
+    marks = {"chosen": fit["alpha"], f"lowest test {error}": fit["best_test_alpha"]}
     stride = -(-len(entries) // _MOST_ALPHAS)
     shown = [
         each
@@ -186,7 +187,8 @@ def _by_alpha(screen: Screen, fit: Summary, whose: str = "") -> None:
         if position % stride == 0 or each["alpha"] in marks.values()
     ]
     heads = {"train_rss": "Train RSS", "test_rss": "Test RSS", "cv_mse": "CV MSE"}
-    heads = {key: head for key, head in heads.items() if shown[0][key] is not None}
+    heads |= {f"{each.lower()}_deviance": f"{each} deviance" for each in ("Train", "Test", "CV")}
+    heads = {key: head for key, head in heads.items() if shown[0].get(key) is not None}
     columns = [figures([each[key] for each in shown], 6) for key in heads]
     alphas = [each["alpha"] for each in shown]
     remarks = [

@@ -105,5 +105,7 @@ def _evidence(
     if (solve := outcome.refit) is None:
         return evidence
     matrix = cache(lambda: as_matrix(recipe.matrix(frame)))
-    resample = partial(RowSample, y=setup.scale.as_fitted(sample.y))
+    resample = partial(
+        RowSample, y=setup.scale.as_fitted(sample.y), offset=setup.scale.offsets(frame)
+    )
     return replace(evidence, refit=lambda weights: solve(resample(matrix(), weights=weights)))

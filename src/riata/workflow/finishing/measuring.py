@@ -12,6 +12,7 @@ from riata.arrays import Floats, Ints
 from riata.errors import InputError
 from riata.model.predictor import Predictor, capped_note, piece_of, pieces
 from riata.passes.batches import Batch, NumberedPart, RowFilter
+from riata.passes.deviance_sums import unit_deviances
 from riata.passes.error_sums import ErrorSums, LagSums, LargestErrors, LocatedRows, TargetSums
 from riata.passes.fit_setup import FitSetup
 from riata.reading.source import shown
@@ -59,7 +60,7 @@ class TestErrors(NamedTuple):
     """One model on test rows."""
 
     losses: ErrorSums
-    sweep_squares: Floats
+    sweep_deviances: Floats
     capped: int
 
 
@@ -142,16 +143,18 @@ def _measure_test(row_filter: RowFilter, tuned: Sequence[TunedModel], batch: Bat
     errors = []
     for predictor, _, sweep in tuned:
         values = predictor.values(batch.frame) if len(y) else y
-        squares = np.zeros(len(sweep.alphas) if sweep else 0)
+        deviances = np.zeros(len(sweep.alphas) if sweep else 0)
         for rows in pieces(predictor.recipe, len(y)) if sweep else ():
             assert sweep is not None
-            fitted = sweep.predict(predictor.recipe.matrix(piece_of(batch.frame, rows)))
-            squares += weights[rows] @ (row_filter.scale.as_fitted(y[rows])[:, None] - fitted) ** 2
+            X = predictor.recipe.matrix(piece_of(batch.frame, rows))
+            means = sweep.predict(X, None if batch.offsets is None else batch.offsets[rows])
+            target = row_filter.scale.as_fitted(y[rows])[:, None]
+            deviances += weights[rows] @ unit_deviances(row_filter.loss, target, means)
         room = predictor.scale.room(Columns(batch.frame))
         losses = ErrorSums.of(
             y, predictor.scale.restore(values, room), weights, blocks, 1, row_filter.loss
         )
-        errors.append(TestErrors(losses, squares, predictor.scale.capped(values, room)))
+        errors.append(TestErrors(losses, deviances, predictor.scale.capped(values, room)))
     target = TargetSums.of(y, weights, blocks, 1, row_filter.loss, batch.offsets)
     return TestResults(target, novelties, errors)
 
@@ -188,7 +191,9 @@ def _merge_training(a: TrainingResults, b: TrainingResults) -> TrainingResults:
 
 def _merge_tests(a: TestResults, b: TestResults) -> TestResults:
     errors = [
-        TestErrors(x.losses.merge(y.losses), x.sweep_squares + y.sweep_squares, x.capped + y.capped)
+        TestErrors(
+            x.losses.merge(y.losses), x.sweep_deviances + y.sweep_deviances, x.capped + y.capped
+        )
         for x, y in zip(a.errors, b.errors, strict=True)
     ]
     return TestResults(a.spread.merge(b.spread), a.novelties + b.novelties, errors)

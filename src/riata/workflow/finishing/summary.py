@@ -43,7 +43,7 @@ def summarize(
         "train": error_figures(spread, errors.losses[FITTED], sorted(training.everything)),
         **_validation(setup.folds, spread, errors),
         "test": test and _test(spread, *test),
-        **_alphas(outcome, test and test[1].sweep_squares),
+        **_alphas(outcome, test),
         "inference": None,
         "rule": options.rule,
         "scale": options.scale,
@@ -140,7 +140,7 @@ def _test(trained: TargetSums, spread: TargetSums, errors: TestErrors) -> Summar
     }
 
 
-def _alphas(outcome: Outcome, test_squares: Any) -> Summary:
+def _alphas(outcome: Outcome, test: tuple[TargetSums, TestErrors] | None) -> Summary:
     """The two rules' choices and, for the user's own grid, the errors at every alpha."""
     found: Summary = dict.fromkeys(["alpha_min", "alpha_1se", "by_alpha", "best_test_alpha"])
     tuning, sweep = outcome.tuning, outcome.sweep
@@ -149,18 +149,20 @@ def _alphas(outcome: Outcome, test_squares: Any) -> Summary:
         found |= {"alpha_min": alphas[tuning.minimum], "alpha_1se": alphas[tuning.one_se]}
     if sweep is None:
         return found
-    whole = outcome.training.whole
-    columns = {
-        "alpha": sweep.path.alphas,
-        "l1_ratio": sweep.l1_ratios,
-        "train_rss": whole.squared_errors(sweep.path) * whole.weight,
-        "test_rss": [None] * len(sweep.l1_ratios) if test_squares is None else test_squares,
-        "cv_mse": sweep.cv_errors,
-    }
+    unknown = np.full(len(sweep.l1_ratios), np.nan)
+    tested, weight = (test[1].sweep_deviances, test[0].weight[0]) if test else (unknown, 1.0)
+    columns = {"alpha": sweep.path.alphas, "l1_ratio": sweep.l1_ratios}
+    if sweep.path.loss.link_name == "identity":
+        rss = sweep.training_errors * outcome.training.whole.weight
+        columns |= {"train_rss": rss, "test_rss": tested, "cv_mse": sweep.cv_errors}
+    else:
+        columns |= dict.fromkeys(["train_rss", "test_rss", "cv_mse"], unknown)
+        columns |= {"train_deviance": sweep.training_errors, "test_deviance": tested / weight}
+        columns["cv_deviance"] = sweep.cv_errors
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     found["by_alpha"] = sorted(rows, key=lambda row: (row["l1_ratio"], row["alpha"]))
-    if test_squares is not None:
-        found["best_test_alpha"] = sweep.path.alphas[test_squares.argmin()]
+    if test:
+        found["best_test_alpha"] = sweep.path.alphas[tested.argmin()]
     return found
 
 

@@ -147,7 +147,7 @@ class _LinearPredictions:
         for rows in pieces(recipe, len(blocks), most=PIECE_CELLS // len(self.coefs)):
             X, own = recipe.matrix(piece_of(batch.frame, rows)), owners[:, rows]
             values[:, rows] = np.take_along_axis(self.coefs @ X.T, own, axis=0)
-        values += self.intercepts[owners]
+        values += self.intercepts[owners] + (0.0 if batch.offsets is None else batch.offsets)
         columns = Columns(batch.frame)
         for scale in set(self.scales):
             alike = np.array([each == scale for each in self.scales])[owners]

@@ -124,7 +124,7 @@ class RowTraining(Training):
         if recipe.missing in ("median", "knn"):
             recipe = recipe.refit(rows.frame, rows.weights)
         super().__init__(setup, recipe)
-        self.rows = rows
+        self.rows, self._offsets = rows, setup.scale.offsets(rows.frame)
         self._shared = not recipe.learns_from_rows
         self._matrix: Callable[[frozenset[int]], Matrix] = lru_cache(1 + _CACHE_BYTES // size)(
             self._prepare
@@ -149,6 +149,7 @@ class RowTraining(Training):
             for split, core in fits:
                 X, rows = self._matrix_of(split.train).values, self._within(split.test)
                 own = apply(core, X if rows.all() else X[rows])
+                own = own if self._offsets is None else own + self._offsets[rows]
                 scale = self.scale(split.train, core)
                 predicted[rows] = scale.restore(own, scale.room(columns)[rows])
         return partial(_look_up, values)
@@ -160,7 +161,7 @@ class RowTraining(Training):
         weights = self.rows.weights
         if blocks != self.everything:
             weights = np.where(self._within(blocks), 1.0 if weights is None else weights, 0.0)
-        return RowSample(self._matrix_of(trained), self.rows.y, weights)
+        return RowSample(self._matrix_of(trained), self.rows.y, weights, self._offsets)
 
     def _matrix_of(self, trained: frozenset[int]) -> Matrix:
         shared = self._shared or trained == self.everything

@@ -85,15 +85,18 @@ def _refit(learner: Penalized, sample: Sample) -> Floats:
 
 
 def _sweep(outcome: Outcome, choice: Choice) -> Sweep:
-    scored = len(choice.curve.errors) and outcome.training.setup.options.loss == "squared"
+    whole = outcome.training.whole
+    huber = outcome.training.setup.options.loss == "huber"  # which is scored by absolute errors
 
     def part(curve: Curve) -> Sweep:
         candidates = curve.learner.candidates
-        path = choice.fit if curve is choice.curve else curve.learner.fit(outcome.training.whole)
+        path = choice.fit if curve is choice.curve else curve.learner.fit(whole)
         blend = outcome.settings.get("relax", 1.0)
         shown = candidates.get("relax", np.full(len(path.alphas), blend)) == blend
-        errors = curve.mean if scored else np.full(len(shown), np.nan)
-        return Sweep(path.take(shown), candidates["l1_ratio"][shown], errors[shown])
+        trained = whole.squared_errors(path) if huber else curve.learner.errors(path, whole)
+        held_out = curve.mean if len(curve.errors) and not huber else np.full(len(shown), np.nan)
+        columns = candidates["l1_ratio"], trained, held_out
+        return Sweep(path.take(shown), *(each[shown] for each in columns))
 
-    paths, ratios, errors = zip(*map(part, choice.curves), strict=True)
-    return Sweep(joined(paths), np.concatenate(ratios), np.concatenate(errors))
+    paths, *columns = zip(*map(part, choice.curves), strict=True)
+    return Sweep(joined(paths), *map(np.concatenate, columns))

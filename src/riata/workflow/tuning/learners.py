@@ -12,7 +12,6 @@ from riata.options.model_kinds import ModelKind
 from riata.selection.linear import LeastSquaresLearner, penalized
 from riata.selection.scaling import Scaling
 from riata.selection.search import Learner
-from riata.solvers.losses import loss_named
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.solution import Path
 from riata.workflow.training.from_rows import Training, require_room
@@ -46,7 +45,7 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
     options, scaling = training.setup.options, scaling_of(training)
     if not model.linear:
         return [_baseline(model, training)]
-    loss, refined = loss_named(options.loss or "squared", options.power), model.selects
+    loss, refined = training.setup.loss, model.selects
     if not model.penalized and not options.positive:
         return [LeastSquaresLearner(options.intercept, loss)]
 
@@ -97,9 +96,13 @@ def _ratios(model: ModelKind, options: Options) -> tuple[float, ...]:
 def _baseline(model: ModelKind, training: Training) -> Learner:
     from riata.baselines.learners import MeanLearner, NeighborsLearner, TreeLearner
 
+    setup, width = training.setup, len(training.recipe.names)
+    if model.setting is None and setup.roles.exposure is not None:
+        # The mean rate is the intercept of a model whose weights are all held at zero.
+        no_weights = PenaltyForm(lower=0.0, upper=0.0)
+        return penalized(training.whole, no_weights, True, [1.0], loss=setup.loss)
     if model.setting is None:
         return MeanLearner()
-    setup, width = training.setup, len(training.recipe.names)
     rows, k = setup.count, setup.options.neighbors
     what = f"--model {model.name} on {rows:,} rows and {width:,} columns"
     require_room(setup, 8 * _COPIES_OF_ROWS * rows * width, what)

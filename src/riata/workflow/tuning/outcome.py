@@ -22,6 +22,7 @@ class Sweep(NamedTuple):
 
     path: Path
     l1_ratios: Floats
+    training_errors: Floats  # the mean deviance, which without a link is the MSE
     cv_errors: Floats
 
 

@@ -29,7 +29,7 @@ def tune(kind: ModelKind, training: Training) -> Outcome:
     choice = _search(kind.name, learners, training)
     learner = choice.curve.learner
     core = model_at(learner, choice.fit, choice.index)
-    settings = {} if kind.linear and not kind.penalized else choice.settings
+    settings = choice.settings if kind.penalized or kind.setting else {}
     outcome = Outcome(kind, training, core, settings, _tuning(choice, training.whole))
     outcome.warnings += [choice.shortfall] if choice.shortfall else []
     if kind.linear:
