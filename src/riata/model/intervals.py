@@ -41,6 +41,8 @@ class Spread:
     lean: float = 0.0  # added to the logarithm of every spread above, and taken from those below
     by_centre: SpreadFactor | None = None
     by_column: tuple[SpreadFactor, ...] = ()
+    # Of the logarithm. Columns that each widen an interval could together make it absurd.
+    ceiling: float = _LARGEST_LOG_SPREAD
 
     def centres(self, scale: TargetScale, predictions: Floats) -> Floats:
         """The points that errors are measured from."""
@@ -62,12 +64,13 @@ class Spread:
         for factor in self.by_column:
             below += factor.bins.look_up(columns, factor.below)
             above += factor.bins.look_up(columns, factor.above)
-        return np.exp(below), np.exp(above)
+        return np.exp(np.minimum(below, self.ceiling)), np.exp(np.minimum(above, self.ceiling))
 
     def to_json(self) -> dict[str, Any]:
         return {
             "sign": self.sign,
             "lean": self.lean,
+            "ceiling": self.ceiling,
             "by_centre": self.by_centre and self.by_centre.to_json(),
             "by_column": [factor.to_json() for factor in self.by_column],
         }
@@ -85,6 +88,7 @@ class Spread:
             _log_spreads([data.get("lean")], 1).item(),
             None if centre is None else factor(centre, read_knots(centre)),
             tuple(factor(each, read_bins(each, kinds)) for each in field(data, "by_column", list)),
+            _log_spreads([data.get("ceiling")], 1).item(),
         )
 
 

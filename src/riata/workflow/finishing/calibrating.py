@@ -55,7 +55,8 @@ def _learn(
     }
     by_centre = factors.pop(0, None)
     by_column = tuple(factors.values())
-    return replace(spread, lean=fit.lean, by_centre=by_centre, by_column=by_column), fit.optimism
+    ceiling = min(fit.largest_error, spread.ceiling)
+    return Spread(spread.sign, fit.lean, by_centre, by_column, ceiling), fit.optimism
 
 
 def _prior(bins: Bins) -> Floats:

@@ -22,14 +22,16 @@ from riata.arrays import Bools, Floats, Ints
 WIDTH, LEAN = range(2)
 
 _OUTSIDE = 0.1  # the share of errors that the fitted interval leaves out
-_BLURS = (0.4, 0.3, 0.2, 0.12, 0.08, 0.06)  # of the interval's ends on the log scale, by sweep
-# The log Bayes factor that admits a column, beyond the log of their number. Once the noise is known
-# not to be constant, a needless column costs less than a missing one.
-_FIRST_EVIDENCE, _LATER_EVIDENCE = 3.0, 1.0
+_BLURS = (0.4, 0.3, 0.2, 0.1, 0.05, 0.03)  # of the interval's ends on the log scale, by sweep
+_LEAST_BLUR = 3.0  # over the root of the rows, so that enough of them lie within it
+_EVIDENCE = 3.0  # the log Bayes factor that admits a column, beyond the log of their number
+# Leverage tells how far a row pulled the effects. It also swayed which columns were admitted, and
+# their priors. With this factor, cross-validated coverage is right on tables of 400 rows and more.
+_SELECTION = 1.5
 _MOST_COLUMNS = 12
 _NEW_COLUMNS = 4  # tried at a time
 _SHORTLIST = 16  # the columns still looked at after the first sweep
-_PRIOR_VARIANCES = np.geomspace(1e-3, 10, 13)[:, None]
+_PRIOR_VARIANCES = np.geomspace(1e-3, 2, 11)[:, None]
 
 
 class BinnedColumn:
@@ -72,6 +74,7 @@ class SpreadFit(NamedTuple):
     effects: dict[int, Floats]  # (WIDTH and LEAN, bins), by the position of each column in use
     # A row's error pulled the fit towards itself. Undoing that makes it as large as a new row's.
     optimism: Floats
+    largest_error: float  # as the sum of effects that would put an end there
 
 
 def fit_spread(errors: Floats, columns: Sequence[BinnedColumn], *, in_order: bool) -> SpreadFit:
@@ -80,12 +83,13 @@ def fit_spread(errors: Floats, columns: Sequence[BinnedColumn], *, in_order: boo
     state = _Misses(np.log(np.maximum(sizes, 1e-9 * sizes.mean())), errors > 0)
     constant = len(columns)
     columns = [*columns, BinnedColumn(np.zeros(len(errors), np.intp), np.ones((1, 1)))]
+    needed = _EVIDENCE + np.log(len(columns))
     effects: dict[int, Floats] = {}
     leverages: dict[tuple[int, int], Floats] = {}
     waiting = list(range(constant))
 
     for sweep, blur in enumerate(_BLURS):
-        state.restart(blur)
+        state.restart(max(blur, _LEAST_BLUR / len(errors) ** 0.5))
         for part in (LEAN, WIDTH) if sweep else (WIDTH, LEAN):
             steps = state.steps(part)
             dependence = _dependence(steps) if in_order else 1.0
@@ -102,7 +106,6 @@ def fit_spread(errors: Floats, columns: Sequence[BinnedColumn], *, in_order: boo
                 evidence, target, leverage = column.smooth(
                     sums + column.counts * own[part], state.noise(part) * dependence
                 )
-                needed = np.log(len(columns)) + (_LATER_EVIDENCE if effects else _FIRST_EVIDENCE)
                 if (known or evidence > needed) and (position, part) != (constant, WIDTH):
                     change = state.damped(target - own[part])
                     own[part] += change
@@ -112,9 +115,14 @@ def fit_spread(errors: Floats, columns: Sequence[BinnedColumn], *, in_order: boo
         if not effects and sweep:
             break
 
-    own_share = sum(leverage[columns[j].codes] for (j, _), leverage in leverages.items())
+    pulls = state.steps(WIDTH), np.abs(state.steps(LEAN))
+    pulled = np.zeros(len(errors))
+    for (position, part), leverage in leverages.items():
+        pulled += leverage[columns[position].codes] * pulls[part]
     lean = effects.pop(constant)[LEAN, 0] if constant in effects else 0.0
-    return SpreadFit(float(lean), effects, own_share * state.steps(WIDTH))
+    return SpreadFit(
+        float(lean), effects, _SELECTION * pulled, float(np.log(sizes.max()) - state.end)
+    )
 
 
 class _Misses:
@@ -149,7 +157,8 @@ class _Misses:
 
     def _measure(self) -> None:
         rank = int((1 - _OUTSIDE) * len(self._excess))
-        beyond = self._excess - np.partition(self._excess, rank)[rank]
+        self.end = float(np.partition(self._excess, rank)[rank])  # its logarithm, without effects
+        beyond = self._excess - self.end
         self._outside = (1 + np.tanh(beyond / (2 * self._blur))) / 2
         self._share = float(self._outside.mean())
         self._square = float(np.square(self._outside).mean())
