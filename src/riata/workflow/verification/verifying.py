@@ -23,7 +23,7 @@ from riata.workflow.fitting import fit_prepared, setting_up
 from riata.workflow.training.from_rows import gather, require_room
 from riata.workflow.tuning.learners import check_tunable
 from riata.workflow.verification.plain_glm import PlainGLM
-from riata.workflow.verification.plain_problem import Answer, PlainProblem
+from riata.workflow.verification.plain_problem import PlainModel, PlainProblem
 
 _TOLERANCE = 1e-9  # of the objective at zero weights
 _SAME_WEIGHTS = 1e-5  # of the target's spread, in the effect of one SD of a column
@@ -43,10 +43,10 @@ def verify_fit(
         model = fit_prepared(setup, options.command("verify", data))
         fit = model.summary()
         problem = _restated(setup, model.contents.predictor.recipe, fit)
-    ours = Answer(fit["intercept"], np.array(list(fit["coefficients"].values())))
+    ours = PlainModel(fit["intercept"], np.array(list(fit["coefficients"].values())))
     theirs = problem.solve(watcher or Watcher())
 
-    def side(answer: Answer) -> Summary:
+    def side(answer: PlainModel) -> Summary:
         return {
             "intercept": answer.intercept,
             "coefficients": dict(
@@ -74,7 +74,7 @@ def verify_fit(
     )
 
 
-def judge(problem: PlainProblem, ours: Answer, theirs: Answer) -> tuple[bool, str]:
+def judge(problem: PlainProblem, ours: PlainModel, theirs: PlainModel) -> tuple[bool, str]:
     """Whether two answers are equally good and, in words, which is off if they are not."""
     spreads, at_zero = problem.spreads, problem.null_objective
     excess = problem.objective(ours) - problem.objective(theirs)
