@@ -93,7 +93,7 @@ class _Method:
         self._numba_type_ = _MethodType(owner, method, results)
 
 
-_method = functools.cache(_Method)
+_method: Callable[..., _Method] = functools.cache(_Method)
 
 
 class Formula(NamedTuple):

@@ -28,9 +28,7 @@ class _Linear(Learner):
     accuracy: Accuracy
 
     def errors(self, family: Path, test: Sample) -> Floats:
-        if family.loss == SQUARED:
-            return test.squared_errors(family)
-        return test.rows().mean_score(family)
+        return test.squared_errors(family) if family.loss == SQUARED else test.mean_score(family)
 
     def shortfall(self, family: Path) -> str | None:
         return family.shortfall(self.accuracy)
@@ -100,14 +98,16 @@ class Penalized(_Linear):
         return replace(self, start=end)
 
     def form_on(self, train: Sample) -> PenaltyForm:
-        return adaptive_form(train, self.form, self.fit_intercept) if self.adaptive else self.form
+        if not self.adaptive:
+            return self.form
+        return adaptive_form(train, self.form, self.fit_intercept, self.loss)
 
     def fit(self, train: Sample) -> Path:
         form, intercept = self.form_on(train), self.fit_intercept
         path = loss_path(train, self.loss, form, intercept, self.alphas, self.accuracy, self.start)
         if self.blends is None:
             return path
-        return relaxed_path(train.problem(intercept), form, path, self.blends, self.accuracy)
+        return relaxed_path(train, self.loss, form, intercept, path, self.blends, self.accuracy)
 
     def further(self, mean_errors: Floats) -> "Penalized | None":
         alphas = self.alphas

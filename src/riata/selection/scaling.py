@@ -11,15 +11,20 @@ from riata.matrices.moments import Moments
 from riata.selection.linear import Penalized
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.samples import MomentSample, RowSample, Sample
+from riata.solvers.streaming import StreamedBlocks
 
 
 class RangedSample(MomentSample):
     """Moments, with the largest absolute value of each column."""
 
     def __init__(
-        self, moments: Moments, rows: Callable[[], RowSample] | None, largest: Floats
+        self,
+        moments: Moments,
+        rows: Callable[[], RowSample] | None,
+        largest: Floats,
+        stream: StreamedBlocks | None = None,
     ) -> None:
-        super().__init__(moments, rows)
+        super().__init__(moments, rows, stream=stream)
         self.largest = largest
 
 

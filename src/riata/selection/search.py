@@ -209,7 +209,7 @@ def _score(
     learners = [learner for learner, _ in starts]
     scorers = [(learner.keeping(None), ends) for learner, ends in starts]
 
-    def run(k: int) -> list[_FoldScore]:
+    def run(k: int, scorers: Sequence[tuple[Learner, Sequence[Any]]] = scorers) -> list[_FoldScore]:
         train, test = splits.split(k)
         if not train.count:
             raise InputError(f"Fold {k + 1} has no training row with weight. Use other folds.")
@@ -220,12 +220,17 @@ def _score(
             errors = learner.errors(family, test if test.count else train) * (test.count > 0)
             kept, end = family if keep_fits else None, learner.end_of(family)
             results.append(_FoldScore(errors, kept, learner.shortfall(family), end))
-        if progress:
+        if progress and len(scorers) == len(learners):
             progress(next(done), splits.count)
         return results
 
-    with fold_threads(splits.whole):
-        by_split = parallel_map(run, range(splits.count))
+    if stream := splits.whole.stream:  # then every fit shares each pass over the rows
+        pairs = list(itertools.product(range(splits.count), scorers))
+        scores = iter(stream.passes.side_by_side(lambda pair: run(pair[0], pair[1:])[0], pairs))
+        by_split = [[next(scores) for _ in scorers] for _ in range(splits.count)]
+    else:
+        with fold_threads(splits.whole):
+            by_split = parallel_map(run, range(splits.count))
     if not held_out.any():
         raise InputError("No fold holds out a row with weight. Use other folds.")
     return [

@@ -1,6 +1,7 @@
 """Some rows of a data set, held as the rows themselves or as their moments."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +16,7 @@ from riata.solvers.thresholds import moments_pay
 
 if TYPE_CHECKING:
     from riata.solvers.least_squares.direct import LeastSquares
+    from riata.solvers.streaming import StreamedBlocks
 
 _BLOCK_CELLS = 1 << 20
 _NINE_DIGITS = 1e9 * np.finfo(np.float64).eps
@@ -28,6 +30,7 @@ class RowSample:
     """
 
     has_rows = True
+    stream = None
 
     def __init__(
         self,
@@ -110,6 +113,7 @@ class MomentSample:
     """`rows`, if given, fetches the same rows for the work that moments cannot do.
 
     The moments may be of several targets, of which this sample has the one numbered `target`.
+    `stream` passes over the same rows, for a loss that moments do not describe.
     """
 
     def __init__(
@@ -118,7 +122,9 @@ class MomentSample:
         rows: Callable[[], RowSample] | None = None,
         target: int = 0,
         targets: int = 1,
+        stream: "StreamedBlocks | None" = None,
     ) -> None:
+        self.stream = stream
         self._moments, self._rows, self._target = moments, rows, target
         self.n_features, self.has_rows = len(moments.mean) - targets, rows is not None
         self.count, self.weight = moments.rows, float(moments.weight)
@@ -156,6 +162,15 @@ class MomentSample:
         if self._rows and (cancelled := errors < _NINE_DIGITS * terms).any():
             errors[cancelled] = self._rows().squared_errors(path.take(cancelled))
         return errors
+
+    def mean_score(self, path: Path) -> Floats:
+        if self.stream is None:
+            return self.rows().mean_score(path)
+        return self.stream.total(partial(_total_score, path)) / self.weight
+
+
+def _total_score(path: Path, rows: RowSample) -> Floats:
+    return rows.weight * rows.mean_score(path)
 
 
 Sample = RowSample | MomentSample

@@ -84,6 +84,21 @@ def on_all_columns(task: Task, alphas: Floats, trail: Trail) -> list[Solved]:
     return solved
 
 
+def in_shared_passes(task: Task, alphas: Floats, trail: Trail, runs_at_once: int) -> list[Solved]:
+    """The same, where passes are dear: runs do not wait for each other, but start together."""
+    columns, solved = np.arange(len(task.objective.norms)), []
+    while len(alphas):
+        loops: list[ProximalNewton] = []
+        while len(alphas) and len(loops) < runs_at_once:
+            run = _next_run(alphas, _REACH, 2 * LANES)
+            loops.append(trail.loop(task, run, columns, None))
+            alphas = alphas[len(run) :]
+        minimise(loops)
+        solved += [Solved(columns, loop.fits) for loop in loops]
+        trail.extend(loops[-1].alphas, solved[-1])
+    return solved
+
+
 def on_working_sets(task: Task, alphas: Floats, trail: Trail, problem: RowProblem) -> list[Solved]:
     """The same, where few of the columns of `problem` will be used."""
     penalty, varying, solved = task.objective.penalty, problem.norms > 0, []
@@ -94,7 +109,6 @@ def on_working_sets(task: Task, alphas: Floats, trail: Trail, problem: RowProble
     top = (np.abs(gradient[waiting]) / penalty.l1[waiting]).max(initial=0.0)
     stops, wanted = with_waypoints(Start(trail.model[1:], gradient, top), alphas)
     screening = Screening(problem, penalty, gradient, max(top, stops[0]))
-    screening.noise = 0.0
     needed, longest = varying & (penalty.l1 == 0), LANES
     while len(stops):
         inside = needed | (trail.model[1:] != 0)
@@ -109,7 +123,7 @@ def on_working_sets(task: Task, alphas: Floats, trail: Trail, problem: RowProble
         asked = wanted[: len(run)]
         loop = trail.loop(narrow if asked.any() else narrow.roughly(_ROUGH), run, columns, None)
         minimise([loop])
-        screening.noise = loop.rounding
+        screening.noise = np.float64(loop.rounding)
         failed = screening.violated(run, _residuals(narrow, loop.fits.models, problem)) & asked
         passed = int(failed.argmax()) if failed.any() else len(run)
         if passed:

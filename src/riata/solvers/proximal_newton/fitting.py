@@ -17,13 +17,14 @@ from riata.solvers.proximal_newton.certificate import Objective
 from riata.solvers.proximal_newton.continuation import (
     Solved,
     Trail,
+    in_shared_passes,
     on_all_columns,
     on_working_sets,
 )
 from riata.solvers.proximal_newton.loop import Task
 from riata.solvers.proximal_newton.rows import HeldRows, LossRows, Question
+from riata.solvers.proximal_newton.streamed_rows import StreamedRows
 from riata.solvers.proximal_newton.sums import CURVATURE, GRADIENT, LOSS, SQUARES
-from riata.solvers.refits import pilot_ridge
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path
 from riata.solvers.thresholds import moments_pay
@@ -32,15 +33,27 @@ _NO_COLUMNS = np.arange(0)
 _MOST_RESCALINGS = 8
 
 
+def pilot_ridge(sample: Sample) -> tuple[PenaltyForm, Floats]:
+    """A form and an alpha that need no search: nearly least squares on many rows, and stable on
+    few. It is the best ridge when half the variance is signal, spread over independent columns."""
+    form = PenaltyForm(l1_ratio=0.0, standardize=True, factors=sample.weight, textbook=True)
+    return form, np.array([sample.n_features / sample.count])
+
+
 class LossProblem:
     """A sample under a loss, and what all its paths share: the loss's scale and the null model."""
 
     def __init__(self, sample: Sample, loss: Loss, fit_intercept: bool) -> None:
-        held = sample.rows()
-        tall = moments_pay(sample.count, sample.n_features, sparse=held.matrix.sparse)
-        # Least squares on the same rows, which knows the columns' means and scales.
-        self.plain: Problem = (sample if tall else held).problem(fit_intercept)
-        self.rows: LossRows = HeldRows.of(held, loss, self.plain.mean, fit_intercept)
+        self.rows: LossRows
+        self.plain: Problem  # least squares on the same rows, which knows the columns' scales
+        if sample.stream is not None and loss.scale is None:
+            self.plain = sample.problem(fit_intercept)
+            self.rows = StreamedRows(sample.stream, self.plain.mean)
+        else:
+            held = sample.rows()
+            tall = moments_pay(sample.count, sample.n_features, sparse=held.matrix.sparse)
+            self.plain = (sample if tall else held).problem(fit_intercept)
+            self.rows = HeldRows.of(held, loss, self.plain.mean, fit_intercept)
         self.loss, self.fit_intercept = loss, fit_intercept
         self.level = self.rows.null_level(loss) if fit_intercept else 0.0
         if not np.isfinite(self.level):
@@ -77,12 +90,25 @@ class LossProblem:
         self, penalty: Penalty, alphas: Floats, accuracy: Accuracy, start: Floats | None = None
     ) -> Path:
         task, trail = self.task(penalty, accuracy), self._trail(penalty, start)
+        weighted = alphas * self.plain.weight
         with serial_blas:
-            if isinstance(self.plain, RowProblem) and penalty.l1.any():
-                solved = on_working_sets(task, alphas * self.plain.weight, trail, self.plain)
+            if isinstance(self.rows, StreamedRows):
+                solved = in_shared_passes(task, weighted, trail, self.rows.runs_at_once)
+            elif isinstance(self.plain, RowProblem) and penalty.l1.any():
+                solved = on_working_sets(task, weighted, trail, self.plain)
             else:
-                solved = on_all_columns(task, alphas * self.plain.weight, trail)
+                solved = on_all_columns(task, weighted, trail)
         return self._as_path(alphas, solved)
+
+    def refit(self, penalty: Penalty, model: Path, accuracy: Accuracy) -> Path:
+        """The fit without a penalty on the columns that this one model uses, within the bounds."""
+        coef = model.coef(0)
+        columns = np.flatnonzero(coef)
+        task = self.task(penalty, accuracy).on(columns)
+        start = np.append(model.levels[0] - self.rows.origin, coef[columns])
+        with serial_blas:
+            solved = on_all_columns(task, np.zeros(1), Trail(task.objective.penalty, start, np.inf))
+        return self._as_path(np.zeros(1), [Solved(columns, solved[0].fits)])
 
     def linearised(self, pinned: Penalty | None) -> Problem:
         """Least squares with the loss's gradient and mean curvature: at the null model, or at the

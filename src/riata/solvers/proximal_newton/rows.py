@@ -46,10 +46,13 @@ class Answer(NamedTuple):
 class LossRows(Protocol):
     """Training rows, wherever they are kept."""
 
-    centre: Floats  # of the columns; zero without an intercept
     origin: float  # taken from every model's level, so that the level keeps its digits
     shares_hessian: bool  # whether a Hessian comes as moments, and can serve many steps
     hessian_cost: float  # in passes for eight models
+
+    @property
+    def centre(self) -> Floats:
+        """Of the columns; zero without an intercept."""
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]: ...
 
@@ -58,6 +61,12 @@ class LossRows(Protocol):
 
     def null_level(self, loss: Loss) -> float:
         """A start for the model that has only a level."""
+
+
+def targets_of(sample: RowSample) -> Targets:
+    rows = sample.indices
+    offset = np.zeros(len(rows)) if sample.offset is None else sample.offset[rows]
+    return Targets(sample.y[rows], sample.row_weights()[rows], offset)
 
 
 def working_weights(loss: Loss, y: Floats, eta: Floats, damping: float) -> tuple[Floats, Floats]:
@@ -80,7 +89,7 @@ class HeldRows:
     indices: Ints
     targets: Targets
     centre: Floats
-    fit_intercept: bool
+    fit_intercept: bool = True
     origin: float = 0.0
 
     def __post_init__(self) -> None:
@@ -90,9 +99,7 @@ class HeldRows:
 
     @classmethod
     def of(cls, sample: RowSample, loss: Loss, centre: Floats, fit_intercept: bool) -> "HeldRows":
-        rows = sample.indices
-        y, weights, origin = sample.y[rows], sample.row_weights()[rows], 0.0
-        offset = np.zeros(len(rows)) if sample.offset is None else sample.offset[rows]
+        rows, (y, weights, offset), origin = sample.indices, targets_of(sample), 0.0
         if fit_intercept:
             origin = -float(offset.mean())
             offset += origin
@@ -137,14 +144,14 @@ class HeldRows:
         predictors, padded = np.empty((len(watched), n)), -(-p // LANES) * LANES
         height = 128 if sparse else min(max(_BLOCK_CELLS // (p + LANES), 32), 256) // LANES * LANES
         if sparse:
-            *X, centre = self._by_rows
+            starts, columns, values, centre = self._by_rows
             lanes[:, 0] -= centre @ lanes[:, 1:]
 
         def add_up(span: slice) -> Floats:
             sums, eta = lane_array(len(lanes), GRADIENT + 1 + padded), lane_array(height)
             work = Pass(span.start, span.stop, lanes, sums, eta, watched.start, predictors)
             if sparse:
-                add_sparse_sums(compiled, *X, self.targets, work)
+                add_sparse_sums(compiled, starts, columns, values, self.targets, work)
             else:
                 block = self._block(height, padded)
                 data = (self.matrix.values, self.indices, self.centre, block)

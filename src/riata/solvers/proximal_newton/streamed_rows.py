@@ -1,0 +1,64 @@
+"""The loop's questions, put to rows that come in batches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.solvers.losses import Loss
+from riata.solvers.proximal_newton.rows import Answer, HeldRows, Question, targets_of
+from riata.solvers.samples import RowSample
+from riata.solvers.streaming import StreamedBlocks
+
+_HESSIAN_BYTES = 2**28  # of all that one pass takes
+_COPIES = 4  # of each: a batch's, the total, the last one and its factor
+
+
+@dataclass(eq=False)
+class StreamedRows:
+    stream: StreamedBlocks
+    every_centre: Floats
+    columns: Ints | None = None
+
+    origin = 0.0
+    shares_hessian = True
+    hessian_cost = 0.0  # it is the passes that count
+
+    @property
+    def centre(self) -> Floats:
+        return self.every_centre if self.columns is None else self.every_centre[self.columns]
+
+    @property
+    def runs_at_once(self) -> int:
+        """How many Hessians this fit may ask of one pass."""
+        each = 8 * _COPIES * (len(self.centre) + 1) ** 2
+        return max(_HESSIAN_BYTES // (each * self.stream.passes.fits), 1)
+
+    def on(self, columns: Ints) -> "StreamedRows":
+        return replace(self, columns=columns if self.columns is None else self.columns[columns])
+
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
+        work = partial(_answers, questions, self.every_centre, self.columns)
+        return [Answer(*each) for each in self.stream.total(work)]
+
+    def null_level(self, loss: Loss) -> float:
+        weight, targets, offsets = self.stream.total(partial(_null_sums, loss))
+        # Where every target is 1, the sums may still differ by their rounding.
+        mean = 1.0 if abs(targets - weight) < 1e-14 * weight else targets / weight
+        return float(loss.link(np.array(mean)) - loss.link(np.array(offsets / weight)))
+
+
+def _answers(
+    questions: Sequence[Question], centre: Floats, columns: Ints | None, batch: RowSample
+) -> list[Answer]:
+    rows = HeldRows(batch.matrix, batch.indices, targets_of(batch), centre)
+    rows = rows if columns is None else rows.on(columns)
+    rows.shares_hessian = True
+    return rows.answer(questions)
+
+
+def _null_sums(loss: Loss, batch: RowSample) -> Floats:
+    y, weights, offset = targets_of(batch)
+    return np.array([weights.sum(), weights @ y, weights @ loss.mean(offset)])
