@@ -15,6 +15,7 @@ from riata.arrays import Floats
 from riata.errors import InputError
 from riata.json_checks import field, floats, require
 from riata.model.bins import Bins, NumberBins, read_bins, read_knots
+from riata.model.widening import Widening
 from riata.recipe.columns import Columns
 from riata.recipe.target_scale import Logarithm, Logit, TargetScale
 
@@ -104,6 +105,7 @@ class IntervalModel:
     # i / (m + 1). There are none without folds.
     quantiles: Floats
     spread: Spread = Spread()
+    widening: Widening | None = None  # if the folds ran in time order
 
     def quantile(self, scale: TargetScale, level: float) -> float:
         """The multiple of its spread that holds a new row's target with this probability."""
@@ -137,7 +139,8 @@ class IntervalModel:
         """The lower and upper end of each row's interval, in the target's units."""
         centres = self.spread.centres(scale, predictions)
         below, above = self.spread.around(columns, centres)
-        lower, upper = centres - quantile * below, centres + quantile * above
+        reach = quantile * (self.widening.at(columns) if self.widening else 1.0)
+        lower, upper = centres - reach * below, centres + reach * above
         restore = np.exp if isinstance(scale, Logarithm) else self.spread.on_its_side
         return restore(lower), restore(upper)
 
@@ -146,6 +149,7 @@ class IntervalModel:
         return {
             "interval_widths": self.quantiles.tolist(),
             "interval_spread": self.spread.to_json(),
+            "interval_widening": self.widening and self.widening.to_json(),
         }
 
     @classmethod
@@ -153,7 +157,11 @@ class IntervalModel:
         listed = field(document, "interval_widths", list)
         quantiles = floats(listed, len(listed), "the interval widths")
         require(bool((np.diff(quantiles, prepend=0) >= 0).all()), "the interval widths do not rise")
-        return cls(quantiles, Spread.from_json(field(document, "interval_spread", dict), kinds))
+        spread = Spread.from_json(field(document, "interval_spread", dict), kinds)
+        widening = field(document, "interval_widening", dict, type(None))
+        return cls(
+            quantiles, spread, None if widening is None else Widening.from_json(widening, kinds)
+        )
 
 
 def conformal_quantiles(sizes: Floats) -> Floats:

@@ -21,7 +21,12 @@ def from_format_1(document: Document) -> Document:
     recipe = field(document, "recipe", dict)
     terms = [_term(feature) for feature in field(recipe, "features", list)]
     terms += [{"type": "product", "factors": each} for each in field(recipe, "products", list)]
-    unknown = {"interval_spread": Spread().to_json(), "term_means": {}, "reference": None}
+    unknown = {
+        "interval_spread": Spread().to_json(),
+        "interval_widening": None,
+        "term_means": {},
+        "reference": None,
+    }
     return document | unknown | {"target_scale": scale, "recipe": recipe | {"terms": terms}}
 
 

@@ -6,6 +6,7 @@ from riata.passes.fit_setup import FitSetup
 from riata.recipe.columns import Columns
 from riata.workflow.finishing.binning import bin_sample
 from riata.workflow.finishing.calibrating import calibrate
+from riata.workflow.finishing.horizons import horizons_of
 from riata.workflow.finishing.measuring import TrainingErrors, TrainingResults
 from riata.workflow.finishing.reference import describe
 from riata.workflow.finishing.summary import Summary
@@ -25,6 +26,7 @@ def contents_of(
     strongest = (name for term in terms or () for name in term["columns"])
     names = list(dict.fromkeys([*strongest, *predictor.recipe.inputs]))
     sample = bin_sample(setup, results, columns, errors.sample, names)
+    horizons = horizons_of(setup, predictor, results, errors.sample)
     answers = [name for name in (setup.roles.target, setup.roles.weight) if name is not None]
     return Contents(
         summary | {"terms": terms},
@@ -32,7 +34,7 @@ def contents_of(
         {name: setup.formats[name] for name in predictor.inputs},
         setup.rows.table.names,
         list(setup.roles.features),
-        calibrate(sample, predictor.scale, _side_of_zero(setup)),
+        calibrate(sample, predictor.scale, _side_of_zero(setup), horizons),
         means,
         describe(setup, sample, results.spread),
         {name: setup.formats[name] for name in answers},

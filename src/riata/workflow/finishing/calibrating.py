@@ -10,6 +10,7 @@ from riata.model.bins import Bins, LevelBins, NumberBins
 from riata.model.intervals import IntervalModel, Spread, SpreadFactor, conformal_quantiles
 from riata.recipe.target_scale import Logarithm, Logit, TargetScale
 from riata.workflow.finishing.binning import BinnedSample, number_bins
+from riata.workflow.finishing.horizons import Horizons
 from riata.workflow.finishing.spread_fitting import BinnedColumn, fit_spread
 
 _FEWEST_ROWS = 50  # that can show anything about the spread
@@ -20,7 +21,9 @@ _SLOPE_VARIANCE = 2.0
 _DEPTH_OF_ZERO = 2.0
 
 
-def calibrate(sample: BinnedSample, scale: TargetScale, sign: int) -> IntervalModel:
+def calibrate(
+    sample: BinnedSample, scale: TargetScale, sign: int, horizons: Horizons | None = None
+) -> IntervalModel:
     """`sign` is the side of zero that no training target has left, or 0."""
     held_out = np.isfinite(sample.predictions)
     rows = (
@@ -30,7 +33,8 @@ def calibrate(sample: BinnedSample, scale: TargetScale, sign: int) -> IntervalMo
         return IntervalModel(np.empty(0))
     spread = Spread(0 if isinstance(scale, Logarithm) else sign)
     centres = spread.centres(scale, sample.predictions)
-    errors = scale.as_fitted(sample.y) - centres
+    widening, factors = horizons or (None, 1.0)
+    errors = (scale.as_fitted(sample.y) - centres) / factors
 
     optimism: Floats | float = 0.0
     if len(rows) >= _FEWEST_ROWS and np.count_nonzero(errors[rows]) > len(rows) / 4:
@@ -38,7 +42,7 @@ def calibrate(sample: BinnedSample, scale: TargetScale, sign: int) -> IntervalMo
         spread, optimism = _learn(spread, sample, rows, centres[rows], errors[rows] * depths)
     below, above = spread.around(sample.columns, centres)
     sizes = np.abs(errors) / np.where(errors > 0, above, below)
-    return IntervalModel(conformal_quantiles(sizes[rows] * np.exp(optimism)), spread)
+    return IntervalModel(conformal_quantiles(sizes[rows] * np.exp(optimism)), spread, widening)
 
 
 def _learn(
