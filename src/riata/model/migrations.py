@@ -46,7 +46,7 @@ def _term(feature: Any) -> Document:
     changes: dict[str, Document] = {
         "number": {"type": "number"},
         "boolean": {"type": "boolean"},
-        "text": {"type": "category"},
+        "text": {"type": "category", "format_1": True},
         "date": {"type": "trend", "held": True},
     }
     return feature | changes.get(kind, {"type": "calendar", "part": kind})

@@ -18,6 +18,7 @@ from riata.passes.workers import Result, Workers
 from riata.reading.source import shown
 from riata.reading.table import Table, TypedColumns
 from riata.recipe.profile import Survey, merge_surveys, only, survey
+from riata.recipe.respellings import with_spellings_joined
 from riata.selection.folds import Keys
 from riata.wording import counted
 
@@ -59,6 +60,7 @@ class Rows:
 def count_rows(rows: Rows) -> tuple[Rows, RowCounts]:
     """Survey the rows, and tell each part how many come before it."""
     counts = rows.reduce("Surveying", partial(_count_part, rows.row_filter), _merge)
+    counts = counts._replace(survey=with_spellings_joined(counts.survey))
     if counts.survey.rows < 2:
         reasons = "".join(f"; {n:,} with {why} left out" for why, n in counts.left_out.items())
         remedy = "Give more rows."

@@ -18,6 +18,7 @@ from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
 from riata.recipe.planning import FREE_TEXT
 from riata.recipe.recipe import Preparing, Recipe, dropped_columns, plan
+from riata.recipe.respellings import respelling_note
 from riata.recipe.target_scale import TargetScale
 from riata.selection import folds as schemes
 from riata.selection.folds import Assignment, Folds
@@ -204,6 +205,8 @@ def _notes(setup: FitSetup) -> Iterator[str]:
         yield note
     if setup.timeline and "time" not in setup.options.given:
         yield setup.timeline.note()
+    if respelled := setup.counts.survey.respelled:
+        yield respelling_note(respelled)
     if table.streamed:
         how = "on the cluster" if setup.rows.workers.remote else "(--memory-limit)"
         yield f"Streamed in {counted(len(setup.rows.parts), 'part')} {how}"

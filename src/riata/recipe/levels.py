@@ -1,8 +1,9 @@
 """Find labels among the levels of a category."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -20,8 +21,14 @@ _QUOTES = re.compile("['\"\u2018-\u201d]")
 _PADDED_INTEGER = re.compile(r"0*([0-9]+)(?:[.,]00?)?")
 
 
-def loosened(label: str) -> str:
-    """Without case, quotes, or the zeros that programs drop and add: 02134, 2134 and 2134.0."""
+def loosened(label: str, *, format_1: bool = False) -> str:
+    """Without case, quotes, or the zeros that programs drop and add: 02134, 2134 and 2134.0.
+
+    Nor, since `format_1`, with full-width letters, doubled blanks or a closing point or comma.
+    """
+    if not format_1:
+        label = " ".join(unicodedata.normalize("NFKC", label).split())
+        label = label.rstrip(".,;") or label
     bare = _QUOTES.sub("", label.lower())
     integer = _PADDED_INTEGER.fullmatch(bare)
     return integer[1] if integer else bare
@@ -30,14 +37,25 @@ def loosened(label: str) -> str:
 class LevelIndex:
     """The levels of a text column, or of one calendar part of a date. None stands for missing."""
 
-    def __init__(self, source: str, levels: Sequence[Any], part: str | None = None) -> None:
+    def __init__(
+        self,
+        source: str,
+        levels: Sequence[Any],
+        part: str | None = None,
+        *,
+        respelled: Mapping[str, str] | None = None,
+        format_1: bool = False,
+    ) -> None:
         self.source, self.levels, self.part = source, tuple(levels), part
+        # The slips that training met, each with its level. Loosening finds them too, but SQL can't.
+        self.respelled = dict(respelled or {})
+        self.format_1 = format_1
 
     def code(self, label: Any) -> int:
         """The label's position in `levels`, or that of the one level like it, or UNFAMILIAR."""
         code = self._exact.get(label, UNFAMILIAR)
         if code == UNFAMILIAR and isinstance(label, str):
-            return self.loose.get(loosened(label), UNFAMILIAR)
+            return self.loose.get(loosened(label, format_1=self.format_1), UNFAMILIAR)
         return code
 
     def codes(self, labels: pl.Series | Sequence[Any]) -> Ints:
@@ -49,8 +67,9 @@ class LevelIndex:
         return labels.replace_strict(distinct, codes).to_numpy().astype(np.intp, copy=False)
 
     def to_json(self) -> dict[str, Any]:
-        part = {} if self.part is None else {"part": self.part}
-        return {"source": self.source, **part, "levels": list(self.levels)}
+        optional = {"part": self.part, "respelled": self.respelled, "format_1": self.format_1}
+        given = {key: value for key, value in optional.items() if value}
+        return {"source": self.source, **given, "levels": list(self.levels)}
 
     @classmethod
     def from_json(cls, data: Any) -> Self:
@@ -66,12 +85,17 @@ class LevelIndex:
             valid and labels == sorted(set(labels)),
             f"the levels of {source!r} are not distinct labels in order",
         )
-        return cls(source, levels, part)
+        respelled = field(data, "respelled", dict) if "respelled" in data else {}
+        usual = {each if type(each) is str else None for each in respelled.values()}
+        require(usual <= {*labels}, f"{source!r} respells a label as no level")
+        return cls(source, levels, part, respelled=respelled, format_1=data.get("format_1") is True)
 
     @cached_property
     def loose(self) -> dict[str, int]:
         """The code of each loosened label that only one level has."""
-        keys = [loosened(level) for level in self.levels if level is not None]
+        keys = [
+            loosened(level, format_1=self.format_1) for level in self.levels if level is not None
+        ]
         counts = Counter(keys)
         return {key: code for code, key in enumerate(keys) if counts[key] == 1}
 

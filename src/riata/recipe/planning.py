@@ -159,9 +159,9 @@ def _category(name: str, part: str | None, survey: Survey, preparing: Preparing)
         if common:
             return CommonLevels(LevelIndex(name, common), False, np.zeros(len(common)))
     count = len(levels.labels) if part is None else _distinct(levels)
-    index, skips_first = LevelIndex(name, levels.labels, part), preparing.drop_first_level
+    index = LevelIndex(name, levels.labels, part, respelled=survey.respelled.get(name))
     term = Category if part is None else CalendarPart
-    return term(index, skips_first or count == 2, np.empty(0)).learn(survey)
+    return term(index, preparing.drop_first_level or count == 2, np.empty(0)).learn(survey)
 
 
 def _check_levels(categories: list[Category]) -> None:

@@ -1,7 +1,7 @@
 """Facts about each column, taken chunk by chunk and merged, in bounded memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any, Literal, NamedTuple
 
@@ -54,6 +54,7 @@ class Survey:
     kinds: dict[str, Kind]
     quantities: Quantities  # of the columns that are not text, in order
     levels: dict[tuple[str, str | None], Levels]  # by column and calendar part (None for text)
+    respelled: dict[str, dict[str, str]] = field(default_factory=dict)  # by column, slip to level
 
     @property
     def positions(self) -> dict[str, int]:

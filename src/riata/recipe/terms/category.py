@@ -87,8 +87,9 @@ class Category(Term):
         if self.width > _MAX_SHARED_LEVELS and not self.skips_first:
             return replace(self, shares=np.zeros(self.width))
         seen = survey.levels[self.source, self.index.part]
-        weight_of = dict(zip(seen.labels, seen.weights.tolist(), strict=True))
-        weights = np.array([weight_of.get(self.levels[code], 0.0) for code in self.coded])
+        codes = self.index.codes(seen.labels)
+        known = codes != UNFAMILIAR
+        weights = np.bincount(codes[known], seen.weights[known], len(self.levels))[self.coded]
         return replace(self, shares=weights / (seen.weights.sum() or 1.0))
 
     def write(self, columns: Columns, out: Floats) -> None:
