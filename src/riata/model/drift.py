@@ -82,7 +82,7 @@ class ColumnReference(NamedTuple):
         levels = ("missing" if each is None else shown(each) for each in self.bins.index.levels)
         changed = np.abs(shares - self.shares).argmax()
         label = [*levels, "rare or new labels"][changed]
-        return f"{self.shares[changed]:.0%} {label}", f"{shares[changed]:.0%} {label}"
+        return f"{self.shares[changed]:z.0%} {label}", f"{shares[changed]:.0%} {label}"
 
     def to_json(self) -> dict[str, Any]:
         arrays = {key: getattr(self, key).tolist() for key in ("shares", "distances", "reaches")}

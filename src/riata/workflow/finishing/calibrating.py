@@ -68,8 +68,11 @@ def _prior(bins: Bins) -> Floats:
     prior = _LEVEL_VARIANCE * np.eye(len(bins))
     if not isinstance(bins, LevelBins):
         places = np.arange(len(bins.knots)) / len(bins.knots)
-        walk = np.minimum.outer(places, places)
-        prior[:-1, :-1] = walk + _SLOPE_VARIANCE * np.outer(places, places)
+        along = np.minimum.outer(places, places) + _SLOPE_VARIANCE * np.outer(places, places)
+        centring = np.eye(len(places)) - 1 / len(
+            places
+        )  # so a missing value is like a middling one
+        prior[:-1, :-1] = centring @ along @ centring
     return prior
 
 

@@ -28,8 +28,9 @@ _EVIDENCE = 3.0  # the log Bayes factor that admits a column, beyond the log of 
 # Leverage tells how far a row pulled the effects. It also swayed which columns were admitted, and
 # their priors. With this factor, cross-validated coverage is right on tables of 400 rows and more.
 _SELECTION = 1.5
-_MOST_COLUMNS = 12
-_NEW_COLUMNS = 4  # tried at a time
+_FAVOUR = 1.5  # to the first column's rank
+_MOST_COLUMNS = 16
+_NEW_COLUMNS = 5  # tried at a time
 _SHORTLIST = 16  # the columns still looked at after the first sweep
 _PRIOR_VARIANCES = np.geomspace(1e-3, 2, 11)[:, None]
 
@@ -78,51 +79,72 @@ class SpreadFit(NamedTuple):
 
 
 def fit_spread(errors: Floats, columns: Sequence[BinnedColumn], *, in_order: bool) -> SpreadFit:
-    """`in_order` says that neighbouring rows may be alike, and so tell less than others would."""
-    sizes = np.abs(errors)
-    state = _Misses(np.log(np.maximum(sizes, 1e-9 * sizes.mean())), errors > 0)
-    constant = len(columns)
-    columns = [*columns, BinnedColumn(np.zeros(len(errors), np.intp), np.ones((1, 1)))]
-    needed = _EVIDENCE + np.log(len(columns))
-    effects: dict[int, Floats] = {}
-    leverages: dict[tuple[int, int], Floats] = {}
-    waiting = list(range(constant))
+    """The first column is preferred to others that say the same.
 
+    `in_order` says that neighbouring rows may be alike, and so tell less than others would.
+    """
+    fit = _Backfitting(errors, columns, in_order)
     for sweep, blur in enumerate(_BLURS):
-        state.restart(max(blur, _LEAST_BLUR / len(errors) ** 0.5))
+        fit.misses.restart(max(blur, _LEAST_BLUR / len(errors) ** 0.5))
+        # The widths come last, because they set each bin's coverage.
         for part in (LEAN, WIDTH) if sweep else (WIDTH, LEAN):
-            steps = state.steps(part)
-            dependence = _dependence(steps) if in_order else 1.0
-            standardised = (steps - steps.mean()).astype(np.float64) / state.noise(part) ** 0.5
-            waiting.sort(key=lambda position: -columns[position].surprise(standardised))
-            waiting = waiting[:_SHORTLIST] if sweep else waiting
-            room = min(_NEW_COLUMNS, _MOST_COLUMNS - len(effects.keys() - {constant}))
-            for position in dict.fromkeys(
-                [*[constant] * (part == LEAN), *effects, *waiting[:room]]
-            ):
-                column, known = columns[position], (position, part) in leverages
-                own = effects.get(position, np.zeros((2, len(column.counts))))
-                sums = np.bincount(column.codes, state.steps(part), len(column.counts))
-                evidence, target, leverage = column.smooth(
-                    sums + column.counts * own[part], state.noise(part) * dependence
-                )
-                if (known or evidence > needed) and (position, part) != (constant, WIDTH):
-                    change = state.damped(target - own[part])
-                    own[part] += change
-                    effects[position], leverages[position, part] = own, leverage
-                    state.move(part, change, column.codes)
-            waiting = [position for position in waiting if position not in effects]
-        if not effects and sweep:
+            fit.sweep(part)
+        fit.waiting = fit.waiting[:_SHORTLIST]
+        if sweep and not fit.effects:
             break
+    return fit.result()
 
-    pulls = state.steps(WIDTH), np.abs(state.steps(LEAN))
-    pulled = np.zeros(len(errors))
-    for (position, part), leverage in leverages.items():
-        pulled += leverage[columns[position].codes] * pulls[part]
-    lean = effects.pop(constant)[LEAN, 0] if constant in effects else 0.0
-    return SpreadFit(
-        float(lean), effects, _SELECTION * pulled, float(np.log(sizes.max()) - state.end)
-    )
+
+class _Backfitting:
+    """Columns are known by their position. The last has one bin, for the lean of all rows."""
+
+    def __init__(self, errors: Floats, columns: Sequence[BinnedColumn], in_order: bool) -> None:
+        sizes = np.abs(errors)
+        self._log_sizes = np.log(np.maximum(sizes, 1e-9 * sizes.mean()))
+        self._columns = [*columns, BinnedColumn(np.zeros(len(errors), np.intp), np.ones((1, 1)))]
+        self._constant, self._in_order = len(columns), in_order
+        self._leverages: dict[tuple[int, int], Floats] = {}  # by each position and part in use
+        self.misses = _Misses(self._log_sizes, errors > 0)
+        self.effects: dict[int, Floats] = {}
+        self.waiting = list(range(len(columns)))  # the columns not in use, likeliest first
+
+    def sweep(self, part: int) -> None:
+        """Refit this part of the columns in use, and try the likeliest others."""
+        steps = self.misses.steps(part).astype(np.float64)
+        dependence = _dependence(steps) if self._in_order else 1.0
+        scores = (steps - steps.mean()) / self.misses.noise(part) ** 0.5
+        self.waiting.sort(key=lambda j: -self._columns[j].surprise(scores) * (1 if j else _FAVOUR))
+        used = [position for position in self.effects if position != self._constant]
+        tried = self.waiting[: min(_NEW_COLUMNS, _MOST_COLUMNS - len(used))]
+        for position in [self._constant] * (part == LEAN) + used + tried:
+            self._refit(position, part, dependence)
+        self.waiting = [position for position in self.waiting if position not in self.effects]
+
+    def result(self) -> SpreadFit:
+        pulls = self.misses.steps(WIDTH), np.abs(self.misses.steps(LEAN))
+        pulled = np.zeros(len(self._log_sizes))
+        for (position, part), leverage in self._leverages.items():
+            pulled += leverage[self._columns[position].codes] * pulls[part]
+        effects = dict(self.effects)
+        lean = effects.pop(self._constant, np.zeros((2, 1)))[LEAN, 0]
+        largest = self._log_sizes.max() - self.misses.end
+        return SpreadFit(float(lean), effects, _SELECTION * pulled, float(largest))
+
+    def _refit(self, position: int, part: int, dependence: float) -> None:
+        column, misses = self._columns[position], self.misses
+        own = self.effects.get(position, np.zeros((2, len(column.counts))))
+        sums = np.bincount(column.codes, misses.steps(part), len(column.counts))
+        evidence, target, leverage = column.smooth(
+            sums + column.counts * own[part], misses.noise(part) * dependence
+        )
+        # Once the width varies, one lean for all rows costs little.
+        cheap = self.effects and position == self._constant
+        needed = 0.0 if cheap else _EVIDENCE + np.log(len(self._columns))
+        if (position, part) in self._leverages or evidence > needed:
+            change = misses.damped(target - own[part])
+            own[part] += change
+            self.effects[position], self._leverages[position, part] = own, leverage
+            misses.move(part, change, column.codes)
 
 
 class _Misses:
