@@ -10,7 +10,7 @@ import pytest
 
 import riata
 from riata.cli.main import main
-from riata.report.html import page
+from riata.report.page.html import page
 
 
 class Page(HTMLParser):
@@ -101,13 +101,33 @@ def test_the_worst_row_is_named_by_its_line(shown, houses):
     assert numbers(miss)[0] == pytest.approx(in_file - numbers(predicted)[0], abs=0.6)
 
 
-def test_the_record_names_every_column_and_its_command_repeats_the_run(shown, lasso, tmp_path):
+def test_the_record_names_every_column_and_its_command_repeats_the_run(
+    shown, lasso, houses, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(houses.parent)
     assert "Left out: row identifier id" in shown.text["columns"]
     assert "Category with 3 levels city" in shown.text["columns"]
     assert "Duality gap" in shown.text["run"]
     command = re.search(r"To repeat it ?riata (.*?) The weights", shown.text["run"])[1]
     assert not main([*shlex.split(command), "--output", str(tmp_path / "model.json")])
     assert riata.load(tmp_path / "model.json").coefficients == lasso.coefficients
+
+
+def test_a_page_names_files_and_not_their_folders(houses, tmp_path):
+    folder = tmp_path / "ann's clients"
+    folder.mkdir()
+    for number, part in enumerate(pl.read_csv(houses).iter_slices(200)):
+        part.write_csv(folder / f"part{number}.csv", separator=";")
+    files = [folder / "part0.csv", folder / "part1.csv"]
+    outputs = {"output": folder / "model.json", "report": folder / "fit.html"}
+    model = riata.fit(files, model="ols", test=folder / "part2.csv", **outputs)
+    riata.load(folder / "model.json").report(folder / "loaded.html")
+    model.score(folder / "part*.csv", report=folder / "score.html")
+    for name in ("fit", "loaded", "score"):
+        html = (folder / f"{name}.html").read_text("utf-8")
+        assert re.search(r"part[0*]\.csv", html)
+        assert "clients" not in html
+        assert tmp_path.name not in html
 
 
 def test_a_comparison_ranks_the_models_and_plots_each(comparison):

@@ -61,6 +61,33 @@ def test_paths_pass_through_the_model(lasso, houses, ax):
     assert effects[max(effects)] == pytest.approx(0, abs=1e-9)
 
 
+@pytest.mark.parametrize(
+    "estimator", [riata.LassoCV(), riata.ElasticNetCV(l1_ratio=[0.2, 1, 0.5]), riata.RidgeCV()]
+)
+def test_a_fitted_estimator_has_its_paths_and_its_validation_curve(estimator, houses):
+    table = pl.read_csv(houses)
+    estimator.fit(table.select("noise0", "area", "age"), table["price"])
+    validation, minimum, one_se = plots.validation_curve(estimator).lines
+    alpha, error = min(validation.get_xydata().tolist(), key=lambda point: point[1])
+    assert alpha == minimum.get_xdata()[0] == estimator.alpha_ < one_se.get_xdata()[0]
+    assert error == pytest.approx(estimator.cv_mean_.min() ** 0.5)
+    ax = plots.coefficient_paths(estimator)
+    assert labels(ax)[:2] == ["area", "age"]
+    assert dict(ax.lines[0].get_xydata().tolist())[alpha] == pytest.approx(estimator.coef_[1])
+
+
+def test_a_path_has_its_coefficients_and_no_validation():
+    X, y, _ = riata.datasets.generate(coefficients=[1, -5, 2])
+    path = riata.path(X, y)
+    ax = plots.coefficient_paths(path)
+    assert labels(ax) == ["x1", "x2", "x0"]
+    assert ax.lines[0].get_xydata() == pytest.approx(np.c_[path.alphas, path.coefs[:, 1]])
+    assert labels(plots.coefficient_paths(path, names="abc")) == ["b", "c", "a"]
+    for subject in (path, riata.LassoCV()):
+        with pytest.raises(riata.InputError, match="no validation errors"):
+            plots.validation_curve(subject)
+
+
 def test_the_loss_curve_ends_at_the_final_loss(descent, ax):
     epochs, losses = plots.loss_curve(descent, ax).lines[0].get_data()
     assert (epochs[-1], losses[-1]) == tuple(map(descent.summary().get, ("epochs", "final_loss")))
@@ -74,7 +101,9 @@ def test_bars_rank_columns_and_models(lasso, comparison, ax):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", sorted({*plots.__all__} - {"loss_curve", "model_errors"}))
+@pytest.mark.parametrize(
+    "name", sorted({*plots.__all__} - {"loss_curve", "model_errors", "fold_forecasts"})
+)
 def test_names_are_never_read_as_mathematics(name, hostile):
     ax = getattr(plots, name)(hostile)
     ax.figure.savefig(io.BytesIO(), format="png", dpi=30)  # matplotlib would reject \foo here

@@ -81,7 +81,7 @@ class Model(FittedModel):
 
     def report(self, path: PathLike) -> None:
         """Write a self-contained HTML report."""
-        from riata.report.html import write_report
+        from riata.report.page.html import write_report
 
         write_report(path, self, self.inputs)
 
@@ -121,7 +121,7 @@ class Model(FittedModel):
         )
 
     def _repr_html_(self) -> str:
-        from riata.report.html import fragment
+        from riata.report.page.html import fragment
 
         return fragment(self)
 
@@ -131,7 +131,7 @@ class Comparison(Contest[Model]):
 
     def report(self, path: PathLike) -> None:
         """Write a self-contained HTML report."""
-        from riata.report.html import write_report
+        from riata.report.page.html import write_report
 
         write_report(path, self, self.best.inputs)
 
@@ -139,7 +139,7 @@ class Comparison(Contest[Model]):
         return f"<comparison of {len(self.models)} models, won by {self.best!r}>"
 
     def _repr_html_(self) -> str:
-        from riata.report.html import fragment
+        from riata.report.page.html import fragment
 
         return fragment(self)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from riata.outputs import PathLike, open_output
+from riata.report.page.folders import Folders
 from riata.report.screen import Screen, Span, figure
 from riata.report.subjects import Summary
 from riata.wording import counted
@@ -38,13 +39,15 @@ def show_score(screen: Screen, score: Summary) -> None:
 
 
 def write_score_report(path: PathLike, score: Summary, inputs: Iterable[PathLike]) -> None:
-    from riata.report.html import environment
+    from riata.report.page.html import environment
 
-    columns = _leading(score, _COLUMNS_ON_PAGE)
+    inputs = tuple(inputs)
+    columns, folders = _leading(score, _COLUMNS_ON_PAGE), Folders([*inputs, score["source"]])
     page = environment().get_template("score.html")
     text = page.render(
         score=score,
-        warnings=score["warnings"],
+        folders=folders,
+        warnings=list(map(folders.hidden_in, score["warnings"])),
         extent=_extent(score),
         verdict=_verdict(score),
         measures=list(_measures(score)) if "rmse" in score else [],

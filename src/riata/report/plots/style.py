@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, ScalarFormatter
 
+from riata.arrays import Floats
 from riata.report.screen import figure, printable
 from riata.report.subjects import shortened
 
@@ -62,6 +63,15 @@ def log_ticks(axis: Axis) -> None:
     axis.set_major_locator(LogLocator(numticks=7))
     axis.set_major_formatter(FuncFormatter(lambda x, _: figure(x, 3).replace("1,000,000", "1e6")))
     axis.set_minor_locator(NullLocator())
+
+
+def scale_x(ax: Axes, values: Floats, *, whole: bool) -> None:
+    """Logarithmic if the values span many sizes. Whole numbers must span more."""
+    if values.min() > 0 and values.max() > (150 if whole else 20) * values.min():
+        ax.set_xscale("log")
+        log_ticks(ax.xaxis)
+    elif whole:
+        whole_ticks(ax.xaxis)
 
 
 @cache

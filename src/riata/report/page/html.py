@@ -13,7 +13,9 @@ from markupsafe import Markup
 from riata.model.fitted import Contest, FittedModel
 from riata.options.model_kinds import LINEAR_MODELS
 from riata.outputs import PathLike, check_output, open_output
-from riata.report import contents, verdict
+from riata.report import verdict
+from riata.report.page import contents
+from riata.report.page.folders import Folders, words_of
 from riata.report.screen import figure, figures, printable
 from riata.report.subjects import shortened
 from riata.wording import counted, rounded
@@ -40,7 +42,7 @@ def write_report(
 
 def page(subject: FittedModel | Contest) -> str:
     from riata.report import plots
-    from riata.report.figures import HALF, THIRD, svg
+    from riata.report.page.svg import HALF, THIRD, svg
 
     model, facts = _facts(subject)
     names = ["residuals", "coefficient_paths", "validation_curve", "fold_errors", "loss_curve"]
@@ -64,7 +66,7 @@ def page(subject: FittedModel | Contest) -> str:
         panels=panels,
         explained=explained.contents.summary,
         drivers=contents.driver_table(explained, contents.MOST_DRIVERS, resample=True),
-        worst=contents.worst_rows(model),
+        worst=[(facts["folders"].hidden_in(at), *rest) for at, *rest in contents.worst_rows(model)],
         weights=contents.leading_weights(facts["fit"]),
     )
 
@@ -84,14 +86,16 @@ def _facts(subject: FittedModel | Contest) -> tuple[FittedModel, dict[str, Any]]
         overall = subject.summary()
         model, ranking = subject.best, verdict.ranking(overall)
     fit, evidence = model.contents.summary, model.evidence
+    folders = Folders([*model.inputs, *words_of(fit["command"])])
     return model, {
+        "folders": folders,
         "fit": fit,
         "error": verdict.estimate(fit),
         "nine_in_ten": contents.nine_in_ten(model),
         "ranking": ranking,
         "skipped": overall.get("skipped", {}),
-        "warnings": overall["warnings"],
-        "notes": overall["notes"],
+        "warnings": list(map(folders.hidden_in, overall["warnings"])),
+        "notes": list(map(folders.hidden_in, overall["notes"])),
         "loaded": evidence is None,
         "sample": len(evidence.rows.y) if evidence and evidence.rows.sampled else None,
     }
@@ -113,7 +117,7 @@ def _minus(number: str) -> str:
 @cache
 def environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("riata.report"),
+        loader=jinja2.PackageLoader("riata.report.page"),
         autoescape=True,
         finalize=_as_text,
         undefined=jinja2.StrictUndefined,
