@@ -12,6 +12,7 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 from houses import houses
+from policies import policies, settings
 from same_model import assert_same_model, write_parts
 
 import riata
@@ -153,6 +154,17 @@ def test_a_local_cluster_is_started_and_closed(expected, tmp_path):
     files = write_parts(TABLE, tmp_path, [600])
     assert_same_model(riata.fit(files, scheduler="local", threads=1, **OPTIONS), expected)
     assert set(multiprocessing.active_children()) <= before
+
+
+def test_a_loss_with_a_link_on_a_cluster(scheduler, tmp_path):
+    table, options = (
+        policies(700),
+        settings("logistic") | {"alphas": "0.01,0.1", "l1_ratio": 1, "folds": 2},
+    )
+    remote = riata.fit(write_parts(table, tmp_path, [300]), scheduler=scheduler, **options)
+    assert remote.predict(table) == pytest.approx(
+        riata.fit(table, **options).predict(table), rel=1e-5
+    )
 
 
 def test_a_script_without_a_main_guard_can_start_a_cluster(tmp_path):

@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
+from policies import FEATURES, policies, settings
 from sklearn import linear_model, metrics
 
 import riata
@@ -14,35 +15,8 @@ from riata.options.catalogue import options_from
 QUICK = {"model": "lasso", "folds": 4}
 
 
-def policies(rows=600, seed=0):
-    """Two numbers and a label; then an exposure, and a target for each loss."""
-    rng = np.random.default_rng(seed)
-    age, size, years = rng.normal(40, 10, rows), rng.normal(size=rows), rng.uniform(0.2, 3, rows)
-    region = rng.choice(["north", "south", "west"], rows)
-    value = 0.05 * (age - 40) - 0.6 * size + 0.7 * (region == "west") - 0.8
-    claims = rng.poisson(years * np.exp(value))
-    return pl.DataFrame(
-        {
-            "age": age,
-            "size": size,
-            "region": region,
-            "years": years,
-            "logistic": (rng.random(rows) < 1 / (1 + np.exp(-value))) * 1,
-            "poisson": claims,
-            "gamma": rng.gamma(3, years * np.exp(value)),
-            "tweedie": rng.gamma(2 * claims + 1e-300) * (claims > 0),
-        }
-    )
-
-
 TABLE = policies()
-FEATURES = ["age", "size", "region"]
 LOSSES = ["logistic", "poisson", "gamma", "tweedie"]
-
-
-def settings(loss):
-    exposure = None if loss == "logistic" else "years"
-    return {"target": loss, "features": FEATURES, "loss": loss, "exposure": exposure}
 
 
 def relabelled(other, event):

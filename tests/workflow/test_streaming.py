@@ -102,7 +102,7 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("option", "value"),
-    [("model", "knn"), ("model", "tree"), ("missing", "median"), ("loss", "huber"), ("degree", 2)],
+    [("model", "knn"), ("model", "tree"), ("missing", "median"), ("degree", 2)],
 )
 def test_what_cannot_stream_is_refused(files, option, value):
     with pytest.raises(riata.InputError, match=f"{option}.*needs every row in memory"):

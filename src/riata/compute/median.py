@@ -5,6 +5,7 @@ import numpy as np
 from riata.arrays import Floats
 
 _TIE = 1e-10  # a half that is missed by this share is missed only by rounding
+HALVES = np.array([1 - _TIE, 1 + _TIE]) / 2
 
 
 def weighted_median(values: Floats, weights: Floats) -> float:
@@ -17,5 +18,4 @@ def weighted_median(values: Floats, weights: Floats) -> float:
         return float(np.median(values))  # which needs no sort
     order = values.argsort()
     below = weights[order].cumsum()
-    halves = below[-1] / 2 * np.array([1 - _TIE, 1 + _TIE])
-    return float(values[order[below.searchsorted(halves)]].mean())
+    return float(values[order[below.searchsorted(below[-1] * HALVES)]].mean())

@@ -16,7 +16,8 @@ _NEUTRAL = {"loss": "squared", "terms": "linear", "log_target": False}
 _RIVALS = [
     ("alpha", "alphas"),
     *((mixed, part) for mixed in ("alpha", "alphas", "l1_ratio") for part in ("l1", "l2")),
-    ("relax", "adaptive", "loss", "solver"),
+    ("relax", "adaptive", "solver"),
+    ("loss", "solver"),
     *(("terms", each) for each in ("degree", "positive", "relax", "adaptive", "solver")),
     ("terms", "intercept"),
     ("positive", "decreasing"),
@@ -61,6 +62,9 @@ def contradictions(
     for rivals in _RIVALS:
         if len(both := [name for name in rivals if name in asked][:2]) == 2:
             yield exclusive(*both)
+    for name in ("relax", "adaptive"):
+        if name in asked and asked.get("loss") == "huber":
+            yield exclusive(name, "loss")
     if "log_target" in asked and asked.get("loss") in LINKED_LOSSES:
         yield exclusive("log_target", "loss")
     if "event" in asked and asked.get("loss") in LOG_LINK_LOSSES:

@@ -36,6 +36,5 @@ class Huber(Loss):
     def null_intercept(self, y: Floats, weights: Floats, offset: Floats | float = 0.0) -> float:
         return weighted_median(y - offset, weights)
 
-    def scaled_to(self, residuals: Floats, weights: Floats) -> Self:
-        typical = weighted_median(np.abs(residuals), weights * (residuals != 0))
+    def scaled_to(self, typical: float) -> Self:
         return replace(self, threshold=_MEDIANS * typical or 1.0)

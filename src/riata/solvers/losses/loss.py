@@ -63,8 +63,8 @@ class Loss:
         domain."""
         return float(np.average(y - offset, weights=weights))
 
-    def scaled_to(self, residuals: Floats, weights: Floats) -> Self:
-        """The loss that suits residuals of this size."""
+    def scaled_to(self, typical: float) -> Self:
+        """The loss that suits residuals of this median size."""
         return self
 
     def outside(self, y: Floats) -> Bools:

@@ -46,7 +46,7 @@ class LossProblem:
     def __init__(self, sample: Sample, loss: Loss, fit_intercept: bool) -> None:
         self.rows: LossRows
         self.plain: Problem  # least squares on the same rows, which knows the columns' scales
-        if sample.stream is not None and loss.scale is None:
+        if sample.stream is not None:
             self.plain = sample.problem(fit_intercept)
             self.rows = StreamedRows(sample.stream, self.plain.mean)
         else:
@@ -159,19 +159,19 @@ class LossProblem:
             )
 
     def _learn_scale(self, sample: Sample) -> None:
-        """From the residuals of a robust ridge fit, so that it is the same at every alpha."""
+        """From the residuals of a robust ridge fit, so that it is the same at every alpha.
+
+        The fit is exact, or the scale would depend on the route that the solver took.
+        """
         rows, (form, alpha) = self.rows, pilot_ridge(sample)
-        assert isinstance(rows, HeldRows)
-        y, weights, offset = rows.targets
-        self.loss = self.loss.scaled_to(y - offset - self.level, weights)
-        penalty, model = form.on(self.plain), np.append(self.level, np.zeros(sample.n_features))
+        penalty, empty = form.on(self.plain), np.append(self.level, np.zeros(sample.n_features))
+        self.loss, model = self.loss.scaled_to(rows.typical_residual(self.loss, empty)), empty
         for _ in range(_MOST_RESCALINGS):
-            self.null = float(weights @ self.loss.value(y, offset + self.level))
+            self.null = float(self._sums(empty)[LOSS])
             trail = Trail(penalty, model, np.inf)
-            on_all_columns(self.task(penalty, Accuracy(1e-3, 20)), alpha * sample.weight, trail)
+            on_all_columns(self.task(penalty, Accuracy()), alpha * sample.weight, trail)
             model, before = trail.model, self.loss.scale
-            eta = rows.sums(self.loss, model[None], range(1))[1][0]
-            self.loss = self.loss.scaled_to(y - eta, weights)
+            self.loss = self.loss.scaled_to(rows.typical_residual(self.loss, model))
             if (self.loss.scale or 0) > 0.8 * (before or 0):
                 break
 

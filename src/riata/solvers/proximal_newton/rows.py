@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from riata.arrays import Floats, Ints
+from riata.compute.median import weighted_median
 from riata.compute.rounding import ROUNDING
 from riata.compute.simd import LANES, lane_array
 from riata.compute.simd_products import from_lanes, to_lanes
@@ -61,6 +62,9 @@ class LossRows(Protocol):
 
     def null_level(self, loss: Loss) -> float:
         """A start for the model that has only a level."""
+
+    def typical_residual(self, loss: Loss, model: Floats) -> float:
+        """The median size of this model's residuals, but for those that are exactly zero."""
 
 
 def targets_of(sample: RowSample) -> Targets:
@@ -119,6 +123,15 @@ class HeldRows:
 
     def null_level(self, loss: Loss) -> float:
         return loss.null_intercept(*self.targets)
+
+    def typical_residual(self, loss: Loss, model: Floats) -> float:
+        return weighted_median(*self.residual_sizes(loss, model))
+
+    def residual_sizes(self, loss: Loss, model: Floats) -> tuple[Floats, Floats]:
+        """And the rows' weights, which are zero where the residual is."""
+        y, weights, offset = self.targets
+        eta = self.sums(loss, model[None], range(1))[1][0] if model[1:].any() else offset + model[0]
+        return np.abs(y - eta), weights * (y != eta)
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
         return [self._answer(*question) for question in questions]

@@ -10,6 +10,7 @@ from riata.arrays import Floats, Ints
 from riata.solvers.losses import Loss
 from riata.solvers.proximal_newton.rows import Answer, HeldRows, Question, targets_of
 from riata.solvers.samples import RowSample
+from riata.solvers.streamed_median import streamed_median
 from riata.solvers.streaming import StreamedBlocks
 
 _HESSIAN_BYTES = 2**28  # of all that one pass takes
@@ -43,7 +44,14 @@ class StreamedRows:
         work = partial(_answers, questions, self.every_centre, self.columns)
         return [Answer(*each) for each in self.stream.total(work)]
 
+    def typical_residual(self, loss: Loss, model: Floats) -> float:
+        return streamed_median(
+            self.stream, partial(_residual_sizes, loss, model, self.every_centre)
+        )
+
     def null_level(self, loss: Loss) -> float:
+        if loss.scale is not None:
+            return streamed_median(self.stream, _targets)
         weight, targets, offsets = self.stream.total(partial(_null_sums, loss))
         # Where every target is 1, the sums may still differ by their rounding.
         mean = 1.0 if abs(targets - weight) < 1e-14 * weight else targets / weight
@@ -57,6 +65,19 @@ def _answers(
     rows = rows if columns is None else rows.on(columns)
     rows.shares_hessian = True
     return rows.answer(questions)
+
+
+def _targets(batch: RowSample) -> tuple[Floats, Floats]:
+    y, weights, offset = targets_of(batch)
+    return y - offset, weights
+
+
+def _residual_sizes(
+    loss: Loss, model: Floats, centre: Floats, batch: RowSample
+) -> tuple[Floats, Floats]:
+    return HeldRows(batch.matrix, batch.indices, targets_of(batch), centre).residual_sizes(
+        loss, model
+    )
 
 
 def _null_sums(loss: Loss, batch: RowSample) -> Floats:

@@ -20,10 +20,13 @@ from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import TargetScale
 from riata.selection.folds import Split
 from riata.selection.scaling import RangedSample
+from riata.solvers.losses import SQUARED
 from riata.solvers.samples import MomentSample, RowSample, Sample
+from riata.solvers.streaming import StreamedBlocks
 from riata.workflow.finishing.measuring import Predictions
 from riata.workflow.training.block_moments import BlockMoments, BlockPass
 from riata.workflow.training.from_rows import Fit, RowTraining, Training, require_room
+from riata.workflow.training.streamed_batches import shared_passes
 
 _COPIES_OF_MOMENTS = 2  # the total so far, and those of a part
 
@@ -48,7 +51,11 @@ def _ranges(blocks: BlockMoments, among: frozenset[int]) -> tuple[Floats, Floats
 
 
 class MomentTraining(Training):
-    """`rows`, where they fit in memory, gives the same rows for what moments cannot do."""
+    """`rows`, where they fit in memory, gives the same rows for what moments cannot do.
+
+    Under a loss other than squares, the moments give only the columns' scales, and each sample
+    also has a stream of its rows.
+    """
 
     def __init__(
         self,
@@ -59,6 +66,7 @@ class MomentTraining(Training):
     ) -> None:
         super().__init__(setup, recipe)
         self._blocks, self._rows = blocks, rows
+        self._passes = None if setup.loss == SQUARED else shared_passes(setup, recipe)
         self._parts = [self._blocks.moments[block] for block in sorted(self.everything)]
         self._total = merge(self._parts)
         self._filled, self._flags = recipe.filled_columns
@@ -72,12 +80,14 @@ class MomentTraining(Training):
             moments.scatter[flat] = moments.scatter[:, flat] = 0.0
             moments.mean[flat] = low[flat]
         largest = np.where(self.recipe.indicator, 1.0, np.maximum(-low, high)[:-1])
-        return RangedSample(moments, self._fetch(RowTraining.train_sample, blocks), largest)
+        rows = self._fetch(RowTraining.train_sample, blocks)
+        return RangedSample(moments, rows, largest, self._stream(blocks, blocks))
 
     def test_sample(self, split: Split) -> Sample:
         held_out = merge([self._parts[block] for block in sorted(split.test)])
         moments = self._refilled(held_out, split.train)
-        return MomentSample(moments, self._fetch(RowTraining.test_sample, split))
+        rows = self._fetch(RowTraining.test_sample, split)
+        return MomentSample(moments, rows, stream=self._stream(split.test, split.train))
 
     def target_range(self, blocks: frozenset[int]) -> tuple[float, float]:
         low, high = _ranges(self._blocks, blocks)
@@ -100,6 +110,18 @@ class MomentTraining(Training):
             coefs,
             [self.scale(fit.split.train, fit.core) for fit in fits],
         )
+
+    def _stream(self, blocks: frozenset[int], trained: frozenset[int]) -> StreamedBlocks | None:
+        """The rows of `blocks`, with gaps filled by the means of the `trained` ones."""
+        if self._passes is None:
+            return None
+        if not (shifts := self._shifts(trained)).any():
+            return self._passes.rows(blocks)
+        from scipy import sparse
+
+        width = len(self.recipe.names)
+        moves = sparse.csc_array((shifts, (self._flags, self._filled)), shape=(width, width))
+        return self._passes.rows(blocks, sparse.eye_array(width, format="csc") + moves)
 
     def _fetch(self, method: Callable, which: object) -> Callable[[], RowSample] | None:
         return partial(_from_rows, self._rows, method, which) if self._rows else None

@@ -23,7 +23,6 @@ def check_streamable(options: Options, why: str, remedy: str) -> None:
     needy = {
         f"--model {options.model}": options.model_kind.needs_rows,
         f"--missing {options.missing}": options.missing in ("median", "knn"),
-        "--loss huber": options.loss == "huber",
     }
     for option, given in needy.items():
         if given:
@@ -58,7 +57,9 @@ class Routes:
         recipe = self._recipe(narrow)
         if setup.rows.table.streamed:
             self._check_filling(recipe)
-            return self._moments(narrow)
+            # The nested search of a small table would take a great many passes.
+            held = options.loss != "squared" and setup.count < NESTED_ROWS
+            return self._rows(narrow) if held else self._moments(narrow)
         linear = not model.needs_rows and options.loss == "squared"
         rows, width = setup.count, len(recipe.names)
         # With more columns than rows, ridge and least squares decompose the rows' smaller matrix.
