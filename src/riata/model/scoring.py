@@ -180,7 +180,7 @@ def _result(run: _ScoringPass, sums: _Sums, source: str) -> Score:
     columns.sort(key=lambda column: -column["drift"])
     drift = {column["name"]: column["drift"] for column in columns}
     score: Score = {}
-    warnings = []
+    warnings: list[str] = []
     if errors is not None and errors.target.rows[0]:
         score = _figures(run, errors)
         effective_rows = errors.target.weight[0] ** 2 / errors.totals[1]

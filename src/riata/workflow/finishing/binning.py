@@ -15,6 +15,7 @@ from riata.workflow.finishing.measuring import HELD_OUT, NESTED, TrainingResults
 
 MOST_COLUMNS = 250
 
+_PARTS: dict[str, list[str | None]] = {"text": [None], "date": [*CALENDAR]}  # that have levels
 _MOST_BINS = 64
 _ROWS_A_BIN = 10  # on average, so that a model file shows nothing of any one row
 # Knots lie closer in the tails, where errors change fastest.
@@ -61,7 +62,7 @@ def _bins_of_columns(names: Iterable[str], columns: Columns, survey: Survey) -> 
         kind = survey.kinds[name]
         if kind != "text" and (bins := number_bins(name, columns.numbers(name))):
             yield bins
-        for part in {"text": [None], "date": [*CALENDAR]}.get(kind, []):
+        for part in _PARTS.get(kind, []):
             labels, counts, _ = survey.levels[name, part]
             least = max(_ROWS_A_BIN / 2, counts.sum() / (4 * _MOST_BINS))
             commonest = np.argsort(-counts, kind="stable")[:_MOST_BINS]

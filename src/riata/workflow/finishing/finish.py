@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import polars as pl
 
+from riata.compute.blas_threads import serial_blas
 from riata.diagnostics import diagnose
 from riata.matrices.matrix import as_matrix
 from riata.model.evidence import Evidence, SampledRows, WorstRows
@@ -51,10 +52,12 @@ def finish(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> list[F
     for position, (outcome, model) in enumerate(zip(outcomes, tuned, strict=True)):
         own = training.errors[position]
         tested = test and (test.spread, test.errors[position])
-        summary = summarize(outcome, training.spread, own, tested, command) | {"time": time}
+        summary = summarize(outcome, training.spread, own, tested, command)
+        summary["time"] = time
         evidence = replace(_evidence(outcome, frame, training, own), forecasts=forecasts)
         summary["warnings"] += diagnose(summary, evidence, setup.options)
-        contents = contents_of(setup, summary, model.predictor, training, own, columns)
+        with serial_blas:  # its many small products would only wait for BLAS's threads
+            contents = contents_of(setup, summary, model.predictor, training, own, columns)
         inputs = tuple(path.absolute() for table in tables for path in table.paths)
         models.append(FittedModel(contents, evidence, inputs, tuple(outcome.warnings)))
     return models

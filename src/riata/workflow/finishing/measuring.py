@@ -148,8 +148,8 @@ def _measure_test(row_filter: RowFilter, tuned: Sequence[TunedModel], batch: Bat
             assert sweep is not None
             X = predictor.recipe.matrix(piece_of(batch.frame, rows))
             means = sweep.predict(X, None if batch.offsets is None else batch.offsets[rows])
-            target = row_filter.scale.as_fitted(y[rows])[:, None]
-            deviances += weights[rows] @ unit_deviances(row_filter.loss, target, means)
+            actual = row_filter.scale.as_fitted(y[rows])[:, None]
+            deviances += weights[rows] @ unit_deviances(row_filter.loss, actual, means)
         room = predictor.scale.room(Columns(batch.frame))
         losses = ErrorSums.of(
             y, predictor.scale.restore(values, room), weights, blocks, 1, row_filter.loss

@@ -92,7 +92,7 @@ class _Stretches:
         gaps = self._greatest(sums[:, None], counts, np.abs)
         return gaps * (_REACH_OF_A_TREND if trend else _REACH)
 
-    def _greatest(self, sums: Floats, counts: NDArray, size: Callable[[Floats], Floats]) -> Floats:
+    def _greatest(self, sums: NDArray, counts: NDArray, size: Callable[[Floats], Floats]) -> Floats:
         """From each cell's sums and rows. No length gets less than a longer one."""
         running = np.cumsum(np.pad(np.column_stack([sums, counts]), [(1, 0), (0, 0)]), axis=0)
         greatest = []

@@ -110,7 +110,7 @@ class _Backfitting:
 
     def sweep(self, part: int) -> None:
         """Refit this part of the columns in use, and try the likeliest others."""
-        steps = self.misses.steps(part).astype(np.float64)
+        steps = self.misses.steps(part)
         dependence = _dependence(steps) if self._in_order else 1.0
         scores = (steps - steps.mean()) / self.misses.noise(part) ** 0.5
         self.waiting.sort(key=lambda j: -self._columns[j].surprise(scores) * (1 if j else _FAVOUR))
@@ -166,7 +166,7 @@ class _Misses:
 
     def steps(self, part: int) -> Floats:
         pulls = self._outside * self._sides if part == LEAN else self._outside - self._share
-        return pulls / self._density
+        return (pulls / self._density).astype(np.float64)
 
     def noise(self, part: int) -> float:
         """The variance of a row's step, if its interval is right."""
@@ -182,8 +182,8 @@ class _Misses:
         self.end = float(np.partition(self._excess, rank)[rank])  # its logarithm, without effects
         beyond = self._excess - self.end
         self._outside = (1 + np.tanh(beyond / (2 * self._blur))) / 2
-        self._share = float(self._outside.mean())
-        self._square = float(np.square(self._outside).mean())
+        self._share = float(self._outside.sum()) / len(beyond)
+        self._square = float(self._outside @ self._outside) / len(beyond)
         self._density = (self._share - self._square) / self._blur
 
 
