@@ -59,6 +59,7 @@ def test_two_digit_years(tmp_path, days, pattern):
     [
         (DAYS[:10], "%y-%m-%d"),
         (MONTHS, "%d/%m/%y"),
+        ([month.replace(day=15) for month in MONTHS], "%y-%m-%d"),
         (MONTHS, "%m-%d-%Y %H:%M"),
         ([day.replace(day=3) for day in BIRTHS], "%m/%d/%y"),
     ],

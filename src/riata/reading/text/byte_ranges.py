@@ -273,10 +273,15 @@ def _could_be_thousands(frame: pl.DataFrame) -> list[str]:
     greatest = frame.max().row(0) if frame.width else ()
     pairs = zip(frame.get_columns(), greatest, strict=True)
     doubtful = []
-    for column in (column for column, size in pairs if 100 <= (size or 0) < 1000):
-        is_whole = column == column.round()
-        if not is_whole.all() and (is_whole & (column >= 100)).any():
-            doubtful += [column.name] * (column == column.round(3)).all()
+    for column in (column for column, size in pairs if 1 < (size or 0) < 1000):
+        values = column.drop_nulls().to_numpy()
+        is_whole = values == np.rint(values)
+        # Of numbers with three decimals, one in a thousand is whole by chance.
+        if is_whole.all() or np.count_nonzero(is_whole & (values > 0)) < len(values) / 200:
+            continue
+        is_likely = values[is_whole].max() >= 100 or (values != values.round(2)).any()
+        if is_likely and (values == values.round(3)).all():
+            doubtful.append(column.name)
     return doubtful
 
 

@@ -86,8 +86,14 @@ def _year_is_first(short_dates: Collection[str]) -> bool | None:
         return 31 if at_one_end else max(values) - min(values)
 
     if likeness_to_days(first) >= likeness_to_days(last):
-        return False
-    return True if likeness_to_days(last) >= _RANGE_OF_DAYS and len(middle) > 1 else None
+        # Over many months, days that vary only a little are as likely to be years.
+        return (
+            None
+            if 0 < likeness_to_days(first) < _RANGE_OF_DAYS and len(middle) > 5 and len(fields) > 24
+            else False
+        )
+    like_days = likeness_to_days(last) >= _RANGE_OF_DAYS and (max(last) >= 28 or last == {1})
+    return True if like_days and len(middle) > 1 else None
 
 
 def _question(name: str, seen: Sequence[Spelling], orders: Sequence[str]) -> str:

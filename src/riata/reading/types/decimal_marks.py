@@ -1,15 +1,18 @@
 """A table has one decimal mark. This finds it, and questions a column that disagrees."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from riata.reading.source import MIXED_MARKS, Reading, Source, shown
 from riata.reading.types import numbers
 from riata.reading.types.column_format import ColumnFormat
-from riata.reading.types.spellings import NUMBERS, Spelling, count, tagged
+from riata.reading.types.spellings import NUMBERS, Spelling, count, examples, tagged
 
 _TYPO_SHARE = 0.05  # of a column's cells, which are too few to speak for it
-_POINT_CURRENCIES = ("$", "US$", "£", "¥", "₹")  # $1,234 is no price with three decimals
+_MANY = 5
+_COMMA_CURRENCIES = {"€", "EUR", "R$", "Rp", "kr"}  # whose users group thousands with points
+_POINT_CURRENCIES = {"$", "US$", "£", "¥", "₹"}  # $1,234 is no price with three decimals
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
@@ -70,8 +73,8 @@ class DecimalMarks:
             guess = self.of_table if trained in ("", self.of_table) else ""
         elif trained:
             guess = trained if trained == "." or habit.grouped or "." not in written else ""
-        elif self.separator != ";" and (written == {"."} or suffixes & {*_POINT_CURRENCIES}):
-            guess = "." if written != {"."} or "€" not in suffixes else ""
+        elif self.separator != ";" and (written == {"."} or suffixes & _POINT_CURRENCIES):
+            guess = "." if written != {"."} or not suffixes & _COMMA_CURRENCIES else ""
         flags = "--decimal . or --decimal , to name the decimal mark"
         if len(written) == 1 and _look_like_thousands(seen):
             by_own_cells = numbers.other_mark(mark := written.pop())
@@ -79,7 +82,10 @@ class DecimalMarks:
                 return by_own_cells, ""
             if guess == mark != trained:
                 option = MIXED_MARKS if self.of_table else by_own_cells
-                guess, flags = "", f"--decimal {option} for thousands, or else --decimal {mark}"
+                guess, flags = (
+                    "",
+                    f"--decimal {option} for thousands, or --decimal {mark} for decimals",
+                )
         question = (
             f"{doubtful[0].place}: {shown(doubtful[0].examples[0])} in column {shown(name)} could "
             f"have a decimal mark or a thousands mark. Pass {flags}."
@@ -116,8 +122,15 @@ def _proofs(seen: Sequence[Spelling]) -> list[Spelling]:
 
 
 def _look_like_thousands(seen: Sequence[Spelling]) -> bool:
-    """Beside 850, the cell 1.680 is likely 1680: decimals would be kept on both or on neither."""
+    """Beside 850, the cell 1.680 is likely 1680: decimals would be kept on both or on neither.
+
+    So is 35.000 km, among many cells that all end so.
+    """
+    marked = examples(each for each in tagged(seen, [".?", ",?"]) if each.suffix)
+    if len(marked) >= _MANY and all(re.search("[.,]000", cell) for cell in marked):
+        return True
     wholes = [spelling for spelling in tagged(seen, ["whole"]) if spelling.high]
-    cells = (cell for spelling in wholes for cell in spelling.examples)
-    are_codes = all(cell.startswith(("-", "999")) for cell in cells)  # for missing values
-    return not are_codes and 100 <= max(spelling.high or 0 for spelling in wholes) < 1000
+    # Others may be codes for missing values.
+    amounts = [cell for cell in examples(wholes) if not cell.startswith(("-", "999", "0"))]
+    greatest = max((spelling.high or 0 for spelling in wholes), default=0)
+    return greatest < 1000 and len(amounts) >= (1 if greatest >= 100 else _MANY)

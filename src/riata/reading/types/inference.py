@@ -193,7 +193,7 @@ def _question_of_scale(name: str, seen: Sequence[Spelling]) -> str:
     """Ask about measurements of which some have one suffix, and the others none."""
     bare = [spelling for spelling in seen if not spelling.suffix]
     others = [spelling for spelling in seen if spelling.suffix]
-    if not bare or not others or len(others[0].suffix) < 2:  # 12A and 12 are codes
+    if not bare or not others or re.fullmatch("[A-Z]", others[0].suffix):  # 12A and 12 are codes
         return ""
     if not {each.suffix for each in others} <= numbers.unit_spellings(others[0].suffix):
         return ""

@@ -10,7 +10,7 @@ from functools import cache
 import polars as pl
 
 _SYMBOLS = "€£¥₹₩₽₺₪฿"
-CURRENCY = rf"(?:[A-Z]{{0,2}}\$|[{_SYMBOLS}]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|Rs\.?)"
+CURRENCY = rf"(?:[A-Z]{{0,2}}\$|[{_SYMBOLS}]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|CNY|R[sp]\.?|kr\.?)"
 MULTIPLIER_WORDS = {
     **dict.fromkeys(("k", "thousand", "tsd"), 1e3),
     **dict.fromkeys(("lakh", "lac"), 1e5),
@@ -31,9 +31,10 @@ _UNIT = (
     rf"(?:[%‰${_SYMBOLS}]|(?:°? ?|(?:[Ss]q|[Cc]u)\.? ?)"
     r"[A-Za-zµμΩłč]{1,10}[23.]?(?:/[A-Za-z]{1,5}[23]?)?|°)"
 )
-FOOTNOTE_MARK = r"(?:[*†‡]{1,3}|\([A-Za-z]\)|\[[a-z0-9]{1,2}\])"
+FOOTNOTE_MARK = r"(?:[*†‡]{1,3}|\((?:[A-Za-z]|est\.?|prov\.?)\)|\[[a-z0-9]{1,2}\])"
 # As statistical offices mark a break in a series, or an estimated, provisional or revised value.
-_FLAG = rf"(?:[bepru][bdepru]{{0,2}}|d[bepru]|[EPR]|{FOOTNOTE_MARK})"
+USUAL_FLAG = r"[bepru][bdepru]{0,2}|d[bepru]|[EPR]"
+_FLAG = rf"(?:{USUAL_FLAG}|[bcdfnsz]{{1,2}}|F|{FOOTNOTE_MARK})"
 _SUFFIX = rf"{_UNIT}|{_MULTIPLIER}s?\.?(?: {_UNIT}|{CURRENCY})?|{FOOTNOTE_MARK}"
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 _AMOUNT = (

@@ -5,6 +5,7 @@ multiplier, or where the numbers with it and without it are of like size.
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,14 +14,11 @@ from riata.reading.types import numbers
 from riata.reading.types.column_format import ColumnFormat
 from riata.reading.types.spellings import EXAMPLES, NUMBERS, Spelling, examples, tagged
 
-_LIKE_SIZE = 2
-"""Numbers are of like size if they lie within this factor of the others' range."""
-
 _WIDEST_GAP = 100
 """A letter is a multiplier if that puts its least number within this factor of the others."""
 
 _SCALES = ("k", "K", "M", "B", "bn", "mn")  # units if every cell had them; then new ones must too
-_LEAST_FLAGGED = 6  # distinct cells: fewer may be codes, such as 1, 2 and 2b
+_MEASURED = 6  # distinct cells: fewer may be codes, such as 1, 2 and 2b
 
 
 def with_suffixes(seen: Sequence[Spelling], form: ColumnFormat, *, trained: bool) -> ColumnFormat:
@@ -106,10 +104,16 @@ def _are_flagged(seen: Sequence[Spelling], form: ColumnFormat) -> bool:
     flagged = [each for each in seen if numbers.split_flag(each.suffix)[0]]
     flagged = [each for each in flagged if not form.factor(each.suffix)]
     if all(not each.suffix[-1].isalpha() for each in flagged):  # footnote marks
-        return bool(flagged) and len(examples(seen)) >= _LEAST_FLAGGED
+        return bool(flagged) and len(examples(seen)) >= _MEASURED
     bare = [each for each in seen if not each.suffix]
-    varied = len(examples([*bare, *flagged])) >= _LEAST_FLAGGED
-    return varied and _are_of_like_size(flagged, bare, form)
+    varied = len(examples([*bare, *flagged])) >= _MEASURED
+    # Rarer flags, such as d and s, could be units, so they count only beside a usual one.
+    usual = any(
+        re.fullmatch(numbers.USUAL_FLAG, numbers.split_flag(each.suffix)[0]) for each in flagged
+    )
+    least, greatest = sizes(bare, form)
+    slack = max(2, math.sqrt(greatest / (least or 1)))
+    return varied and usual and _are_of_like_size(flagged, bare, form, slack)
 
 
 def _shared_unit(seen: Sequence[Spelling], form: ColumnFormat) -> str:
@@ -142,16 +146,18 @@ def _bare_is_doubtful(
         return False
     if form.unit == "%":  # beside 5%, 0.06 may be 6%
         return sizes(bare, form)[1] < 1 and bool(suffixed)
-    return not _are_of_like_size(bare, suffixed, form)
+    slack = 1.25 if len(examples(suffixed)) >= _MEASURED else 2  # few numbers show less of a range
+    return not _are_of_like_size(bare, suffixed, form, slack)
 
 
 def _are_of_like_size(
-    some: Sequence[Spelling], others: Sequence[Spelling], form: ColumnFormat
+    some: Sequence[Spelling], others: Sequence[Spelling], form: ColumnFormat, slack: float
 ) -> bool:
+    """Whether some numbers lie within the others' range, widened by the factor `slack`."""
     (low, high), (least, greatest) = sizes(some, form), sizes(others, form)
     # Sizes near 0 vary by large factors, so only a narrow range bounds them from below.
-    floor = least / _LIKE_SIZE if greatest < 10 * least else 0
-    return floor <= low and least / _LIKE_SIZE <= high <= greatest * _LIKE_SIZE
+    floor = least / slack if greatest < 5 * least else 0
+    return floor <= low and least / slack <= high <= greatest * slack
 
 
 def _rounded_up(size: float) -> float:
