@@ -9,7 +9,7 @@ from riata.recipe.levels import loosened
 from riata.recipe.profile import MAX_LEVELS, Levels, Survey
 
 _RARER = 3
-"""A spelling is a slip if the usual one has at least this many times its rows."""
+"""A spelling is a slip if it occurs once, or if the usual one has this many times its rows."""
 
 _RARER_IF_SHORT = 20  # case tells codes of a letter or two apart, such as the genotypes AA and Aa
 _SHORT = 2
@@ -47,7 +47,7 @@ def respelling_note(respelled: dict[str, dict[str, str]]) -> str:
 def _joins(levels: Levels) -> dict[int, int]:
     """The usual spelling's position for each slip's. Two common spellings are two labels."""
     counts = levels.counts.tolist()
-    if max(counts, default=0) < _RARER or len(counts) > MAX_LEVELS:
+    if max(counts, default=0) < 2 or len(counts) > MAX_LEVELS:
         return {}
     alike = defaultdict(list)
     for at, label in enumerate(levels.labels):
@@ -58,7 +58,7 @@ def _joins(levels: Levels) -> dict[int, int]:
         if len(places) > 1:
             *slips, usual = sorted(places, key=counts.__getitem__)
             most = counts[slips[-1]]
-            rarer = _RARER_IF_SHORT if len(key) <= _SHORT and most > 1 else _RARER
-            if rarer * most <= counts[usual]:
+            rarer = _RARER_IF_SHORT if len(key) <= _SHORT else _RARER
+            if counts[usual] >= (rarer * most if most > 1 else 2):
                 joins |= dict.fromkeys(slips, usual)
     return joins
