@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 import polars as pl
 import pytest
-from table_reading import column, gathered, read
+from table_reading import column, gathered, read, write
 
 from riata.errors import InputError
 from riata.reading.table import open_table
@@ -126,3 +126,15 @@ def test_an_offset_of_half_an_hour(tmp_path, memory_limit):
 def test_typed_dates_are_no_numbers():
     with pytest.raises(InputError, match="holds numbers"):
         read(pl.DataFrame({"x": [date(2024, 1, 2)]}), trained={"x": [1.5]})
+
+
+@pytest.mark.parametrize("memory_limit", [None, 1])
+def test_a_spreadsheet_s_serial_numbers_under_the_name_of_a_date(tmp_path, memory_limit):
+    path = write(tmp_path, "SaleDate,sales_to_date,day\n45365,45365,1\n45366.5,45366,2\n")
+    assert read(path, memory_limit=memory_limit) == {
+        "SaleDate": [datetime(2024, 3, 14), datetime(2024, 3, 15, 12)],
+        "sales_to_date": [45365, 45366],
+        "day": [1, 2],
+    }
+    for new in ([45365], ["2024-03-14"], [date(2024, 3, 14)]):
+        assert read({"SaleDate": new}, trained=path) == {"SaleDate": [datetime(2024, 3, 14)]}

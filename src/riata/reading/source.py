@@ -174,6 +174,7 @@ class Source:
     # Of columns that come already parsed: a cell of each that proves the decimal mark.
     proofs: dict[str, str] = field(default_factory=dict)
     advice: str = ""  # for when a column is not found
+    laid_out: bool = False  # as text and sheets are, which have no schema
     whole: Chunk | None = None  # all rows, where reading them at once is faster
     remote: bool = False  # never gathered into this process
 

@@ -101,12 +101,13 @@ def open_delimited(file: File, encoding: str, request: OpenRequest) -> Source:
         list(chunks),
         int((stop - start) * (8 / cell_bytes + text_share * (1 + 8 / cell_bytes))),
         notes + layout.notes + footer.notes,
-        separator,
-        reading.decimal_mark or (marks.pop() if len(marks) == 1 else ""),
-        [names[index] for index in empty],
-        footer.total_hints,
-        {names[index]: proof for index, proof in plain.items() if proof},
-        _ENCODING_ADVICE if encoding == "cp1252" and not reading.encoding else "",
+        separator=separator,
+        decimal=reading.decimal_mark or (marks.pop() if len(marks) == 1 else ""),
+        maybe_empty=[names[index] for index in empty],
+        total_hints=footer.total_hints,
+        proofs={names[index]: proof for index, proof in plain.items() if proof},
+        advice=_ENCODING_ADVICE if encoding == "cp1252" and not reading.encoding else "",
+        laid_out=True,
     )
 
 

@@ -120,6 +120,7 @@ def _read_sheet(grid: Grid, origin: str, request: OpenRequest) -> Source:
         decimal=decimal,
         maybe_empty=[names[index] for index in layout.maybe_empty],
         total_hints=footer.total_hints,
+        laid_out=True,
     )
 
 

@@ -45,6 +45,8 @@ def find_footer(
             label = next(filter(None, cells), "")
             if _TOTAL.fullmatch(label) and _reason_to_skip(cells, layout):
                 notes.append(f"The last row, {shown(label)}, is predicted like any other")
+            if not label or any(row.cells == [""] * layout.width for row in layout.body):
+                notes.append("Rows of empty cells are predicted like any other")
             break
         if any(cells):
             judged.append(cells)

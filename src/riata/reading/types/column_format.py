@@ -58,6 +58,7 @@ class ColumnFormat:
     flagged: bool = False  # numbers may carry a flag, as in 85.3 p
     needs_unit: bool = False  # a bare number may be on another scale, so cannot be read
     largest: float = 0.0  # about the greatest size of numbers that had a suffix
+    serial: bool = False  # dates may be a spreadsheet's numbers for them
     last_year: int = 0  # of the hundred that two digits stand for
     # The clock of times that come with an offset. UTC or a name such as Europe/Paris converts
     # them, and 'local' leaves them as written. So does '+01:00', but it moves those in UTC.

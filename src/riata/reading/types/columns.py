@@ -104,7 +104,17 @@ def read_columns(
         name for name, form in trained.items() if form.kind != "number" or form.decimal == doubtful
     }
     percentages = {name for name, form in trained.items() if form.unit == "%"}
-    count = partial(tally, labels=labels, na=na, pattern=pattern, percentages=percentages)
+    # Only a sheet, or text that was saved from one, loses the format of its dates.
+    untrained = set(names).difference(trained) if sources[0].laid_out else set()
+    named_as_dates = set(filter(dates.is_name_of_dates, untrained))
+    count = partial(
+        tally,
+        labels=labels,
+        na=na,
+        pattern=pattern,
+        percentages=percentages,
+        named_as_dates=named_as_dates,
+    )
 
     stored = [] if mapper else [chunk.cells(names, verbatim) for chunk in chunks]
     if mapper:
@@ -116,7 +126,8 @@ def read_columns(
     mixed = [
         name
         for name in names
-        if name not in labels and _needs_spelling(total.stored[name] - {"empty"}, trained.get(name))
+        if name not in labels
+        if name in total.with_serials or _needs_spelling(total.stored[name], trained.get(name))
     ]
     if mixed:
         verbatim |= set(mixed)
@@ -166,6 +177,7 @@ def _tally_chunk(
 
 def _needs_spelling(kinds: set[str], habit: ColumnFormat | None) -> bool:
     """Whether a column that is stored, at least in part, with a type must be judged as text."""
+    kinds = kinds - {"empty"}
     if "nested" in kinds or kinds <= {"written"}:
         return False
     if habit and (kinds != {habit.kind} or habit.unit == "%"):

@@ -58,19 +58,22 @@ def convert(
     return pl.DataFrame(columns)
 
 
-def misfit(place: str, name: str, cell: str, form: ColumnFormat) -> str:
-    """The message for a cell that is not what its column holds."""
+def misfit(place: str, name: str, cell: str, form: ColumnFormat, *, are_few: bool = True) -> str:
+    """The message for a cell that is not what its column holds. Only a few can mean missing."""
+    remedies = ["Correct it" if are_few else "Write them all one way"]
+    remedies += [f"pass --na {shown(cell)} if it means missing"] * are_few
     if form.kind == "date":
-        holds, flag = f"{_ORDERS[form.order]}dates", ", --date-format if it is a date"
+        holds = f"{_ORDERS[form.order]}dates"
+        remedies.append("pass --date-format if it is a date")
     else:
         holds = "times" if form.unit == CLOCK else "numbers"
         holds += f" in {form.unit}" if form.unit not in ("", CLOCK) else ""
         holds += " with a decimal comma" if form.decimal == "," else ""
-        flag = ""
+    remedies.append(f"fit with --categorical {shown(name)} if the column holds labels")
+    cells_are = "this cell is" if are_few else "many cells are like"
     return (
-        f"{place}: column {shown(name)} holds {holds}, but this cell is {shown(cell)}. Correct "
-        f"it, or pass --na {shown(cell)} if it means missing{flag}, or fit with --categorical "
-        f"{shown(name)} if the column holds labels."
+        f"{place}: column {shown(name)} holds {holds}, but {cells_are} {shown(cell)}. "
+        f"{', or '.join(remedies)}."
     )
 
 
@@ -83,6 +86,9 @@ def _parsed(text: pl.Series, form: ColumnFormat) -> pl.Series:
     if form.kind == "date":
         distinct = text.drop_nulls().unique()
         values = dates.dates(distinct, form.date_style)
+        if form.serial:
+            days = distinct.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+            values = values.fill_null(dates.from_serials(days))
         return text.replace_strict(distinct, values, default=None, return_dtype=DTYPES["date"])
     return dates.hours(text) if form.unit == CLOCK else _numbers(text, form)
 

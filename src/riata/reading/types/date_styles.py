@@ -25,6 +25,13 @@ def fitting_dates(seen: Sequence[Spelling], order: str) -> list[Spelling]:
     return [each for each in seen if each.tag in tags or each.alternative in alternatives]
 
 
+def is_serial(spelling: Spelling) -> bool:
+    """Whether these cells could be a spreadsheet's numbers for dates."""
+    first, last = dates.SERIALS
+    is_plain = spelling.tag in ("whole", ".", ",") and not (spelling.suffix or spelling.grouped)
+    return is_plain and first <= (spelling.low or 0) <= (spelling.high or 0) <= last
+
+
 def with_date_style(
     name: str, seen: Sequence[Spelling], form: ColumnFormat, pattern: str, *, trained: bool
 ) -> tuple[ColumnFormat, str]:

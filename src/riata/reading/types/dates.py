@@ -5,6 +5,7 @@ column's format and convert it, so the two cannot disagree.
 """
 
 import re
+from datetime import datetime
 from typing import NamedTuple
 
 import polars as pl
@@ -58,6 +59,14 @@ _SPAN_UNITS = {
     1 / 3600: "s|secs?|seconds?",
 }
 _SPAN = "".join(rf"(?:([0-9]+(?:[.,][0-9]+)?) ?(?:{u})\.?[,: ]*)?" for u in _SPAN_UNITS.values())
+
+
+SERIALS = (20_000, 60_000)
+"""The numbers that a spreadsheet has for the days from 1954 to 2064."""
+
+_DATE_NAME = re.compile(
+    r"(?!.*to date).*\b(?:date|datum|fecha|dob)\b.*|day|week|month|period|timestamp|datetime"
+)
 
 
 class DateStyle(NamedTuple):
@@ -144,6 +153,17 @@ def patterned(text: pl.Series, pattern: str) -> pl.Series:
     values = text.str.to_datetime(pattern, time_unit="us", strict=False)
     loose = text.str.contains("^[0-9]+$") & (values.dt.to_string(pattern) != text)
     return values.dt.replace_time_zone(None).set(loose, None)
+
+
+def is_name_of_dates(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
+    return _DATE_NAME.fullmatch(words) is not None
+
+
+def from_serials(days: pl.Series) -> pl.Series:
+    """A spreadsheet's numbers for dates, which count days from the end of 1899, to the second."""
+    seconds = (days.set(~days.is_between(*SERIALS), None) * 86_400).round().cast(pl.Int64)
+    return pl.select(datetime(1899, 12, 30) + pl.duration(seconds=pl.lit(seconds))).to_series()
 
 
 def without_zone(times: pl.Series, zone: str) -> pl.Series:

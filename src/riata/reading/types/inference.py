@@ -8,7 +8,7 @@ from riata.reading.source import Reading, shown
 from riata.reading.types import cells, dates, numbers
 from riata.reading.types.column_format import CLOCK, ColumnFormat
 from riata.reading.types.conversion import misfit
-from riata.reading.types.date_styles import fitting_dates, with_date_style
+from riata.reading.types.date_styles import fitting_dates, is_serial, with_date_style
 from riata.reading.types.decimal_marks import DecimalMarks
 from riata.reading.types.findings import Findings
 from riata.reading.types.spellings import EXAMPLES, NUMBERS, Spelling, count, examples, tagged
@@ -72,6 +72,8 @@ class Inference:
         mark = self.marks.of_table or "."
         number = with_suffixes(unmarked, ColumnFormat("number", mark), trained=False)
         candidates = [number, ColumnFormat("date")]
+        if dates.is_name_of_dates(name) and any(map(is_serial, seen)):
+            candidates.insert(0, ColumnFormat("date", serial=True))
         candidates += [ColumnFormat("number", unit=CLOCK)] * _could_be_hours(seen)
         form = max(candidates, key=lambda form: count(_split(unmarked, form)[0]))
         fitting, strays = _split(unmarked, form)
@@ -124,7 +126,10 @@ class Inference:
     ) -> tuple[ColumnFormat, str]:
         pattern = self.reading.date_format or ""
         form, question = with_date_style(name, seen, form, pattern, trained=trained)
-        self.findings.note(f"Read as dates{_FIRST[form.order]} (--date-format)", name)
+        if form.serial and any(map(is_serial, seen)):
+            self.findings.note("Read a spreadsheet's serial numbers as dates", name)
+        else:
+            self.findings.note(f"Read as dates{_FIRST[form.order]} (--date-format)", name)
         if form.last_year not in (0, dates.POSIX_LAST_YEAR):
             years = f"{form.last_year - 99} to {form.last_year}"
             self.findings.note(f"Read two-digit years as {years}", name)
@@ -150,17 +155,17 @@ class Inference:
             self.findings.unreadable[name] = strays
         else:
             first, more = strays[0], count(strays) - 1
+            are_few = tolerable or len(examples(strays)) <= _MARKERS
+            problem = misfit(first.place, name, first.examples[0], form, are_few=are_few)
             others = f" The column has {more:,} more that cannot be read." * bool(more)
-            self.findings.problems.append(
-                misfit(first.place, name, first.examples[0], form) + others
-            )
+            self.findings.problems.append(problem + others)
         return replace(form, lenient=True)
 
 
 def _split(seen: Sequence[Spelling], form: ColumnFormat) -> tuple[list[Spelling], list[Spelling]]:
     """The spellings that a format can read, and the strays."""
     if form.kind == "date":
-        fitting = fitting_dates(seen, form.order)
+        fitting = fitting_dates(seen, form.order) + list(filter(is_serial, seen)) * form.serial
     elif form.unit == CLOCK:
         fitting = list(filter(_is_in_hours, seen))
     else:

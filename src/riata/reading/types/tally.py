@@ -9,6 +9,7 @@ import polars as pl
 from riata.reading.source import Chunk, fold, second_table
 from riata.reading.types import cells
 from riata.reading.types.column_format import spelled, stored_kind
+from riata.reading.types.dates import SERIALS
 from riata.reading.types.spellings import EXAMPLES, KEY, Spelling, classified
 
 _NO_VALUES = ("word", "placeholder")
@@ -23,6 +24,7 @@ class Tally:
     spellings: dict[str, dict[object, Spelling]] = field(default_factory=lambda: defaultdict(dict))
     zones: dict[str, str] = field(default_factory=dict)  # of typed times
     with_na: set[str] = field(default_factory=set)  # columns of text with the cell NA
+    with_serials: set[str] = field(default_factory=set)  # typed numbers that may be dates
     with_blanks: set[str] = field(default_factory=set)
 
     def add(self, name: str, new: Spelling) -> None:
@@ -43,6 +45,7 @@ def merged(tallies: Iterable[Tally]) -> Tally:
                 total.add(name, spelling)
         total.zones = one.zones | total.zones
         total.with_na |= one.with_na
+        total.with_serials |= one.with_serials
         total.with_blanks |= one.with_blanks
     return total
 
@@ -55,6 +58,7 @@ def tally(
     na: Sequence[str],
     pattern: str,
     percentages: Collection[str] = (),
+    named_as_dates: Collection[str] = (),
     spell_all: bool = False,
 ) -> Tally:
     """Tally one chunk. The spellings of columns that are known to be `labels` do not matter.
@@ -69,6 +73,8 @@ def tally(
         if kind == "written":
             result.with_na.update([name] * (column == "NA").any())
             result.with_blanks.update([name] * (column.has_nulls() or (column == "").any()))
+        elif dtype == pl.Float64 and name in named_as_dates:
+            result.with_serials.update([name] * column.is_between(*SERIALS).all())
         elif isinstance(dtype, pl.Datetime) and dtype.time_zone:
             result.zones[name] = dtype.time_zone
         if name in percentages and dtype.is_numeric():
