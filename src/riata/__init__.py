@@ -9,8 +9,11 @@ if TYPE_CHECKING:
     from riata.api.running import compare, fit
     from riata.errors import ConvergenceWarning, InputError
     from riata.estimators.baselines import DecisionTreeRegressor, KNeighborsRegressor
+    from riata.estimators.glm import GammaRegressor, PoissonRegressor, TweedieRegressor
     from riata.estimators.gradient_descent import GradientDescentRegressor
     from riata.estimators.least_squares import LinearRegression
+    from riata.estimators.logistic import LogisticRegression
+    from riata.estimators.logistic_cv import LogisticRegressionCV
     from riata.estimators.paths import enet_path, lasso_path
     from riata.estimators.penalized import ElasticNet, Lasso, Ridge
     from riata.estimators.penalized_cv import ElasticNetCV, LassoCV
@@ -26,16 +29,21 @@ __all__ = [
     "DecisionTreeRegressor",
     "ElasticNet",
     "ElasticNetCV",
+    "GammaRegressor",
     "GradientDescentRegressor",
     "InputError",
     "KNeighborsRegressor",
     "Lasso",
     "LassoCV",
     "LinearRegression",
+    "LogisticRegression",
+    "LogisticRegressionCV",
     "Model",
     "Path",
+    "PoissonRegressor",
     "Ridge",
     "RidgeCV",
+    "TweedieRegressor",
     "compare",
     "datasets",
     "enet_path",
@@ -50,8 +58,11 @@ __all__ = [
 _HOMES = {
     "errors": ("ConvergenceWarning", "InputError"),
     "estimators.baselines": ("DecisionTreeRegressor", "KNeighborsRegressor"),
+    "estimators.glm": ("GammaRegressor", "PoissonRegressor", "TweedieRegressor"),
     "estimators.gradient_descent": ("GradientDescentRegressor",),
     "estimators.least_squares": ("LinearRegression",),
+    "estimators.logistic": ("LogisticRegression",),
+    "estimators.logistic_cv": ("LogisticRegressionCV",),
     "estimators.paths": ("enet_path", "lasso_path"),
     "estimators.penalized": ("ElasticNet", "Lasso", "Ridge"),
     "estimators.ridge_cv": ("RidgeCV",),

@@ -158,8 +158,8 @@ def test_a_far_offset_moves_only_the_intercept(loss, shift):
     [
         ("logistic", [0, 1, 2], {}, r"y\[2\] is 2"),
         ("poisson", [1, -1, 2], {}, "zero or more"),
-        ("logistic", [1, 1, 1], {}, "is 1 in every training row"),
-        ("tweedie", [0, 0, 3], {"sample_weight": [1, 1, 0]}, "is 0 in every training row"),
+        ("logistic", [1, 1, 1], {}, "is 1 in every row"),
+        ("tweedie", [0, 0, 3], {"sample_weight": [1, 1, 0]}, "is 0 in every row"),
         ("poisson", [1, 0, 2], {"offset": [0, 1]}, "offset has shape"),
         ("poisson", [1, 0, 2], {"offset": [0, 1, np.nan]}, "offset contains NaN"),
         ("poisson", [1, 0, 2], {"offset": 900, "fit_intercept": False}, "check the offset"),

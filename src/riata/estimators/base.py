@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riata import errors
 from riata.arrays import Floats, as_dense
-from riata.matrices.validation import checked_weights, require_finite
+from riata.matrices.validation import checked_weights, require_finite, require_switches
 
 _FLOATS = (np.float64, np.float32)
 _BLOCK_CELLS = 1 << 16
@@ -42,7 +42,7 @@ def _is_plain(values: Any, dimensions: tuple[int, ...]) -> bool:
     )
 
 
-class Regressor(RegressorMixin, BaseEstimator):
+class Estimator(BaseEstimator):
     """Validation for every estimator. Tags say whether sparse X and several targets are taken."""
 
     def _training_data(
@@ -53,7 +53,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         Dense X is float32 or float64, and is not copied if it already was; sparse X is CSC or CSR.
         With `check_finite=False` the caller must refuse NaN and infinity in X itself.
         """
-        self._check_switches()
+        require_switches(**{name: getattr(self, name, False) for name in _SWITCHES})
         if _is_plain(X, (2,)) and _is_plain(y, (1,)) and len(X) == len(y):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
@@ -74,13 +74,6 @@ class Regressor(RegressorMixin, BaseEstimator):
         self._flat_target = y.ndim == 1
         return X, y.reshape(len(y), -1), checked_weights(sample_weight, len(y))
 
-    def _check_switches(self) -> None:
-        """Python takes "no" and 0.5 as true, which would fit another model in silence."""
-        for name in _SWITCHES:
-            value = getattr(self, name, False)
-            if not (isinstance(value, int | np.integer | np.bool_) and value in (0, 1)):
-                raise errors.InputError(f"{name} must be True or False, not {value!r}.")
-
     def _query_data(self, X: Any) -> Any:
         """Rows to predict, checked against the features that were fitted."""
         if (
@@ -98,18 +91,17 @@ class Regressor(RegressorMixin, BaseEstimator):
         return {"dtype": _FLOATS, "accept_sparse": ("csc", "csr") if sparse else False}
 
 
-class LinearModel(Regressor):
-    """A model that predicts `X @ coef_.T + intercept_`."""
+class Regressor(RegressorMixin, Estimator):
+    pass
+
+
+class LinearPredictor(Estimator):
+    """An estimator whose predictions come from `X @ coef_.T + intercept_`."""
 
     coef_: Floats
     intercept_: Any
 
-    def _per_target(self, values: np.ndarray) -> Any:
-        """`values` (targets, ...) in scikit-learn's shape: without that axis if y was a vector."""
-        return values[0] if self._flat_target else values
-
-    def predict(self, X: Any) -> Floats:
-        """Predictions in float64: (rows,), or (rows, targets) if y had two dimensions."""
+    def _linear_predictor(self, X: Any) -> Floats:
         X = self._query_data(X)
         if not hasattr(self, "coef_"):
             check_is_fitted(self, "coef_")
@@ -123,5 +115,19 @@ class LinearModel(Regressor):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        return tags
+
+
+class LinearModel(Regressor, LinearPredictor):
+    def _per_target(self, values: np.ndarray) -> Any:
+        """`values` (targets, ...) in scikit-learn's shape: without that axis if y was a vector."""
+        return values[0] if self._flat_target else values
+
+    def predict(self, X: Any) -> Floats:
+        """Predictions in float64: (rows,), or (rows, targets) if y had two dimensions."""
+        return self._linear_predictor(X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags

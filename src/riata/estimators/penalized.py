@@ -1,27 +1,34 @@
 """Ridge, the lasso and the elastic net at a given alpha, as scikit-learn estimators."""
 
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 
+from riata.arrays import Floats
 from riata.compute.threads import limit_threads
 from riata.errors import InputError
-from riata.estimators.base import LinearModel, warn_of
+from riata.estimators.base import Estimator, LinearModel, warn_of
 from riata.estimators.paths import enet_path
 from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import checked_accuracy
+from riata.matrices.validation import checked_offset
 from riata.solvers.grid import falling_alphas
+from riata.solvers.losses import SQUARED, Loss, loss_named
 from riata.solvers.multi_target import fit_targets, target_samples
 from riata.solvers.penalty import PenaltyForm, penalty_form
+from riata.solvers.proximal_newton.fitting import loss_path
+from riata.solvers.samples import RowSample
 from riata.solvers.solution import Path
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class PenalizedModel(LinearModel):
-    """The parameters and the fitted attributes of every penalised estimator."""
+class PenaltyParameters(Estimator):
+    """The parameters of every penalised estimator."""
 
     fit_intercept: bool = True
     standardize: bool = False
@@ -48,6 +55,11 @@ class PenalizedModel(LinearModel):
             textbook=self._textbook,
         )
 
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PenalizedModel(PenaltyParameters, LinearModel):
+    """The fitted attributes of every penalised regressor."""
+
     def _adopt(self, paths: list[Path], index: int = 0) -> None:
         """Set the fitted attributes from model `index` of each target's path.
 
@@ -59,6 +71,7 @@ class PenalizedModel(LinearModel):
         self.intercept_ = self._per_target(np.array([path.intercepts[index] for path in paths]))
         own: Any = slice(None) if len(paths) > 1 else 0
         self.coef_, self.dual_gap_, self.n_iter_ = coefs[own], gaps[own], rounds[own]
+        self._fitted_loss = paths[0].loss
 
     @property
     def sparse_coef_(self) -> Any:
@@ -67,27 +80,76 @@ class PenalizedModel(LinearModel):
         return sparse.csr_array(np.atleast_2d(self.coef_))
 
 
+class WithLoss(LinearModel):
+    """A regressor that may have another loss than the squared one, and an offset."""
+
+    _fitted_loss: Loss = SQUARED
+
+    def _chosen_loss(self) -> Loss:
+        raise NotImplementedError
+
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> Floats:
+        """The mean, in float64: (rows,), or (rows, targets) if y had two dimensions. With the
+        logistic loss it is the probability of a 1."""
+        eta = self._linear_predictor(X)
+        if offset is not None:
+            eta = (eta.T + checked_offset(offset, len(eta))).T
+        return self._fitted_loss.mean(eta)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        with suppress(InputError):  # `fit` reports it
+            tags.target_tags.positive_only = self._chosen_loss().link_name == "log"
+        return tags
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class WithNamedLoss(WithLoss):
+    loss: str = "squared"
+    power: float = 1.5
+
+    def _chosen_loss(self) -> Loss:
+        return loss_named(self.loss, self.power)
+
+
 @dataclass(eq=False, repr=False)
-class _FixedAlphaModel(PenalizedModel):
+class FixedAlphaModel(PenalizedModel):
     alpha: Any = 1.0
 
-    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None, l1_ratio: float) -> None:
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None,
+        l1_ratio: float,
+        loss: Loss = SQUARED,
+        offset: ArrayLike | None = None,
+    ) -> None:
         X, Y, weights = self._training_data(X, y, sample_weight, check_finite=False)
         form, accuracy = self._form(l1_ratio), checked_accuracy(self.tol, self.max_iter)
         intercept, targets = bool(self.fit_intercept), Y.shape[1]
         if len(falling_alphas(self.alpha)) not in (1, targets):
             raise InputError(f"alpha must be one number, or one for each of {targets} targets.")
         alphas = np.full(targets, self.alpha, dtype=np.float64)
+        matrix, offset = as_matrix(X), None if offset is None else checked_offset(offset, len(Y))
         with limit_threads(self.n_jobs):
-            samples = target_samples(as_matrix(X), Y, weights, intercept, form.l1_ratio == 0)
-            paths = fit_targets(samples, form, intercept, alphas, accuracy)
+            if loss == SQUARED:
+                Y = Y if offset is None else Y - offset[:, None]
+                samples = target_samples(matrix, Y, weights, intercept, form.l1_ratio == 0)
+                paths = fit_targets(samples, form, intercept, alphas, accuracy)
+            else:
+                paths = []
+                for column, alpha in zip(Y.T, alphas[:, None], strict=True):
+                    y, own = loss.checked_target(column, weights, offset, intercept)
+                    sample = RowSample(matrix, y, weights, own)
+                    paths.append(loss_path(sample, loss, form, intercept, alpha, accuracy))
         for path in paths:
             warn_of(path.shortfall(accuracy), stacklevel=3)
         self._adopt(paths)
 
 
 @dataclass(eq=False, repr=False)
-class Ridge(_FixedAlphaModel):
+class Ridge(FixedAlphaModel):
     """Minimises `weighted sum of (y - b - Xw)^2 + alpha * sum_j f_j w_j^2`, exactly.
 
     The parameters are those of `ElasticNet`. `alpha` may have one value for each target. No answer
@@ -107,16 +169,19 @@ class Ridge(_FixedAlphaModel):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ElasticNet(_FixedAlphaModel):
+class ElasticNet(WithNamedLoss, FixedAlphaModel):
     """The exact minimiser of
 
-        weighted mean of (y - b - Xw)^2 / 2
+        weighted mean of loss(y, b + Xw + offset)
             + alpha * sum_j f_j * (l1_ratio * |w_j| + (1 - l1_ratio) * w_j^2 / 2)
 
     Parameters
     ----------
-    standardize : penalise as if features and target had unit variance. `coef_` and `alpha` keep
-        the data's units.
+    loss : "squared", which is (y - b - Xw)^2 / 2, or "huber"; or half the unit deviance of
+        "logistic" (for y of 0 or 1), "poisson", "gamma" or "tweedie".
+    power : Tweedie's, between 1 and 2.
+    standardize : penalise as if the features, and a target without a link, had unit variance.
+        `coef_` and `alpha` keep the data's units.
     penalty_factor : f, one for each column. Zero leaves a column unpenalised.
     bounds : (lower, upper) for the coefficients; each is None, a number or one for each column.
     positive : a lower bound of zero.
@@ -140,10 +205,16 @@ class ElasticNet(_FixedAlphaModel):
     __metadata_request__fit: ClassVar[dict[str, str]] = {"check_input": UNUSED}
 
     def fit(
-        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, check_input: bool = True
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
+        *,
+        offset: ArrayLike | None = None,
     ) -> Self:
         """The input is checked whatever `check_input` says, since that takes no extra pass."""
-        self._fit(X, y, sample_weight, self.l1_ratio)
+        self._fit(X, y, sample_weight, self.l1_ratio, self._chosen_loss(), offset)
         return self
 
 

@@ -59,6 +59,13 @@ def checked_offset(offset: ArrayLike, n: int) -> Floats:
     return np.full(n, values.ravel())
 
 
+def require_switches(**switches: Any) -> None:
+    """Python takes "no" and 0.5 as true, which would fit another model in silence."""
+    for name, value in switches.items():
+        if not (isinstance(value, int | np.integer | np.bool_) and value in (0, 1)):
+            raise InputError(f"{name} must be True or False, not {value!r}.")
+
+
 def require_finite(values: np.ndarray, name: str) -> None:
     """Refuse NaN and infinity, without an array of flags as large as the input."""
     if values.size and not (np.isfinite(values.min()) and np.isfinite(values.max())):

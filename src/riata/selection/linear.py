@@ -39,7 +39,7 @@ class LeastSquaresLearner(_Linear):
 
     def __init__(self, fit_intercept: bool = True, loss: Loss = SQUARED) -> None:
         self.fit_intercept, self.loss, self.accuracy = fit_intercept, loss, Accuracy()
-        self.candidates = {"alpha": np.zeros(1)}
+        self.candidates, self.needs_rows = {"alpha": np.zeros(1)}, loss != SQUARED
 
     def fit(self, train: Sample) -> Path:
         if self.loss == SQUARED:
@@ -69,6 +69,7 @@ class Penalized(_Linear):
         relax = {} if self.blends is None else {"relax": np.tile(self.blends, len(self.alphas))}
         ratios = np.full(len(alphas), self.form.l1_ratio)
         self.candidates = {"alpha": alphas, "l1_ratio": ratios, **relax}
+        self.needs_rows = self.loss != SQUARED
 
     def only(self, index: int) -> "Penalized":
         """The learner of this one candidate."""

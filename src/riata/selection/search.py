@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ class Learner:
     """Turns training rows into a family of candidate models that can be scored together."""
 
     candidates: dict[str, Floats]  # each setting's value for every candidate, simplest first
+    needs_rows = False  # even where a sample has its moments
 
     def fit(self, train: Sample) -> Any:
         raise NotImplementedError
@@ -229,7 +230,8 @@ def _score(
         scores = iter(stream.passes.side_by_side(lambda pair: run(pair[0], pair[1:])[0], pairs))
         by_split = [[next(scores) for _ in scorers] for _ in range(splits.count)]
     else:
-        with fold_threads(splits.whole):
+        brief = not any(learner.needs_rows for learner in learners)
+        with fold_threads(splits.whole) if brief else nullcontext():
             by_split = parallel_map(run, range(splits.count))
     if not held_out.any():
         raise InputError("No fold holds out a row with weight. Use other folds.")

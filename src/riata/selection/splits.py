@@ -11,6 +11,7 @@ from riata.arrays import Floats, Ints
 from riata.errors import InputError
 from riata.matrices.matrix import Matrix
 from riata.matrices.moments import merge, merge_some
+from riata.solvers.losses import SQUARED, Loss
 from riata.solvers.samples import MomentSample, RowSample, Sample
 from riata.solvers.thresholds import moments_pay
 
@@ -49,6 +50,7 @@ def array_splits(
     weights: Floats | None,
     folds: Partition | Sequence[tuple[Ints, Ints]],
     offset: Floats | None = None,
+    loss: Loss = SQUARED,
 ) -> Splits:
     """`folds` may be any pairs of training and held-out rows, with repeats and overlaps."""
     n, p = matrix.shape
@@ -71,7 +73,8 @@ def array_splits(
         return rows_sample(*(blocks[block] for block in trains[k]))
 
     count, sparse = len(trains), matrix.sparse
-    if count > _MOST_BLOCKS or not moments_pay(n, p, count, sparse):
+    # Another loss has its own Hessians, and takes only the columns' scales from the moments.
+    if count > _MOST_BLOCKS or not moments_pay(n, p, count * (loss == SQUARED), sparse):
         return Splits(whole(), count, lambda k: (train_rows(k), rows_sample(blocks[k])))
     moments = matrix.moments(y[:, None], weights, blocks)
     total = merge(moments)

@@ -10,7 +10,13 @@ from riata.compute.threads import limit_threads
 from riata.errors import ConvergenceWarning, InputError
 from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import checked_accuracy
-from riata.matrices.validation import checked_offset, checked_weights, real_numbers, require_finite
+from riata.matrices.validation import (
+    checked_offset,
+    checked_weights,
+    real_numbers,
+    require_finite,
+    require_switches,
+)
 from riata.solvers.grid import alpha_grid
 from riata.solvers.losses import loss_named
 from riata.solvers.penalty import penalty_form
@@ -59,6 +65,7 @@ def path(
             "one column, and y one value for each row."
         )
     require_finite(y, "y")
+    require_switches(fit_intercept=fit_intercept, standardize=standardize, positive=positive)
     form = penalty_form(
         X.shape[1],
         l1_ratio=l1_ratio,
@@ -69,9 +76,8 @@ def path(
     )
     accuracy, fit_intercept = checked_accuracy(tol, max_iter), bool(fit_intercept)
     chosen, weights = loss_named(loss, power), checked_weights(sample_weight, len(y))
-    y, offset = chosen.targets(
-        y.ravel(), None if offset is None else checked_offset(offset, len(y))
-    )
+    offset = None if offset is None else checked_offset(offset, len(y))
+    y, offset = chosen.checked_target(y.ravel(), weights, offset, fit_intercept)
     sample = RowSample(as_matrix(X), y, weights, offset)
     with limit_threads(n_jobs):
         grid = alpha_grid(sample, form, fit_intercept, alphas, eps, chosen)

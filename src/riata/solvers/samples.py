@@ -86,13 +86,15 @@ class RowSample:
         fitted = self.matrix.times(rows, path.support, path.values, path.centre)
         return self.y[rows, None] - path.levels - fitted
 
-    def mean_score(self, path: Path) -> Floats:
-        """The weighted mean of the path's loss's `score` at each alpha."""
+    def mean_score(
+        self, path: Path, score: Callable[[Floats, Floats], Floats] | None = None
+    ) -> Floats:
+        """The weighted mean of `score(y, eta)` at each alpha; by default, of the path's loss's."""
 
         def scores(rows: Ints) -> Floats:
             eta = self.matrix.times(rows, path.support, path.values, path.centre) + path.levels
             eta += 0.0 if self.offset is None else self.offset[rows, None]
-            return path.loss.score(self.y[rows, None], eta)
+            return (score or path.loss.score)(self.y[rows, None], eta)
 
         return self._mean(path, scores)
 

@@ -78,9 +78,23 @@ class Loss:
                 f"be {self.domain}. Correct or remove such rows, or choose another loss."
             )
 
-    def targets(self, y: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
-        """y, checked, and its offset. Without a link, the offset is simply taken from y."""
+    def require_model(self, y: Floats, weights: Floats | None, fit_intercept: bool) -> None:
+        """Refuse a target for which the best intercept is infinite."""
+        if self.link_name == "identity" or not fit_intercept:
+            return
+        counted = y if weights is None else y[weights > 0]
+        if counted.min() == counted.max() and not np.isfinite(self.link(counted[:1])[0]):
+            raise InputError(
+                f"y is {counted[0]:g} in every row that has weight, so the {self.name} loss has no "
+                "finite model. It needs a row of another class or value."
+            )
+
+    def checked_target(
+        self, y: Floats, weights: Floats | None, offset: Floats | None, fit_intercept: bool
+    ) -> tuple[Floats, Floats | None]:
+        """y and its offset, as a sample holds them. Without a link, the offset is taken from y."""
         self.require_domain(y)
+        self.require_model(y, weights, fit_intercept)
         return (y, offset) if offset is None or self.link_name != "identity" else (y - offset, None)
 
 

@@ -21,7 +21,7 @@ from riata.solvers.proximal_newton.continuation import (
     on_all_columns,
     on_working_sets,
 )
-from riata.solvers.proximal_newton.loop import Task
+from riata.solvers.proximal_newton.loop import Fits, Task
 from riata.solvers.proximal_newton.rows import HeldRows, LossRows, Question
 from riata.solvers.proximal_newton.streamed_rows import StreamedRows
 from riata.solvers.proximal_newton.sums import CURVATURE, GRADIENT, LOSS, SQUARES
@@ -56,15 +56,15 @@ class LossProblem:
             self.rows = HeldRows.of(held, loss, self.plain.mean, fit_intercept)
         self.loss, self.fit_intercept = loss, fit_intercept
         self.level = self.rows.null_level(loss) if fit_intercept else 0.0
-        if not np.isfinite(self.level):
-            raise InputError(
-                f"The target is {float(self.level > 0):g} in every training row, so the "
-                f"{loss.name} loss has no finite model. A fit needs a row with another value, and "
-                "cross-validation needs two."
-            )
+        self.null, self.one_valued = 0.0, not np.isfinite(self.level)
+        if self.one_valued:
+            # A fold may train on no events, where the whole table has some. Its best level is
+            # infinite, so it gets the constant model of half an event, which can be scored.
+            rare = loss.link(np.array(0.5 / (sample.count + 1)))
+            self.level = float(-np.sign(self.level) * rare) - self.rows.mean_offset()
+            return
         if loss.scale is not None:
             self._learn_scale(sample)
-        self.null = 0.0
         self._fit_null_model()
 
     @classmethod
@@ -89,6 +89,13 @@ class LossProblem:
     def path(
         self, penalty: Penalty, alphas: Floats, accuracy: Accuracy, start: Floats | None = None
     ) -> Path:
+        if self.one_valued:
+            models, zeros = (
+                np.tile(np.append(self.level, penalty.start()), (len(alphas), 1)),
+                0 * alphas,
+            )
+            fits = Fits(models, zeros, zeros, zeros.astype(np.intp))
+            return self._as_path(alphas, [Solved(np.arange(len(self.plain.norms)), fits)])
         task, trail = self.task(penalty, accuracy), self._trail(penalty, start)
         weighted = alphas * self.plain.weight
         with serial_blas:

@@ -66,6 +66,8 @@ class LossRows(Protocol):
     def typical_residual(self, loss: Loss, model: Floats) -> float:
         """The median size of this model's residuals, but for those that are exactly zero."""
 
+    def mean_offset(self) -> float: ...
+
 
 def targets_of(sample: RowSample) -> Targets:
     rows = sample.indices
@@ -132,6 +134,9 @@ class HeldRows:
         y, weights, offset = self.targets
         eta = self.sums(loss, model[None], range(1))[1][0] if model[1:].any() else offset + model[0]
         return np.abs(y - eta), weights * (y != eta)
+
+    def mean_offset(self) -> float:
+        return float(np.average(self.targets.offset, weights=self.targets.weights))
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
         return [self._answer(*question) for question in questions]

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.solvers.losses import Loss
+from riata.solvers.losses import SQUARED, Loss
 from riata.solvers.proximal_newton.rows import Answer, HeldRows, Question, targets_of
 from riata.solvers.samples import RowSample
 from riata.solvers.streamed_median import streamed_median
@@ -56,6 +56,10 @@ class StreamedRows:
         # Where every target is 1, the sums may still differ by their rounding.
         mean = 1.0 if abs(targets - weight) < 1e-14 * weight else targets / weight
         return float(loss.link(np.array(mean)) - loss.link(np.array(offsets / weight)))
+
+    def mean_offset(self) -> float:
+        weight, _, offsets = self.stream.total(partial(_null_sums, SQUARED))
+        return float(offsets / weight)
 
 
 def _answers(
