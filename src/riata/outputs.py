@@ -50,6 +50,15 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
             raise InputError(f"Cannot write {path}: {each} is read-only. Choose another place.")
 
 
+def refuse_table_name(path: PathLike) -> None:
+    """For a model or a report: as in `--output *.csv`, or by mistaking it for that of predict."""
+    if os.fspath(path).lower().endswith((".csv", ".tsv", *BINARY_TABLE_SUFFIXES)):
+        raise InputError(
+            f"{path} is the name of a table, but --output saves the model and --report "
+            "writes a page. End the one in .json and the other in .html."
+        )
+
+
 @contextmanager
 def open_output(path: PathLike | None, inputs: Iterable[PathLike] = ()) -> Iterator[BinaryIO]:
     """A binary stream that replaces `path` only once it is complete; None is standard output."""

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from houses import houses, linear_data, numeric_table, plain_houses
+from policies import policies, settings
 
 import riata
 
@@ -50,6 +51,15 @@ def test_a_logarithms_shares_sum_to_its_logarithm_even_where_it_is_capped():
     new = plain_houses(5, gaps=0).with_columns(area=pl.Series([50.0, 80, 1e5, -1e5, None]))
     total = model.explain(new).sum_horizontal().to_numpy()
     assert np.exp(total) == pytest.approx(model.predict(new), rel=1e-9)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "poisson"])
+def test_shares_are_on_the_scale_of_the_link(loss):
+    table = policies()
+    model = riata.fit(table, model="ridge", folds=2, **settings(loss))
+    mean = model.predict(table)
+    linked = np.log(mean / (1 - mean) if loss == "logistic" else mean)
+    assert model.explain(table).sum_horizontal().to_numpy() == pytest.approx(linked)
 
 
 def test_a_column_named_base_gives_way():

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from houses import linear_data, numeric_table
+from policies import policies, settings
 
 import riata
 from riata.workflow.finishing.spread_fitting import BinnedColumn, fit_spread
@@ -93,6 +94,20 @@ def test_targets_without_noise_have_finite_intervals(y):
     table = pl.DataFrame({"x": np.arange(80.0) + 0.5, "y": y})
     _, lower, upper = riata.fit(table, model="ols").intervals(table)
     assert (upper - lower).max() < 0.2 and (lower <= upper).all()
+
+
+def test_counts_and_amounts_that_are_often_zero_reach_down_to_it():
+    new = policies(4000, seed=1)
+    for loss in ("poisson", "tweedie"):
+        model = riata.fit(policies(2000), model="ridge", folds=4, **settings(loss))
+        prediction, lower, _ = model.intervals(new)
+        assert lower.min() == 0 and (lower[prediction < 1] == 0).mean() > 0.99
+
+
+def test_a_probability_has_no_interval():
+    model = riata.fit(policies(), model="ridge", folds=2, **settings("logistic"))
+    with pytest.raises(riata.InputError, match="probability of an event"):
+        model.intervals(policies())
 
 
 def test_a_saved_model_names_no_rare_label(tmp_path):

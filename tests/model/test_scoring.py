@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 import pytest
 from houses import houses, linear_data, numeric_table, plain_houses
+from policies import policies, settings
 
 import riata
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
 CELSIUS = (pl.col("heat") - 32) / 1.8
 
 
@@ -39,13 +40,16 @@ def model():
     return riata.fit(sales(3000, 0), model="ridge")
 
 
-@pytest.mark.parametrize("options", [{}, {"weight": "w"}, {"log_target": True}, {"model": "tree"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"weight": "w"}, {"log_target": True}, {"model": "tree"}, {"missing": "drop"}]
+)
 def test_the_errors_are_those_of_a_test_file(options):
     new = houses(200, seed=1).drop("street")
     fitted = riata.fit(houses(150).drop("street"), test=new, **{"model": "lasso"} | options)
     fit, score = fitted.summary(), fitted.score(new)
     assert {key: score[key] for key in fit["test"]} == pytest.approx(fit["test"])
     assert score["expected_rmse"] == (fit["nested"] or fit["cv"])["rmse"]
+    new = new.drop_nulls() if "missing" in options else new
     y, (prediction, lower, upper) = new["price"].to_numpy(), fitted.intervals(new)
     weights = new["w"] if "weight" in options else None
     assert score["bias"] == pytest.approx(np.average(prediction - y, weights=weights))
@@ -71,7 +75,7 @@ def test_nor_do_they_whatever_the_training_tables_shape(rows, columns):
     ("change", "column", "words"),
     [
         (CELSIUS, "heat", "mean 14"),
-        (pl.col("town").replace("a", "z"), "town", "'a'|rare or new"),
+        (pl.col("town").replace("a", "z"), "town", "'a'|rare, new"),
         (pl.lit(None, pl.Float64).alias("spend"), "spend", "always missing"),
         ((pl.col("heat") - 60) * 4 + 60, "heat", "SD 1"),
     ],
@@ -135,9 +139,50 @@ def test_what_a_model_cannot_know_is_null():
     assert score["rmse"] > 0 and score["expected_rmse"] is score["coverage"] is None
 
 
-def test_a_file_of_the_first_version_is_scored():
-    old, rows = riata.load(FIXTURES / "model-v1.json"), pl.read_csv(FIXTURES / "model-v1.csv")
-    rows = pl.concat([rows.with_columns(pl.col("prediction").alias(old.summary()["target"]))] * 9)
+@pytest.mark.parametrize("loss", ["logistic", "poisson", "gamma", "tweedie"])
+def test_every_loss_is_scored(loss):
+    new = policies(4000, seed=1)
+    fitted = riata.fit(policies(2000), test=new, model="ridge", folds=4, **settings(loss))
+    score, test = fitted.score(new), fitted.summary()["test"]
+    assert {key: score[key] for key in test} == pytest.approx(test)
+    assert score["warnings"] == []
+    assert score["coverage"] == (None if loss == "logistic" else pytest.approx(0.9, abs=0.025))
+    halved = new.with_columns(pl.col(loss) * (pl.int_range(4000) % 2) + 1e-9 * (loss == "gamma"))
+    assert "too high" in fitted.score(halved)["warnings"][0]
+
+
+def test_incomplete_rows_are_left_out_if_training_left_them_out():
+    fitted = riata.fit(plain_houses(1500), missing="drop", model="ols")
+    assert fitted.score(plain_houses(1500, seed=1))["warnings"] == []
+    (warning,) = fitted.score(plain_houses(200).with_columns(area=None))["warnings"]
+    assert warning.startswith("100% of these rows lack a value")
+
+
+def test_new_groups_raise_nothing():
+    def schools(count, seed):
+        rng, school = np.random.default_rng(seed), np.arange(count).repeat(40)
+        funds, luck = rng.normal(size=(2, count))[:, school]
+        marks = funds + luck + rng.normal(0, 0.3, len(school))
+        return pl.DataFrame({"school": school, "funds": funds, "marks": marks})
+
+    fitted = riata.fit(schools(60, 0), group="school", model="ols")
+    assert not any(fitted.score(schools(count, count))["warnings"] for count in (1, 2, 5, 20, 100))
+
+
+@pytest.mark.parametrize("name", ["elastic-net", "descent-no-folds", "knn", "tree", "no-header"])
+def test_a_file_of_the_first_version_is_scored(name):
+    old = riata.load(FORMAT_1 / f"{name}.json")
+    rows = FORMAT_1 / ("new-bare.csv" if name == "no-header" else "new.csv")
+    y = pl.read_csv(FORMAT_1 / "new-bare.csv", has_header=False)[:, -1].to_numpy()
     score = old.score(rows)
-    assert score["rmse"] == pytest.approx(0, abs=1e-9) and score["coverage"] == 1
-    assert score["drift"] and "Fit it again" in " ".join(score["notes"])
+    assert score["mse"] == pytest.approx(np.mean((old.predict(rows) - y) ** 2))
+    assert score["baseline_rmse"] is None and "Fit it again" in " ".join(score["notes"])
+
+
+def test_and_shows_a_gross_drift():
+    old, rng = riata.load(FORMAT_1 / "no-header.json"), np.random.default_rng(0)
+    fresh = np.column_stack([rng.integers(1, 5, 500), rng.integers(1, 99, 500)])
+    assert old.score(fresh)["warnings"] == []
+    assert [name for name, drift in old.score(fresh * [1, 10])["drift"].items() if drift > 1] == [
+        "c2"
+    ]

@@ -4,7 +4,7 @@ from typing import Any
 
 from riata.model.fitted import FittedModel
 from riata.options.catalogue import Options
-from riata.outputs import PathLike, check_output
+from riata.outputs import PathLike, check_output, refuse_table_name
 from riata.watcher import Watcher
 
 
@@ -19,6 +19,7 @@ def score_with(
 
     if report is not None:
         check_output(report, model.inputs)
+        refuse_table_name(report)
     score, table = score_table(model.contents, data, options, watcher)
     if report is not None:
         from riata.report.score import write_score_report

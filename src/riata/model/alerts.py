@@ -12,7 +12,7 @@ LEVEL = 0.9  # of the intervals whose coverage is measured
 _STANDARD_ERRORS = 4.0
 _BIAS_IN_RMSE, _BIAS_IN_MEAN = 0.25, 0.1  # a bias matters from the lesser of these
 _LARGER_ERRORS = 0.25  # of the expected MAE
-_LOST_COVERAGE = 0.1
+_SHARE_THAT_MATTERS = 0.1  # of the rows
 # In time or by group, errors come in runs, which no count of rows allows for. The intervals do.
 _COVERAGE_DESPITE_RUNS = 0.75
 _COLUMNS_NAMED = 5
@@ -48,9 +48,20 @@ def about_errors(score: Figures, fit: Figures, reference: Reference, rows: float
         )
     elif reference.clustered:
         return
-    lost = max(_LOST_COVERAGE, reference.chance(score["rows"], 0.0))
+    lost = max(_SHARE_THAT_MATTERS, reference.chance(score["rows"], 0.0))
     if coverage is not None and coverage < LEVEL - lost:
         yield f"The {LEVEL:.0%} intervals hold only {coverage:.0%} of these rows."
+
+
+def about_gaps(share: float, rows: int, fit: Figures, reference: Reference) -> Iterator[str]:
+    """`share` of the rows are incomplete, and the model was fitted with --missing drop."""
+    source = fit["source"]
+    before = source["left_out"].get("missing values", 0) / max(source["rows"], 1)
+    if share - before > max(_SHARE_THAT_MATTERS, reference.chance(rows, 0.0)):
+        yield (
+            f"{share:.0%} of these rows lack a value, against {before:.0%} in training. The model "
+            "was fitted without such rows, and they are not scored. Check their source."
+        )
 
 
 def about_columns(columns: Sequence[Figures], target: str) -> list[str]:

@@ -81,7 +81,8 @@ class ColumnReference(NamedTuple):
             return before, _number_in_words(self.mean + shift, sd, shares[-1])
         levels = ("missing" if each is None else shown(each) for each in self.bins.index.levels)
         changed = np.abs(shares - self.shares).argmax()
-        label = [*levels, "rare or new labels"][changed]
+        others = "rare or new" if None in self.bins.index.levels else "rare, new or missing"
+        label = [*levels, others][changed]
         return f"{self.shares[changed]:z.0%} {label}", f"{shares[changed]:.0%} {label}"
 
     def to_json(self) -> dict[str, Any]:

@@ -117,7 +117,7 @@ class IntervalModel:
         if isinstance(scale, Logit):
             raise InputError(
                 "This model predicts the probability of an event, which already says how unsure "
-                "each row is, so it has no intervals. Leave --interval out."
+                "each row is, so it has no intervals. Use the prediction alone."
             )
         if not count:
             raise InputError(

@@ -20,6 +20,7 @@ from riata.passes.batches import (
     Batch,
     NumberedPart,
     RowFilter,
+    incomplete,
     naming_rows,
     numbered_parts,
     require_finite,
@@ -33,6 +34,7 @@ from riata.reading.source import shown
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
 from riata.recipe.columns import Columns
+from riata.recipe.profile import only
 from riata.recipe.recipe import Novelties
 from riata.recipe.target_scale import Logarithm, TargetScale
 from riata.solvers.losses import loss_named
@@ -65,6 +67,7 @@ class _Errors(NamedTuple):
 
 class _Sums(NamedTuple):
     rows: int
+    compared: int  # fewer if training left out incomplete rows, since then so does this
     columns: list[ColumnSums]
     novelties: Novelties
     errors: _Errors | None
@@ -72,6 +75,7 @@ class _Sums(NamedTuple):
     def merge(self, other: _Sums) -> _Sums:
         return _Sums(
             self.rows + other.rows,
+            self.compared + other.compared,
             list(map(ColumnSums.merge, self.columns, other.columns)),
             self.novelties + other.novelties,
             self.errors and other.errors and self.errors.merge(other.errors),
@@ -92,8 +96,12 @@ class _ScoringPass:
         if self.row_filter is not None:
             batch, _, left_out = self.row_filter.apply(part, frame)
             errors = self._errors(self.row_filter, batch, left_out)
+        recipe = self.contents.predictor.recipe
+        novelties = recipe.novelties(columns)
+        if recipe.missing == "drop":
+            columns = Columns(frame.filter(~incomplete(only(frame, recipe.inputs))))
         sums = [column.sums(columns) for column in self.reference.columns]
-        return _Sums(frame.height, sums, self.contents.predictor.recipe.novelties(columns), errors)
+        return _Sums(frame.height, columns.height, sums, novelties, errors)
 
     def _errors(self, row_filter: RowFilter, batch: Batch, left_out: Counter[str]) -> _Errors:
         predictor, y, columns = self.contents.predictor, batch.y, Columns(batch.frame)
@@ -164,7 +172,8 @@ def _row_filter(
         scale, Logarithm
     ):  # it cannot be fitted to a target of 0, but can be wrong on one
         scale = TargetScale()
-    return RowFilter(roles, scale, loss=loss_named(reference.loss, summary.get("power")))
+    required = roles.features if predictor.recipe.missing == "drop" else ()
+    return RowFilter(roles, scale, required, loss=loss_named(reference.loss, summary.get("power")))
 
 
 def _quantile(contents: Contents) -> float | None:
@@ -176,11 +185,11 @@ def _quantile(contents: Contents) -> float | None:
 
 def _result(run: _ScoringPass, sums: _Sums, source: str) -> Score:
     summary, reference, errors = run.contents.summary, run.reference, sums.errors
-    columns = list(map(reference.compare, reference.columns, sums.columns))
+    columns = list(map(reference.compare, reference.columns, sums.columns if sums.compared else ()))
     columns.sort(key=lambda column: -column["drift"])
     drift = {column["name"]: column["drift"] for column in columns}
     score: Score = {}
-    warnings: list[str] = []
+    warnings = list(alerts.about_gaps(1 - sums.compared / sums.rows, sums.rows, summary, reference))
     if errors is not None and errors.target.rows[0]:
         score = _figures(run, errors)
         effective_rows = errors.target.weight[0] ** 2 / errors.totals[1]

@@ -142,7 +142,7 @@ class RowFilter:
         if roles.time is not None:
             reasons["no time"] = np.isnan(keys)
         if self.required:
-            reasons["missing values"] = _incomplete(only(frame, self.required))
+            reasons["missing values"] = incomplete(only(frame, self.required))
         usable = np.ones(frame.height, bool)
         left_out: Counter[str] = Counter()
         for reason, rows in reasons.items():
@@ -209,7 +209,7 @@ def _floats(frame: pl.DataFrame, name: str) -> Floats:
     return as_floats(frame, [name]).to_series().to_numpy(writable=True)
 
 
-def _incomplete(frame: pl.DataFrame) -> Bools:
+def incomplete(frame: pl.DataFrame) -> Bools:
     rows = np.zeros(frame.height, bool)
     for column in frame.get_columns():
         if column.has_nulls():
