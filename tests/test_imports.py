@@ -6,7 +6,7 @@ import pytest
 import riata
 
 ENGINE = {"compute", "matrices", "solvers", "selection", "baselines"}
-TABLES = {"reading", "recipe", "options", "passes"}
+TABLES = {"reading", "recipe", "options", "passes", "term_search"}
 MAY_IMPORT = {
     "compute": set(),
     "matrices": {"compute"},
@@ -17,6 +17,7 @@ MAY_IMPORT = {
     "reading": set(),
     "recipe": {"compute", "matrices"},
     "options": set(),
+    "term_search": ENGINE | {"recipe"},
     "passes": ENGINE | TABLES,
     "model": ENGINE | TABLES,
     "diagnostics": ENGINE | TABLES | {"model"},

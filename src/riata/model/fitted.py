@@ -46,8 +46,8 @@ class Contest(Generic[Member]):
 
     def summary(self) -> dict[str, Any]:
         """The object that `riata compare --json` prints."""
-        summaries = [model.contents.summary for model in self.models.values()]
-        best = self.best.contents.summary
+        summaries = [each.contents.summary | {"model": name} for name, each in self.models.items()]
+        best = summaries[list(self.models.values()).index(self.best)]
         limit = best["cv"]["deviance"] * (1 + _TIE) + (best["cv"]["deviance_se"] or 0.0)
         shortfalls = [
             f"{name}: {text}"

@@ -17,9 +17,12 @@ from riata.reading.source import fold, shown
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
 from riata.recipe.planning import FREE_TEXT
+from riata.recipe.prior import Prior
 from riata.recipe.recipe import Preparing, Recipe, dropped_columns, plan
 from riata.recipe.respellings import respelling_note
 from riata.recipe.target_scale import TargetScale
+from riata.recipe.terms.base import Term
+from riata.recipe.terms.dates import CalendarPart
 from riata.selection import folds as schemes
 from riata.selection.folds import Assignment, Folds
 from riata.selection.stratified import stratified_folds
@@ -40,6 +43,8 @@ class FitSetup:
     notes: list[str]
     timeline: Timeline | None = None  # if the rows are held out in time order
     test: Rows | None = None  # of --test
+    named_terms: tuple[Term, ...] = ()  # by --curve, --interact and --words
+    prior: Prior | None = None  # once a search has chosen the terms
 
     @property
     def roles(self) -> Roles:
@@ -78,9 +83,19 @@ class FitSetup:
             self.notes.append(text)
             self.rows.workers.watcher.note(text)
 
-    def recipe(self, *, drop_first_level: bool = False) -> Recipe:
+    def plain_recipe(self, *, drop_first_level: bool = False) -> Recipe:
         preparing = replace(self.preparing, drop_first_level=drop_first_level)
         recipe = plan(self.counts.survey, preparing, self.dropped)
+        # Months and weekdays come round again, so a monotone date cannot have them.
+        monotone = {*self.roles.increasing, *self.roles.decreasing}
+        cyclic = {t for t in recipe.terms if isinstance(t, CalendarPart) and t.source in monotone}
+        return recipe.restricted(set(recipe.terms) - cyclic)[0] if cyclic else recipe
+
+    def recipe(self, *, drop_first_level: bool = False) -> Recipe:
+        recipe = self.plain_recipe(drop_first_level=drop_first_level).with_terms(self.named_terms)
+        if self.prior is not None:
+            terms = (term.learn(self.counts.survey) for term in self.prior.variances)
+            recipe = replace(recipe, terms=()).with_terms(terms)
         if not recipe.names:
             reasons = [f"{shown(name)} ({why})" for name, why in list(self.dropped.items())[:8]]
             raise InputError(

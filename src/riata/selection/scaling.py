@@ -40,13 +40,15 @@ def largest_values(sample: Sample) -> Floats:
 
 
 class Scaling(NamedTuple):
-    method: str  # standard, max or none
+    method: str  # standard, max, none, or fixed: by `fixed` alone
     fixed: Floats  # what stands for a column's standard deviation; NaN for its own
 
     def form(self, form: PenaltyForm, sample: Sample) -> PenaltyForm:
         """The same penalty, on scaled columns."""
         if self.method == "standard":
             return replace(form, standardize=True, scales=self.fixed)
+        if self.method == "fixed":
+            return replace(form, scales=self.fixed)
         return replace(form, scales=largest_values(sample)) if self.method == "max" else form
 
     def scales(self, sample: Sample) -> Floats:

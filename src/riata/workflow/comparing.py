@@ -9,8 +9,10 @@ from riata.options.model_kinds import MODEL_KINDS, ModelKind
 from riata.passes.fit_setup import FitSetup
 from riata.solvers.losses import SQUARED
 from riata.watcher import Watcher
+from riata.workflow.choosing import better_than_plain
 from riata.workflow.finishing.finish import finish
 from riata.workflow.fitting import setting_up
+from riata.workflow.searching import prepare_terms
 from riata.workflow.training.from_rows import TooLarge
 from riata.workflow.training.routes import Routes
 from riata.workflow.tuning.tune import tune
@@ -26,6 +28,7 @@ def run_contest(data: Any, options: Options, watcher: Watcher | None = None) -> 
     if not options.folds:
         raise InputError("compare judges models by cross-validation. Give --folds 2 or more.")
     with setting_up(data, options, watcher) as setup:
+        setup, search = prepare_terms(setup)
         routes, outcomes, skipped = Routes(setup, shared=True), [], {}
         squared = (
             routes if setup.loss == SQUARED else Routes(setup.with_squared_loss(), shared=True)
@@ -42,7 +45,11 @@ def run_contest(data: Any, options: Options, watcher: Watcher | None = None) -> 
                 skipped[name] = str(refusal)
                 setup.note(f"Skipped {name}. {refusal}")
         models = finish(setup, outcomes, options.command("compare", data))
-    contest = Contest({each.contents.summary["model"]: each for each in models}, skipped)
+        by_name = {each.contents.summary["model"]: each for each in models}
+        if options.terms == "auto" and (plain := by_name.get("elastic-net")):
+            better = search and better_than_plain(search, plain)
+            by_name["auto"] = better.model if better else plain
+    contest = Contest(by_name, skipped)
     if options.output and contest.best is contest.models.get("knn"):
         setup.note("The saved knn model holds every training row")
     return contest

@@ -11,7 +11,9 @@ from riata.outputs import BINARY_TABLE_SUFFIXES, check_output
 from riata.passes.dispatch import workers_for
 from riata.passes.fit_setup import FitSetup, set_up
 from riata.watcher import Watcher
+from riata.workflow.choosing import Chosen, better_than_plain
 from riata.workflow.finishing.finish import finish
+from riata.workflow.searching import prepare_terms
 from riata.workflow.training.routes import Routes, check_streamable
 from riata.workflow.tuning.learners import check_tunable
 from riata.workflow.tuning.tune import tune
@@ -21,12 +23,14 @@ def fit_table(data: Any, options: Options, watcher: Watcher | None = None) -> Fi
     """Survey, tune and measure. Every warning goes into the summary, and none is raised."""
     check_tunable(options)
     with setting_up(data, options, watcher) as setup:
-        return fit_prepared(setup, options.command("fit", data))
+        return fit_prepared(setup, options.command("fit", data)).model
 
 
-def fit_prepared(setup: FitSetup, command: str) -> FittedModel:
+def fit_prepared(setup: FitSetup, command: str) -> Chosen:
     kind = setup.options.model_kind
-    return finish(setup, [tune(kind, Routes(setup).training(kind))], command)[0]
+    setup, search = prepare_terms(setup)
+    plain = finish(setup, [tune(kind, Routes(setup).training(kind))], command)[0]
+    return (search and better_than_plain(search, plain)) or Chosen(plain, setup)
 
 
 @contextmanager

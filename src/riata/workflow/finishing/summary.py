@@ -44,6 +44,7 @@ def summarize(
         **_validation(setup.folds, spread, errors),
         "test": test and _test(spread, *test),
         **_alphas(outcome, test),
+        "plain": None,  # the errors of the plain model, where a search has bettered it
         "inference": None,
         "rule": options.rule,
         "scale": options.scale,
@@ -117,7 +118,9 @@ def _validation(folds: Folds, spread: TargetSums, errors: TrainingErrors) -> Sum
     each, squares, deviance, weight = [], 0.0, 0.0, 0.0
     for train, test in map(folds.split, range(folds.count)):
         figures = error_figures(spread, losses, list(test))
-        each.append({name: figures[name] for name in ("mse", "r2", "deviance", "d2", "rows")})
+        each.append(
+            {name: figures[name] for name in ("mse", "mae", "r2", "deviance", "d2", "rows")}
+        )
         squares += spread.squares_about(spread.centre(train), test)
         deviance += spread.null_deviance(test, spread, train)
         weight += spread.weight[list(test)].sum()

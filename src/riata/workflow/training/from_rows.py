@@ -19,7 +19,7 @@ from riata.recipe.headroom import Headroom, headrooms
 from riata.recipe.profile import only
 from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import TargetScale
-from riata.selection.folds import Folds, Split
+from riata.selection.folds import Folds, Split, sampled
 from riata.solvers.samples import RowSample, Sample
 from riata.workflow.finishing.measuring import Predictions
 
@@ -94,11 +94,13 @@ class Gathered(NamedTuple):
     blocks: Ints
 
 
-def gather(setup: FitSetup) -> Gathered:
-    """All the training rows at once."""
-    parts = setup.rows.reduce(
-        "Gathering", partial(_gather, setup.rows.row_filter, setup.folds), add
-    )
+def gather(setup: FitSetup, most: int | None = None) -> Gathered:
+    """All the training rows at once or, if they are more than `most`, a seeded sample."""
+    sample = None
+    if most is not None and most < setup.count:
+        sample = partial(sampled, count=most, rows=setup.count, seed=setup.options.seed)
+    take = partial(_gather, setup.rows.row_filter, setup.folds, sample)
+    parts = setup.rows.reduce("Gathering", take, add)
     frames, y, weights, blocks = zip(*parts, strict=True)
     return Gathered(
         frames[0] if len(frames) == 1 else pl.concat(frames, rechunk=False),
@@ -108,9 +110,14 @@ def gather(setup: FitSetup) -> Gathered:
     )
 
 
-def _gather(row_filter: RowFilter, folds: Folds, part: NumberedPart) -> list[Gathered]:
+def _gather(
+    row_filter: RowFilter, folds: Folds, sample: Callable[[Ints], Bools] | None, part: NumberedPart
+) -> list[Gathered]:
     batch = row_filter.apply(part).train
     blocks = folds.assign(batch.numbers, batch.keys)
+    if sample is not None:
+        chosen = sample(batch.numbers)
+        batch, blocks = batch.take(chosen), blocks[chosen]
     return [Gathered(batch.frame, row_filter.scale.as_fitted(batch.y), batch.weights, blocks)]
 
 

@@ -2,19 +2,23 @@
 
 from typing import Any
 
-import numpy as np
-
 from riata.errors import InputError
 from riata.model.predictor import Linear
 from riata.options.catalogue import Options
 from riata.options.declaring import flag
 from riata.options.model_kinds import ModelKind
 from riata.selection.linear import LeastSquaresLearner, penalized
-from riata.selection.scaling import Scaling
 from riata.selection.search import Learner
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.solution import Path
 from riata.workflow.training.from_rows import Training, require_room
+from riata.workflow.tuning.penalties import (
+    scaling_of,
+    searched_alpha,
+    searched_l1_ratio,
+    signs_of,
+    unscaled_form,
+)
 
 _ALPHAS = 100
 _STAGED_COLUMNS = 500  # with more, the alphas far below the best take most of the time
@@ -46,18 +50,18 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
     if not model.linear:
         return [_baseline(model, training)]
     loss, refined = training.setup.loss, model.selects
-    if not model.penalized and not options.positive:
+    if not model.penalized and not signs_of(training).any():
         return [LeastSquaresLearner(options.intercept, loss)]
 
     alphas: Any = options.alphas or _ALPHAS
     if not model.penalized or options.alpha is not None:
         alphas = [options.alpha if model.penalized else 0.0]
-    exempt = set(training.setup.roles.unpenalized)
-    factors = np.array([not exempt.issuperset(each) for each in training.recipe.sources], float)
-    lower = np.where(training.recipe.signed, 0.0, -np.inf) if options.positive else -np.inf
+    ratios = _ratios(model, options)
+    if training.setup.prior is not None:
+        alphas, ratios = [searched_alpha(model, training)], (searched_l1_ratio(model, options),)
     learners: list[Learner] = []
-    for ratio in _ratios(model, options):
-        form = PenaltyForm(ratio, factors=factors, lower=lower, textbook=model.textbook)
+    for ratio in ratios:
+        form = unscaled_form(model, training, ratio)
         learner = penalized(
             training.whole,
             scaling.form(form, training.whole),
@@ -67,14 +71,10 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
             adaptive=options.adaptive and refined,
             loss=loss,
         )
-        if len(factors) > _STAGED_COLUMNS:
+        if len(training.recipe.owners) > _STAGED_COLUMNS:
             learner = learner.in_stages()
         learners.append(scaling.in_each_fold(learner))
     return learners
-
-
-def scaling_of(training: Training) -> Scaling:
-    return Scaling(training.setup.options.scale, training.recipe.penalty_scales)
 
 
 def model_at(learner: Any, family: Any, index: int) -> Any:

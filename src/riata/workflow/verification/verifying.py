@@ -40,7 +40,7 @@ def verify_fit(
         rows, width = setup.count, len(setup.recipe().names)
         what = f"scikit-learn's fit to {rows:,} rows and {width:,} columns"
         require_room(setup, 8 * _COPIES * rows * width, what)
-        model = fit_prepared(setup, options.command("verify", data))
+        model, setup = fit_prepared(setup, options.command("verify", data))
         fit = model.summary()
         problem = _restated(setup, model.contents.predictor.recipe, fit)
     ours = PlainModel(fit["intercept"], np.array(list(fit["coefficients"].values())))
@@ -101,6 +101,8 @@ def _check_expressible(options: Options) -> None:
     beyond = {
         "--relax": options.relax,
         "--adaptive": options.adaptive,
+        "--increasing": options.increasing,
+        "--decreasing": options.decreasing,
         "--loss huber": options.loss == "huber",
         "--positive with --unpenalized": options.positive and options.unpenalized,
     }
@@ -124,9 +126,11 @@ def _restated(setup: FitSetup, recipe: Recipe, fit: Summary) -> PlainProblem:
         return problem
 
     scales, target_spread = np.ones(X.shape[1]), 1.0
-    if options.scale == "standard":
+    if options.scale == "standard" or setup.prior is not None:
         scales = np.where(np.isnan(fixed := recipe.penalty_scales), problem.spreads[:-1], fixed)
         target_spread = problem.unit or 1.0
+        if setup.prior is not None:  # each term has its own penalty, in the target's units
+            scales, target_spread = np.where(scales > 0, scales, 1.0) / setup.prior.spreads(), 1.0
     elif options.scale == "max":
         scales = np.abs(X).max(axis=0)
     alpha = fit["alpha"]

@@ -1,0 +1,119 @@
+"""A term's design columns on the rows of the search.
+
+Each column is multiplied by the prior spread of its weight, so that one variance describes the
+whole block. They are rows of float32 arrays: the search only compares models, and its products run
+twice as fast that way. The final fit is in float64.
+"""
+
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.recipe.columns import Columns
+from riata.recipe.terms.axes import Knots
+from riata.recipe.terms.base import Term
+from riata.recipe.terms.basis import ALONG_KNOTS, Basis
+from riata.recipe.terms.tabulated import Tabulated
+
+# Of a random walk, whose variance is nearly all in its few smoothest modes.
+_SMOOTH_MODES = 16
+
+
+class Variable:
+    """One basis on the rows of the search. What is derived here is shared by all the folds."""
+
+    def __init__(self, basis: Basis, columns: Columns) -> None:
+        self.basis, self.cells = basis, basis.axis.cells(columns)
+
+    @cached_property
+    def functions(self) -> Floats:
+        """(functions, rows)"""
+        return self.evaluate(self.basis.table * self.basis.spreads[:, None])
+
+    @cached_property
+    def modes(self) -> tuple[Floats, Floats]:
+        """The prior as uncorrelated functions, largest first: their table and their variances."""
+        basis, (index, share) = self.basis, self.cells
+        positions = basis.axis.size + 1
+        products = share[:, None] * share / share.shape[1]
+        cells = (index[:, None] * positions + index).ravel()
+        overlaps = np.bincount(cells, products.ravel(), positions**2).reshape(positions, -1)
+        table = (basis.table - basis.table[:, -1:]) * basis.spreads[:, None]
+        variances, vectors = np.linalg.eigh(table @ overlaps @ table.T)
+        kept = np.flatnonzero(variances > 1e-6 * variances[-1])[::-1]
+        kept = kept[:_SMOOTH_MODES] if isinstance(basis.axis, Knots) else kept
+        return vectors[:, kept].T @ table, variances[kept]
+
+    def evaluate(self, table: Floats) -> Floats:
+        """Tabulated functions at every row."""
+        return table.astype(np.float32) @ self.cells.dense(table.shape[1], np.float32)
+
+
+class Block:
+    """A term whose columns are simply held."""
+
+    def __init__(self, term: Term, design: Floats) -> None:
+        self.term, self._design = term, design
+
+    @property
+    def about(self) -> frozenset[str]:
+        """The columns, or parts of dates, that it reads."""
+        return frozenset(self.term.sources)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """Each column's mean square."""
+        return self._design.var(axis=1, dtype=np.float64)
+
+    @property
+    def divisible(self) -> bool:
+        """Whether the columns that could add little may be left out."""
+        return hasattr(self.term, "take")
+
+    def columns(self, which: Ints) -> Floats:
+        """(which, rows)"""
+        return self._design[which]
+
+    def projections(self, slopes: Floats) -> tuple[Floats, Floats]:
+        """Products with nearly uncorrelated columns that span the block, and their variances."""
+        return self._design @ slopes.astype(np.float32), self.sizes
+
+    def narrowed(self, which: Ints) -> Term:
+        term: Any = self.term
+        return term if len(which) == term.width else term.take(which)
+
+
+class TabulatedBlock(Block):
+    """A curve, codes or a pair, whose columns are made when they are wanted."""
+
+    term: Tabulated
+
+    def __init__(self, kind: type[Tabulated], *variables: Variable) -> None:
+        self.term, self.variables = kind.whole(*(each.basis for each in variables)), variables
+
+    @property
+    def about(self) -> frozenset[str]:
+        return frozenset(basis.axis.name for basis in self.term.bases)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        first, *others = (np.square(each.functions) for each in self.variables)
+        totals = first @ others[0].T if others else first.sum(axis=1)
+        return totals.ravel().astype(np.float64) / first.shape[1]
+
+    @property
+    def divisible(self) -> bool:
+        # Without one of its ramps, a curve could not rise there at all.
+        ramps = any(basis.style in ALONG_KNOTS for basis in self.term.bases)
+        return not (self.term.monotone and ramps)
+
+    def columns(self, which: Ints) -> Floats:
+        factors = zip(self.variables, self.term.chosen[:, which], strict=True)
+        return reduce(np.multiply, (each.functions[own] for each, own in factors))
+
+    def projections(self, slopes: Floats) -> tuple[Floats, Floats]:
+        (variable,) = self.variables
+        table, variances = variable.modes
+        return table @ variable.cells.totals(slopes, table.shape[1]), variances

@@ -1,0 +1,162 @@
+"""Forward selection: from the plain model, add the most promising terms round by round."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from riata.arrays import Bools, Floats
+from riata.recipe.prior import Prior
+from riata.term_search.blocks import Block
+from riata.term_search.many_levels import ManyLevels
+from riata.term_search.mixed_model import UNPENALIZED, MixedModel, Target
+from riata.term_search.screening import Gain, PairScreen, gain_of, standardised
+from riata.term_search.space import Offer, SearchSpace
+
+MOST_ADDED_COLUMNS = 1_300
+MOST_CURVES = 200  # the strongest columns are tried
+MOST_PAIRED = 64
+
+_LEADING = 16  # columns whose pairs are screened at every resolution
+_PAIRS_A_ROUND = (0, 6, 9, 13, 18)
+_LEAST_GAIN = 1.0  # of log marginal likelihood, for a term of one column
+_LEAST_GAIN_A_ROW = 1e-4  # on many rows: a gain that would cut the error by a 10,000th
+_LEAST_FALL = 0.004  # of the error in a round, for there to be another
+_LEAST_FREEDOM = 0.3  # of a term that stays
+_LEAST_SIGNAL = 0.2  # of a column: its prior variance, over that of its estimate
+
+
+class Growth:
+    """One search, on the rows that have weight."""
+
+    def __init__(self, space: SearchSpace, target: Target, weights: Floats) -> None:
+        self.space, self._round, self._screen = space, 0, None
+        plain, named = space.plain_blocks(), space.named()
+        self._room = max(MOST_ADDED_COLUMNS, sum(b.term.width for b in named if not b.divisible))
+        capacity = sum(block.term.width for block in plain) + self._room
+        start = 1 / len(space.plain.terms)
+        levels = [ManyLevels(term, codes, start) for term, codes in space.many_levels()]
+        self.model = model = MixedModel(target, weights, capacity, levels)
+        self._required, self._tried = {*plain, *named}, {*plain, *named}
+        exempt = set(space.wishes.unpenalized)
+        model.exempt = {block for block in plain if exempt.issuperset(block.term.sources)}
+        unit = model.rows / model.curvatures.sum()
+        model.admit({b: UNPENALIZED if b in model.exempt else start * unit for b in plain + named})
+        self._refit(3)
+        self.first_error, self._stalled = model.error(), False
+
+    def advance_to(self, rounds: int) -> None:
+        while self._round < rounds and not self._stalled:
+            self._advance()
+
+    def finish(self) -> None:
+        self.advance_to(len(_PAIRS_A_ROUND))
+
+    def prior(self) -> Prior:
+        model = self.model
+        found = {each.term: each.variance for each in model.levels}
+        for place, block in enumerate(model.blocks):
+            found[block.narrowed(model.columns_of(place))] = float(model.variances[place])
+        plain = {term: found.pop(term) for term in self.space.plain.terms}
+        return Prior(plain | found, model.dispersion)
+
+    def _advance(self) -> None:
+        """One round. The first adds terms of single columns, and the others pairs too."""
+        model, before = self.model, self.model.error()
+        offers = self._offers()
+        added = self._best_mains(offers)
+        if count := _PAIRS_A_ROUND[self._round]:
+            added |= self._best_pairs(offers, count)
+        if added:
+            self._tried |= set(added)
+            model.admit(added)
+            self._refit(1 if self._round else 2)
+        self._stalled = self._round > 0 and model.error() > (1 - _LEAST_FALL) * before
+        self._round += 1
+
+    def _offers(self) -> list[Offer]:
+        """Strongest first, by what the terms that read the column that way add now."""
+        model = self.model
+        effects = {block.term: model.effect(at) for at, block in enumerate(model.blocks)}
+        for each in model.levels:
+            effects[each.term] = float(model.curvatures @ each.effects[each.codes] ** 2)
+        plain = sorted(self.space.plain.terms, key=lambda term: -effects[term])[:MOST_CURVES]
+
+        def effect(offer: Offer) -> float:
+            terms = offer.beside, offer.main and offer.main.term
+            return sum(effects.get(term, 0.0) for term in terms if term)
+
+        offers = [offer for term in plain for offer in self.space.offers(term)]
+        present = set(model.blocks)
+        # Codes enter pairs only once they are in the model.
+        return [
+            offer if offer.beside or offer.main in present else offer._replace(variable=None)
+            for offer in sorted(offers + self.space.words(), key=effect, reverse=True)
+        ]
+
+    def _best_mains(self, offers: list[Offer]) -> dict[Block, float]:
+        """For each column, the better of a curve and codes. The other may follow next round."""
+        model = self.model
+        gradients = model.gradients
+        if not self._round:
+            # Many levels would hide what their rows have in common: a size, a place, a word.
+            gradients = gradients - model.curvatures * model.level_effects()
+        slopes, least = standardised(gradients, model), self._least(_LEAST_GAIN)
+        blocks = (offer.main for offer in offers if offer.main and offer.main not in self._tried)
+        gains = [(gain_of(block, slopes, model), block) for block in blocks]
+        return dict(_one_of_each([pair for pair in gains if pair[0].gain > least], MOST_CURVES))
+
+    def _best_pairs(self, offers: list[Offer], count: int) -> dict[Block, float]:
+        model = self.model
+        if self._screen is None:
+            variables = [offer.variable for offer in offers if offer.variable][:MOST_PAIRED]
+            if len(variables) < 2:
+                return {}
+            self._screen = PairScreen(variables, _LEADING, model)
+        # The best of many pairs would gain something by chance alone.
+        least = self._least(1 + np.log(len(self._screen.variables)) / 2)
+        gains = self._screen.gains(standardised(model.gradients, model), least)
+        blocks = (
+            (gain, self.space.pair(*sorted(pair, key=self.space.order)))
+            for gain, *pair in sorted(gains, key=lambda each: -each[0].gain)[: 4 * count]
+            if pair[0].basis.axis.name != pair[1].basis.axis.name
+        )
+        return dict(_one_of_each([pair for pair in blocks if pair[1] not in self._tried], count))
+
+    def _least(self, gain: float) -> float:
+        return max(gain, _LEAST_GAIN_A_ROW * self.model.rows)
+
+    def _refit(self, rounds: int) -> None:
+        model = self.model
+        model.use_columns(self._worthwhile_columns())
+        model.learn_variances(rounds)
+        optional = np.array([block not in self._required for block in model.blocks], bool)
+        model.drop(optional & (model.freedoms < _LEAST_FREEDOM))
+        model.fit()
+
+    def _worthwhile_columns(self) -> list[Bools]:
+        """Those that the rows can say most about, as far as there is room."""
+        model, plain = self.model, set(self.space.plain_blocks())
+        information = model.curvatures.sum() * self.space.rows_a_sampled_row
+        signals = []
+        for block, variance in zip(model.blocks, model.variances, strict=True):
+            own = variance * information * block.sizes
+            if not block.divisible or block in plain:
+                own = np.full(len(own), np.inf if block in self._required else own.sum())
+            elif block in self._required:
+                own[own.argmax()] = np.inf
+            signals.append(own)
+        added = [
+            own for block, own in zip(model.blocks, signals, strict=True) if block not in plain
+        ]
+        ranked = np.sort(np.concatenate([np.empty(0), *added]))[::-1]
+        least = max(_LEAST_SIGNAL, ranked[self._room] if len(ranked) > self._room else 0.0)
+        return [(own > least) | (own == np.inf) for own in signals]
+
+
+def _one_of_each(gains: list[tuple[Gain, Block]], count: int) -> Iterator[tuple[Block, float]]:
+    """The best blocks, and their variances, with no two on the same columns."""
+    best: dict[frozenset[str], tuple[Block, float]] = {}
+    for gain, block in sorted(gains, key=lambda pair: -pair[0].gain):
+        # The model has taken up part of any effect that it can mimic, so the estimate is low.
+        best.setdefault(block.about, (block, 2 * gain.variance))
+    return iter(list(best.values())[:count])

@@ -1,0 +1,67 @@
+"""Held-out predictions that count the search: it is repeated without the rows that it predicts.
+
+A few folds share each repeat. It sees only the rows that train all of them, and each fold then
+fits the weights of those terms to all its own training rows. So no row has any say in the terms or
+the weights that predict it, and the error errs a little on the high side.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.matrices.matrix import as_matrix
+from riata.matrices.problem import Accuracy
+from riata.recipe.prior import bounds_of, weight_signs
+from riata.selection.folds import Folds, Split
+from riata.solvers.penalty import PenaltyForm
+from riata.solvers.proximal_newton.fitting import loss_path
+from riata.solvers.samples import RowSample
+from riata.term_search.growth import Growth
+from riata.term_search.mixed_model import MixedModel, Target
+from riata.term_search.space import SearchSpace, Wishes
+
+_FEW_ROWS = 3_000
+
+
+def fold_repeats(
+    space: SearchSpace, target: Target, weights: Floats, folds: Folds, blocks: Ints, l1_ratio: float
+) -> list[Callable[[], list[tuple[Split, Floats]]]]:
+    """Independent tasks. Each gives some folds, with their models' values at their own rows."""
+
+    def within(chosen: frozenset[int]) -> Floats:
+        return np.isin(blocks, list(chosen), kind="table")
+
+    def repeat(splits: list[Split]) -> list[tuple[Split, Floats]]:
+        shared = frozenset.intersection(*(split.train for split in splits))
+        growth = Growth(space, target, weights * within(shared))
+        growth.finish()
+        refit = partial(refitted, growth.model, space.wishes, l1_ratio)
+        return [(each, refit(weights * within(each.train))[within(each.test)]) for each in splits]
+
+    # On few rows, each one that a search goes without costs more accuracy, and a search is cheap.
+    repeats = min(folds.count, 5 if len(weights) < _FEW_ROWS else 2)
+    if folds.forward or folds.count < 4:
+        repeats = folds.count
+    groups = np.array_split(np.arange(folds.count), repeats) if folds.count else []
+    return [partial(repeat, [folds.split(int(fold)) for fold in group]) for group in groups]
+
+
+def refitted(model: MixedModel, wishes: Wishes, l1_ratio: float, weights: Floats) -> Floats:
+    """Its value at every row, once fitted to these rows as the final model will be to all."""
+    model = model.with_rows(weights)
+    if not (l1_ratio or wishes.increasing or wishes.decreasing):
+        return model.eta
+    # The search itself knows neither bounds nor an L1 term.
+    signs = [weight_signs(b.term, wishes.increasing, wishes.decreasing) for b in model.blocks]
+    lower, upper = bounds_of(model.by_column(signs))
+    spreads = np.sqrt(model.dispersion * model.column_variances())
+    form = PenaltyForm(l1_ratio, lower=lower, upper=upper, scales=1 / spreads)
+    X, y = model.design[1:].T, model.target.y
+    known = np.zeros(len(y)) + model.target.offsets + model.level_effects()
+    linked = model.loss.link_name != "identity"
+    sample = RowSample(as_matrix(X), y if linked else y - known, weights, known if linked else None)
+    alphas = np.array([model.dispersion / weights.sum()])
+    path = loss_path(sample, model.target.loss, form, True, alphas, Accuracy())
+    return X @ path.coef(0) + path.intercepts[0] + known

@@ -1,0 +1,50 @@
+"""The plain model, unless the search for terms gives one that is clearly better."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riata.model.fitted import FittedModel
+from riata.options.model_kinds import MODEL_KINDS
+from riata.passes.fit_setup import FitSetup
+from riata.workflow.finishing.finish import finish
+from riata.workflow.searching import TermSearch, search_and_fit
+
+_LEAST_GAIN = 0.02  # of the mean squared error or deviance: 1% of the RMSE
+
+
+class Chosen(NamedTuple):
+    model: FittedModel
+    setup: FitSetup  # with its terms, and the scale of its target
+
+
+def better_than_plain(search: TermSearch, plain: FittedModel) -> Chosen | None:
+    """The model that the search finds, if it is clearly better."""
+    summary = plain.contents.summary
+    outcome = search_and_fit(search, MODEL_KINDS[summary["model"]])
+    if outcome is None:
+        return None
+    setup = outcome.training.setup
+    model = finish(setup, [outcome], summary["command"])[0]
+    model.contents.summary["plain"] = summary["cv"]
+    return Chosen(model, setup) if _clearly_better(model, plain) else None
+
+
+def _clearly_better(searched: FittedModel, plain: FittedModel) -> bool:
+    """By a margin, and by more than the standard error of their difference between the folds."""
+    summaries = searched.contents.summary, plain.contents.summary
+    errors, plain_errors = map(_fold_errors, summaries)
+    rows = np.array([fold["rows"] for fold in summaries[0]["cv"]["folds"]])
+    if not rows @ errors < (1 - _LEAST_GAIN) * (rows @ plain_errors):
+        return False
+    # As shares, so that a fold with one wild row is one vote and not the whole spread.
+    gains = (plain_errors - errors) / np.maximum(plain_errors + errors, np.finfo(float).tiny)
+    return bool(gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)))
+
+
+def _fold_errors(summary: dict[str, Any]) -> np.ndarray:
+    folds = summary["cv"]["folds"]
+    # A robust fit is not judged by the outliers that it was asked to resist.
+    if summary["loss"] == "huber":
+        return np.array([fold["mae"] for fold in folds]) ** 2
+    return np.array([fold["deviance"] for fold in folds], float)

@@ -1,0 +1,41 @@
+"""The training rows of a model whose folds each searched for their own terms."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.passes.batches import Batch
+from riata.passes.fit_setup import FitSetup
+from riata.solvers.samples import Sample
+from riata.workflow.finishing.measuring import FITTED, HELD_OUT, Predictions
+from riata.workflow.training.from_rows import Fit, Training
+
+
+class SearchedTraining(Training):
+    """No fold shares the final model's design, so `unsplit` has all the rows as one block, and the
+    search has already made the `held_out` predictions."""
+
+    def __init__(self, setup: FitSetup, unsplit: Training, held_out: Floats) -> None:
+        super().__init__(setup, unsplit.recipe)
+        self._unsplit, self._held_out = unsplit, held_out
+
+    def train_sample(self, blocks: frozenset[int]) -> Sample:
+        assert blocks == self.everything
+        return self._unsplit.whole
+
+    def target_range(self, blocks: frozenset[int]) -> tuple[float, float]:
+        assert blocks == self.everything
+        return self._unsplit.target_range(self._unsplit.everything)
+
+    def predictions(self, kinds: Sequence[Sequence[Fit]]) -> Predictions:
+        split = self._unsplit.setup.folds.split(0)._replace(train=self._unsplit.everything)
+        fitted = [Fit(split, fit.core) for fit in kinds[FITTED]]
+        return partial(_with_held_out, self._unsplit.predictions([fitted, [], []]), self._held_out)
+
+
+def _with_held_out(predict: Predictions, held_out: Floats, batch: Batch, blocks: Ints) -> Floats:
+    values = predict(batch, np.zeros_like(blocks))
+    values[HELD_OUT] = held_out[batch.numbers]
+    return values
