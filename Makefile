@@ -16,6 +16,7 @@ lint: .venv/development
 
 benchmark: .venv/development
 	$(BIN)/python -m benchmarks.paths
+	$(BIN)/python -m benchmarks.losses
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("riata needs Python 3.11 or later. Name one: make PYTHON=python3.12")'

@@ -27,6 +27,7 @@ class Problem:
     data: Workload
     sample_weight: np.ndarray | None = None
     standardize: bool = False
+    loss: str = "squared"
 
     @cached_property
     def X(self) -> Matrix:
@@ -41,6 +42,11 @@ class Problem:
     def y_sd(self) -> float:
         y = self.data.y
         return float(np.sqrt(self.weights @ (y - self.weights @ y) ** 2))
+
+    @property
+    def null(self) -> float:
+        """The objective at w = 0."""
+        return self.y_sd**2 / 2
 
     @cached_property
     def scales(self) -> np.ndarray:
@@ -57,7 +63,7 @@ class Problem:
     def worst_gap(self, answer: Answer) -> float:
         """The largest duality gap, as a share of the objective at w = 0."""
         gaps = [self._gaps(block) for block in _blocks(answer)]
-        return float(np.concatenate(gaps).max() / (self.y_sd**2 / 2))
+        return float(np.concatenate(gaps).max() / self.null)
 
     def selection(self, exact: Answer) -> tuple[np.ndarray, np.ndarray]:
         """Which columns belong in, and which out, at each alpha of a path known to be exact.

@@ -31,7 +31,7 @@ PATIENCE = 120.0  # seconds allowed for start-up, and for any run of riata's, wh
 
 @dataclass
 class Result:
-    status: Literal["done", "cut off", "absent", "failed"]
+    status: Literal["done", "cut off", "absent", "n/a", "failed"]
     seconds: float | None = None  # when cut off, a lower bound
     runs: int = 0
     gap: float | None = None
@@ -59,7 +59,7 @@ class Contest:
     def run(
         self, name: str, kind: str, effort: Effort, limit: float = PATIENCE
     ) -> tuple[Result, Answer | None]:
-        """Time `name` on a "path" or "cv", ending any run that passes `limit` seconds."""
+        """Time `name` on a "path", "cv" or "fit", ending any run that passes `limit` seconds."""
         command = _command(name)
         if command is None:
             return Result("absent"), None
@@ -68,8 +68,8 @@ class Contest:
             result = Result("failed")
             try:
                 result.version = _reply(process, PATIENCE).removeprefix("ready ")
-                if result.version == "absent":
-                    return Result("absent"), None
+                if result.version in ("absent", "n/a"):  # not installed, or has no such model
+                    return Result("absent" if result.version == "absent" else "n/a"), None
                 if name == "riata":
                     _one_run(process, PATIENCE)  # compilation must not use up the budget
                 result.seconds, result.runs = best_of(lambda: _one_run(process, limit), effort)
@@ -109,6 +109,7 @@ def contest(problem: Problem) -> Iterator[Contest]:
         "fortran": int(not sparse.issparse(X) and np.isfortran(X)),
         "float32": int(X.dtype == np.float32),
         "cores": CORES,
+        "loss": problem.loss,
     }
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -6,9 +6,11 @@ defaults. A run by a peer is cut off once it passes both the budget and another 
 
 import argparse
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import geometric_mean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,9 +21,7 @@ from benchmarks.floor import Rates, floor, measure_rates
 from benchmarks.layout import NOTHING
 from benchmarks.timing import Effort, command_line
 
-PEERS = ("glmnet", "adelie", "scikit-learn")
-TITLES = {"path": "Path of 100 alphas", "cv": "10-fold cross-validation"}
-TARGETS = {"path": (2, 4), "cv": (3, 12)}  # on every row; geometric mean
+TITLES = {"path": "Path of 100 alphas", "cv": "10-fold cross-validation", "fit": "One fit"}
 NOTES = """\
 Ratio: the fastest peer's time over riata's, which counts only if riata's gap is at most 1e-8.
 Gap: the worst duality gap, recomputed from the raw data, over the objective at w = 0; for \
@@ -31,6 +31,32 @@ Peers get their preferred memory order, and scikit-learn's enet_path centred dat
 clock starts. Cross-validation includes the final fit. adelie's cv_grpnet takes neither folds \
 nor alphas, so it runs grpnet on each fold, with held-out rows at weight 0. \
 Within a fold, glmnet scales the L2 term by that fold's sd(y), which is close to 1."""
+
+
+class Suite(NamedTuple):
+    """A set of workloads, and whom they are raced against."""
+
+    description: str | None
+    names: Sequence[str]
+    available: Callable[[str], bool]
+    # From a name and a scale to its problems, each with the kinds of work that it is for.
+    problems: Callable[[str, float], Sequence[tuple[Problem, Sequence[str]]]]
+    peers: Sequence[str]
+    targets: dict[str, tuple[float, float]]  # for each kind: on every row; geometric mean
+    notes: str
+    budget: float
+
+
+SQUARED = Suite(
+    description=__doc__,
+    names=workloads.NAMES,
+    available=workloads.available,
+    problems=lambda name, scale: [(Problem(workloads.load(name, scale)), ("path", "cv"))],
+    peers=("glmnet", "adelie", "scikit-learn"),
+    targets={"path": (2, 4), "cv": (3, 12)},
+    notes=NOTES,
+    budget=2.5,
+)
 
 
 @dataclass
@@ -64,12 +90,13 @@ def race(
     return outcomes
 
 
-def measure(name: str, options: argparse.Namespace, rates: Rates) -> list[Row]:
-    problem = Problem(workloads.load(name, options.scale))
-    names = ([] if options.no_riata else ["riata"]) + [p for p in PEERS if p in options.peers]
+def measure(
+    name: str, problem: Problem, kinds: list[str], options: argparse.Namespace, rates: Rates
+) -> list[Row]:
+    names = ([] if options.no_riata else ["riata"]) + list(options.peers)
     effort = Effort(options.repeats, options.budget)
     with contest(problem) as arena:
-        races = {kind: race(arena, kind, names, effort) for kind in options.kinds}
+        races = {kind: race(arena, kind, names, effort) for kind in kinds}
         paths = races.get("path") or race(arena, "path", names[:1], Effort(0, options.budget))
     solved = [(result, answer) for result, answer in paths.values() if answer]
     selection = active = None
@@ -83,15 +110,16 @@ def measure(name: str, options: argparse.Namespace, rates: Rates) -> list[Row]:
             if found and selection:
                 result.wrong = wrong_columns(found, selection)
         results = {who: result for who, (result, _) in outcomes.items()}
-        least = None if active is None else floor(problem.data, kind, active, rates)
+        squared = active is not None and problem.loss == "squared"
+        least = floor(problem.data, kind, active or 0, rates) if squared else None
         rows.append(Row(name, kind, list(problem.X.shape), least, results))
         layout.progress(f"{name} {kind}: " + ", ".join(f"{k} {v}" for k, v in results.items()))
     return rows
 
 
-def bars(rows: list[Row]) -> list[tuple[str, float, float]]:
+def bars(rows: list[Row], suite: Suite) -> list[tuple[str, float, float]]:
     """Each ratio that counts, and their geometric mean, with the targets."""
-    each, overall = TARGETS[rows[0].kind]
+    each, overall = suite.targets[rows[0].kind]
     found: list[tuple[str, float, float]] = [(r.name, r.ratio, each) for r in rows if r.ratio]
     if not found:
         return []
@@ -99,7 +127,7 @@ def bars(rows: list[Row]) -> list[tuple[str, float, float]]:
     return [*found, (label, geometric_mean(ratio for _, ratio, _ in found), overall)]
 
 
-def report(rows: list[Row]) -> str:
+def report(rows: list[Row], suite: Suite) -> str:
     """The times and the accuracy of rows of one kind."""
     names = list(rows[0].results)
 
@@ -113,11 +141,11 @@ def report(rows: list[Row]) -> str:
             "{:,} x {:,}".format(*row.shape),
             layout.duration(row.floor) if row.floor else NOTHING,
             *map(str, row.results.values()),
-            *judged(row.ratio, TARGETS[row.kind][0]),
+            *judged(row.ratio, suite.targets[row.kind][0]),
         ]
         for row in rows
     ]
-    for label, mean, target in bars(rows)[-1:]:
+    for label, mean, target in bars(rows, suite)[-1:]:
         speed.append([label, *[""] * (len(names) + 2), *judged(mean, target)])
     accuracy = [[row.name, *map(_accuracy, row.results.values())] for row in rows]
     return "\n".join(
@@ -133,13 +161,19 @@ def _accuracy(result: Result) -> str:
     return layout.gap(result.gap) + ("" if result.wrong is None else f" ({result.wrong})")
 
 
-def parse() -> argparse.Namespace:
-    parser = command_line(__doc__, repeats=5, budget=2.5)
+def parse(suite: Suite) -> argparse.Namespace:
+    parser = command_line(suite.description, repeats=5, budget=suite.budget)
     add = parser.add_argument
-    add("--rows", nargs="+", choices=workloads.NAMES, default=workloads.NAMES, metavar="ROW",
+    add("--rows", nargs="+", choices=suite.names, default=suite.names, metavar="ROW",
         help="any of %(choices)s")  # fmt: skip
-    add("--kind", dest="kinds", nargs=1, choices=TITLES, default=list(TITLES))
-    add("--peers", nargs="*", choices=PEERS, default=PEERS, help="name none to time riata alone")
+    add("--kind", dest="kinds", nargs=1, choices=suite.targets, default=list(suite.targets))
+    add(
+        "--peers",
+        nargs="*",
+        choices=suite.peers,
+        default=suite.peers,
+        help="name none to time riata alone",
+    )
     add("--no-riata", action="store_true", help="time the peers alone")
     add("--json", type=Path, metavar="FILE", help="save the results")
     add("--load", type=Path, metavar="FILE", help="show saved results instead of measuring")
@@ -147,31 +181,36 @@ def parse() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def run(options: argparse.Namespace) -> dict:
+def run(suite: Suite, options: argparse.Namespace) -> dict:
     rates = measure_rates()
-    present = [name for name in options.rows if workloads.available(name)]
-    rows = [row for name in present for row in measure(name, options, rates)]
+    present = [name for name in options.rows if suite.available(name)]
+    rows = []
+    for name in present:
+        for problem, offered in suite.problems(name, options.scale):
+            if kinds := [kind for kind in offered if kind in options.kinds]:
+                rows += measure(name, problem, kinds, options, rates)
     versions = {name: r.version for row in rows for name, r in row.results.items() if r.version}
-    notes = [*NOTES.splitlines(), str(rates), layout.machine(versions)]
+    notes = [*suite.notes.splitlines(), str(rates), layout.machine(versions)]
     if skipped := [name for name in options.rows if name not in present]:
         notes.append(f"Skipped for want of data (set RIATA_DATA): {', '.join(skipped)}.")
     return {"rows": [asdict(row) for row in rows], "notes": notes}
 
 
-def main() -> None:
-    options = parse()
-    saved = json.loads(options.load.read_text()) if options.load else run(options)
+def main(suite: Suite = SQUARED) -> None:
+    options = parse(suite)
+    saved = json.loads(options.load.read_text()) if options.load else run(suite, options)
     if options.json:
         options.json.write_text(json.dumps(saved, indent=1) + "\n")
     groups: dict[str, list[Row]] = {}
     for row in saved["rows"]:
         results = {name: Result(**result) for name, result in row["results"].items()}
         groups.setdefault(row["kind"], []).append(Row(**row | {"results": results}))
-    print(*map(report, groups.values()), "\n\n".join(saved["notes"]), sep="\n")
+    print(*(report(rows, suite) for rows in groups.values()), "\n\n".join(saved["notes"]), sep="\n")
     if options.chart:
         from benchmarks.chart import Panel, draw
 
-        panels = [Panel(TITLES[kind], bars(rows)) for kind, rows in groups.items() if bars(rows)]
+        found = {kind: bars(rows, suite) for kind, rows in groups.items()}
+        panels = [Panel(TITLES[kind], own) for kind, own in found.items() if own]
         if not panels:
             raise SystemExit("No chart: no row has both an exact riata time and a peer's time.")
         draw(panels, options.chart)

@@ -34,16 +34,21 @@ class Recipe(NamedTuple):
     l1_ratio: float
     depth: float  # last alpha / first alpha
 
-    def build(self, scale: float = 1.0) -> Workload:
-        """Draw the data, with both sides shrunk by `scale`, though not below 50."""
+    def planted(self, scale: float) -> tuple[Matrix, np.ndarray, Generator]:
+        """X, with both sides shrunk by `scale`, though not below 50; a signal of unit variance;
+        and the generator, for the noise."""
         rng = np.random.default_rng(0)
         n, p = (max(round(side * scale), min(side, 50)) for side in (self.n, self.p))
         X = self.columns(rng, n, p)
         truth = np.zeros(p)
         chosen = rng.choice(p, min(self.true_size, p), replace=False)
         truth[chosen] = rng.standard_normal(chosen.size)
-        y = np.sqrt(3) * standardised(X @ truth) + rng.standard_normal(n)
-        return _workload(X, y, self.l1_ratio, self.depth)
+        return X, standardised(X @ truth), rng
+
+    def build(self, scale: float = 1.0) -> Workload:
+        X, signal, rng = self.planted(scale)
+        y = np.sqrt(3) * signal + rng.standard_normal(len(signal))
+        return workload(X, standardised(y), self.l1_ratio, self.depth)
 
 
 def standardised(values: np.ndarray) -> np.ndarray:
@@ -121,7 +126,8 @@ def load(name: str, scale: float = 1.0) -> Workload:
         return SYNTHETIC[name].build(scale)
     file, l1_ratio = PUBLIC[name]
     table = np.loadtxt(DATA / file, delimiter=",", skiprows=1)
-    return _workload(standardised(table[:, :-1].copy()), table[:, -1].copy(), l1_ratio, 1e-2)
+    X, y = (standardised(part.copy()) for part in (table[:, :-1], table[:, -1]))
+    return workload(X, y, l1_ratio, 1e-2)
 
 
 def alpha_grid(X: Matrix, y: np.ndarray, l1_ratio: float, depth: float) -> np.ndarray:
@@ -130,8 +136,7 @@ def alpha_grid(X: Matrix, y: np.ndarray, l1_ratio: float, depth: float) -> np.nd
     return first * np.geomspace(1, depth, N_ALPHAS)
 
 
-def _workload(X: Matrix, y: np.ndarray, l1_ratio: float, depth: float) -> Workload:
-    y = standardised(y)
+def workload(X: Matrix, y: np.ndarray, l1_ratio: float, depth: float) -> Workload:
     order = np.random.RandomState(0).permutation(len(y))
     folds = np.empty(len(y), dtype=int)
     for label, rows in enumerate(np.array_split(order, N_FOLDS)):

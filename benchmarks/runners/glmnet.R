@@ -18,7 +18,12 @@ if (!all(vapply(needed, requireNamespace, TRUE, quietly = TRUE))) {
 }
 suppressMessages(library(glmnet))
 
-settings <- lapply(as.data.frame(read.dcf("settings")), as.numeric)
+settings <- lapply(as.data.frame(read.dcf("settings")), type.convert, as.is = TRUE)
+family <- c(squared = "gaussian", logistic = "binomial", poisson = "poisson")[settings$loss]
+if (is.na(family) || kind == "fit") {
+  say("ready n/a")
+  quit()
+}
 p <- settings$p
 X <- if (file.exists("indptr")) {
   sparseMatrix(read("indices"), p = read("indptr"), x = read("X"),
@@ -31,15 +36,16 @@ y <- read("y")
 weights <- read("weights")
 folds <- read("folds") + 1
 
-# glmnet divides the L2 term by sd(y). That is the standardised model; otherwise undo it, by
-# solving lambda * mix = alpha * ratio and lambda * (1 - mix) / sd(y) = alpha * (1 - ratio).
+# With squared loss glmnet divides the L2 term by sd(y), as the standardised model does. Otherwise
+# undo it by solving lambda * mix = alpha * ratio and lambda * (1 - mix) / sd(y) = alpha * (1 - ratio).
 standardize <- settings$standardize == 1
 ratio <- settings$l1_ratio
-stretch <- if (standardize) 1 else ratio + (1 - ratio) * settings$y_sd
+stretch <- if (standardize || family != "gaussian") 1 else ratio + (1 - ratio) * settings$y_sd
 lambda <- read("alphas") * stretch
 
 glmnet.control(fdev = 0, devmax = 1) # never end the path early
-options <- list(quote(X), quote(y), weights = quote(weights), lambda = lambda,
+options <- list(quote(X), quote(y), family = unname(family),
+                weights = quote(weights), lambda = lambda,
                 alpha = ratio / stretch, standardize = standardize)
 if (arguments[1] == "glmnet-tight") {
   tight <- list(thresh = 1e-13, maxit = 1e9)

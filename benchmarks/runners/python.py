@@ -1,8 +1,9 @@
-"""The runner for riata, scikit-learn and adelie: `python.py NAME KIND FOLDER`.
+"""The runner for riata, scikit-learn, adelie and glum: `python.py NAME KIND FOLDER`.
 
 It stands alone, since adelie has its own environment. contest.py describes the exchange. Each
 contestant gives the call to time and a way to read (positions, intercepts, coefs) from what
 that returns. Peers get their favourite memory order, and centred data, before the clock starts.
+A contestant that has no such model gives None.
 """
 
 import sys
@@ -22,7 +23,9 @@ Entry = tuple[Callable[[], Any], Callable[[Any], tuple]]
 class Task:
     def __init__(self, folder: Path) -> None:
         lines = (folder / "settings").read_text().splitlines()
-        settings = {key: float(value) for key, value in (line.split(": ") for line in lines)}
+        given = dict(line.split(": ") for line in lines)
+        self.loss = given.pop("loss")
+        settings = {key: float(value) for key, value in given.items()}
         arrays = {file.name: file for file in folder.iterdir()}
 
         def read(name: str) -> Any:
@@ -59,21 +62,40 @@ def estimator_cv(task: Task, estimator: Any, **options: Any) -> Entry:
     return fit, read
 
 
+def single_fit(task: Task, module: Any) -> Entry:
+    """Ridge at the one alpha, by scikit-learn's class or its twin."""
+    alpha = task.alphas[0]
+    if task.loss == "logistic":
+        model = module.LogisticRegression(C=1 / (alpha * len(task.y)))
+    else:
+        model = module.PoissonRegressor(alpha=alpha)
+    return (
+        lambda: model.fit(task.X, task.y),
+        lambda model: ([0], np.ravel(model.intercept_), np.atleast_2d(model.coef_)),
+    )
+
+
 def riata(task: Task, kind: str) -> Entry:
     import riata
 
+    if kind == "fit":
+        return single_fit(task, riata)
+    options: dict[str, Any] = {"loss": task.loss}
     if kind == "cv":
-        return estimator_cv(task, riata.ElasticNetCV)
-    options: dict[str, Any] = {"sample_weight": task.weights, "standardize": task.standardize}
+        return estimator_cv(task, riata.ElasticNetCV, **options)
+    options |= {"sample_weight": task.weights, "standardize": task.standardize}
     return (
         lambda: riata.path(task.X, task.y, l1_ratio=task.l1_ratio, alphas=task.alphas, **options),
         lambda path: (task.every, path.intercepts, path.coefs),
     )
 
 
-def scikit_learn(task: Task, kind: str) -> Entry:
+def scikit_learn(task: Task, kind: str) -> Entry | None:
+    from sklearn import linear_model
     from sklearn.linear_model import ElasticNetCV, enet_path
 
+    if task.loss != "squared":
+        return single_fit(task, linear_model) if kind == "fit" else None
     if kind == "cv":
         return estimator_cv(task, ElasticNetCV, n_jobs=task.cores)
     # enet_path fits no intercept. Sparse columns are centred implicitly, as ElasticNet does it.
@@ -88,9 +110,31 @@ def scikit_learn(task: Task, kind: str) -> Entry:
     )
 
 
-def adelie(task: Task, kind: str) -> Entry:
+def glum(task: Task, kind: str) -> Entry | None:
+    from glum import GeneralizedLinearRegressor, GeneralizedLinearRegressorCV
+
+    # Its paths keep a Hessian of all the columns.
+    if kind == "fit" or task.X.shape[1] > 2000:
+        return None
+    family = {"logistic": "binomial", "tweedie": "tweedie (1.5)"}.get(task.loss, task.loss)
+    if kind == "cv":
+        return estimator_cv(task, GeneralizedLinearRegressorCV, family=family)
+    model = GeneralizedLinearRegressor(
+        family=family, l1_ratio=task.l1_ratio, alpha=list(task.alphas), alpha_search=True
+    )
+    X = task.X if task.sparse else np.asfortranarray(task.X)
+    return (
+        lambda: model.fit(X, task.y),
+        lambda model: (task.every, model.intercept_path_, model.coef_path_),
+    )
+
+
+def adelie(task: Task, kind: str) -> Entry | None:
     import adelie  # type: ignore[import-not-found]
 
+    family = {"squared": "gaussian", "logistic": "binomial", "poisson": "poisson"}.get(task.loss)
+    if family is None or kind == "fit":
+        return None
     X = task.X if task.sparse else np.asfortranarray(task.X)
     options = {
         "alpha": task.l1_ratio,
@@ -101,7 +145,7 @@ def adelie(task: Task, kind: str) -> Entry:
 
     def solve(alphas: np.ndarray, weights: np.ndarray | None = None) -> Any:
         matrix = adelie.matrix.sparse(X, n_threads=task.cores) if task.sparse else X
-        loss = adelie.glm.gaussian(task.y, weights=weights)
+        loss = getattr(adelie.glm, family)(task.y, weights=weights)
         state = adelie.grpnet(matrix, loss, lmda_path=alphas, **options)
         if len(state.lmdas) != len(alphas):
             raise RuntimeError("adelie stopped its path early")
@@ -111,7 +155,12 @@ def adelie(task: Task, kind: str) -> Entry:
         state = solve(task.alphas, np.bincount(train, minlength=len(task.y)) / len(train))
         predictions = state.betas @ task.X[test].T
         predictions = predictions.toarray() if task.sparse else predictions
-        return ((predictions + state.intercepts[:, None] - task.y[test]) ** 2).mean(axis=1)
+        eta, y = predictions + state.intercepts[:, None], task.y[test]
+        if family == "gaussian":
+            return ((eta - y) ** 2).mean(axis=1)
+        return ((np.exp(eta) if family == "poisson" else np.logaddexp(0, eta)) - y * eta).mean(
+            axis=1
+        )
 
     def search() -> Any:
         # cv_grpnet takes neither folds nor alphas. This holds rows out as it does, by weight.
@@ -132,8 +181,17 @@ def main(name: str, kind: str, folder: str) -> None:
         print("ready absent", flush=True)
         return
     warnings.simplefilter("ignore")  # accuracy is judged afterwards, from the answer
-    contestant = {"riata": riata, "scikit-learn": scikit_learn, "adelie": adelie}[name]
-    fit, read = contestant(Task(Path(folder)), kind)
+    contestant: dict[str, Any] = {
+        "riata": riata,
+        "scikit-learn": scikit_learn,
+        "adelie": adelie,
+        "glum": glum,
+    }
+    entry = contestant[name](Task(Path(folder)), kind)
+    if entry is None:
+        print("ready n/a", flush=True)
+        return
+    fit, read = entry
     print("ready", version, flush=True)
     for _ in sys.stdin:
         start = time.perf_counter()
