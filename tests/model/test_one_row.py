@@ -30,7 +30,9 @@ FORMATS = [
     ColumnFormat("number", unit="%"),
     ColumnFormat("number", unit="kg", needs_unit=True),
     ColumnFormat("date", zone="Europe/Paris"),
-    ColumnFormat("date", order="dmy"),
+    *(ColumnFormat("date", order=order) for order in ("dmy", "mdy", "ymd")),
+    ColumnFormat("number", ".", True, separator=","),
+    ColumnFormat("number", ",", separator=";"),
 ]
 ODD = [-200, -200.0, 0, -0.0, 1, 8.0, 2**60, np.float32(0.1), np.int64(3), np.True_, pd.NaT, pd.NA]
 ODD += [
@@ -49,6 +51,14 @@ ODD += [
 ]
 ODD += ["2024-03-04", "2024-02-30", "2024-03-04T05:06:07", "2024-03-04 05:06:07", "04/03/2024"]
 ODD += [date(2024, 3, 4), datetime(2024, 3, 4, 5, tzinfo=UTC), pd.Timestamp("2024-03-04 05:06")]
+ODD += [
+    "4.3.2024",
+    "13-03-2024 05:06",
+    "03/13/2024 23:59:59",
+    "04/03/2024T05:06",
+    "2024-03-04 05:06",
+]
+ODD += ["1.234", "-0.1", "-200.0", "0.30000000000000004", "123456789012345.678", "-0", "1."]
 
 
 def check_against_the_reader(cell, form):

@@ -44,7 +44,7 @@ from riata.wording import counted
 Score = dict[str, Any]
 
 
-class _Errors(NamedTuple):
+class _KnownTargetSums(NamedTuple):
     """On the rows whose target is known."""
 
     target: TargetSums
@@ -54,9 +54,9 @@ class _Errors(NamedTuple):
     distribution: ColumnSums | None  # of the target
     left_out: Counter[str]
 
-    def merge(self, other: _Errors) -> _Errors:
+    def merge(self, other: _KnownTargetSums) -> _KnownTargetSums:
         first, later = self.distribution, other.distribution
-        return _Errors(
+        return _KnownTargetSums(
             self.target.merge(other.target),
             self.errors.merge(other.errors),
             self.totals + other.totals,
@@ -65,15 +65,15 @@ class _Errors(NamedTuple):
         )
 
 
-class _Sums(NamedTuple):
+class _ScoreSums(NamedTuple):
     rows: int
     compared: int  # fewer if training left out incomplete rows, since then so does this
     columns: list[ColumnSums]
     novelties: Novelties
-    errors: _Errors | None
+    errors: _KnownTargetSums | None
 
-    def merge(self, other: _Sums) -> _Sums:
-        return _Sums(
+    def merge(self, other: _ScoreSums) -> _ScoreSums:
+        return _ScoreSums(
             self.rows + other.rows,
             self.compared + other.compared,
             list(map(ColumnSums.merge, self.columns, other.columns)),
@@ -89,7 +89,7 @@ class _ScoringPass:
     row_filter: RowFilter | None  # None without the target
     quantile: float | None  # None without intervals
 
-    def __call__(self, part: NumberedPart) -> _Sums:
+    def __call__(self, part: NumberedPart) -> _ScoreSums:
         frame = part.load()
         require_finite(frame, part.position)
         columns, errors = Columns(frame), None
@@ -101,9 +101,11 @@ class _ScoringPass:
         if recipe.missing == "drop":
             columns = Columns(frame.filter(~incomplete(only(frame, recipe.inputs))))
         sums = [column.sums(columns) for column in self.reference.columns]
-        return _Sums(frame.height, columns.height, sums, novelties, errors)
+        return _ScoreSums(frame.height, columns.height, sums, novelties, errors)
 
-    def _errors(self, row_filter: RowFilter, batch: Batch, left_out: Counter[str]) -> _Errors:
+    def _errors(
+        self, row_filter: RowFilter, batch: Batch, left_out: Counter[str]
+    ) -> _KnownTargetSums:
         predictor, y, columns = self.contents.predictor, batch.y, Columns(batch.frame)
         values = predictor.values(columns) if len(y) else y
         room = predictor.scale.room(columns)
@@ -119,7 +121,7 @@ class _ScoringPass:
             inside,
             predictor.scale.capped(values, room),
         )
-        return _Errors(
+        return _KnownTargetSums(
             TargetSums.of(y, weights, blocks, 1, loss, batch.offsets),
             ErrorSums.of(y, predicted, weights, blocks, 1, loss),
             np.array(totals),
@@ -140,7 +142,7 @@ def score_table(
         row_filter = _row_filter(contents, reference, answers) if answers else None
         run = _ScoringPass(contents, reference, row_filter, _quantile(contents))
         with naming_rows(table.name, typed):
-            sums = workers.reduce("Scoring", run, numbered_parts(typed), _Sums.merge)
+            sums = workers.reduce("Scoring", run, numbered_parts(typed), _ScoreSums.merge)
     score = _result(run, sums, table.name)
     score["notes"] = [*table.notes, *typed.notes, *sums.novelties.notes(), *_notes(run, sums)]
     return score, table
@@ -183,7 +185,7 @@ def _quantile(contents: Contents) -> float | None:
         return None
 
 
-def _result(run: _ScoringPass, sums: _Sums, source: str) -> Score:
+def _result(run: _ScoringPass, sums: _ScoreSums, source: str) -> Score:
     summary, reference, errors = run.contents.summary, run.reference, sums.errors
     columns = list(map(reference.compare, reference.columns, sums.columns if sums.compared else ()))
     columns.sort(key=lambda column: -column["drift"])
@@ -207,7 +209,7 @@ def _result(run: _ScoringPass, sums: _Sums, source: str) -> Score:
     }
 
 
-def _figures(run: _ScoringPass, sums: _Errors) -> Score:
+def _figures(run: _ScoringPass, sums: _KnownTargetSums) -> Score:
     summary, reference, target = run.contents.summary, run.reference, sums.target
     weight, validated = float(target.weight[0]), summary["nested"] or summary["cv"] or {}
     score: Score = error_figures(target, sums.errors, [0])
@@ -231,7 +233,7 @@ def _figures(run: _ScoringPass, sums: _Errors) -> Score:
     }
 
 
-def _notes(run: _ScoringPass, sums: _Sums) -> list[str]:
+def _notes(run: _ScoringPass, sums: _ScoreSums) -> list[str]:
     notes, target = [], shown(run.contents.summary["target"])
     if run.contents.reference is None:
         notes.append(

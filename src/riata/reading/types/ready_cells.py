@@ -19,7 +19,16 @@ FEW_ROWS = 32
 
 _MISSING = frozenset(MISSING)
 _LARGEST = 2**53  # whole numbers up to here are floats exactly
-_ISO = re.compile(r"(19|20)\d\d-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d:\d\d)?", re.ASCII)
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
+_YEAR, _CLOCK = (
+    r"(?P<year>(?:19|20)[0-9]{2})",
+    r"(?:[T ](?P<clock>(?:[01][0-9]|2[0-3])(?::[0-5][0-9]){1,2}))?",
+)
+_YEAR_FIRST = re.compile(_YEAR + r"-(?P<month>[0-9]{2})-(?P<day>[0-9]{2})" + _CLOCK)
+_DATES_BY_ORDER = {
+    order: re.compile(rf"(?P<{a}>[0-9]{{1,2}})([-/.])(?P<{b}>[0-9]{{1,2}})\2{_YEAR}{_CLOCK}")
+    for order, a, b in [("dmy", "day", "month"), ("mdy", "month", "day")]
+}
 
 
 class _NotReady(Exception):
@@ -71,6 +80,9 @@ def _may_be_marker(cell: Any, markers: list[str]) -> bool:
 
 
 def _number(cell: Any, form: ColumnFormat) -> float | None:
+    if type(cell) is str:
+        bare = form.decimal != "," and not (form.unit or form.multipliers)
+        return float(cell) if bare and _PLAIN_NUMBER.fullmatch(cell) else None
     # Whether 0.05 stands for 5% is for the reader to judge.
     doubtful = form.unit == "%" or form.needs_unit
     ready = type(cell) in (float, int) and abs(cell) <= _LARGEST and not doubtful
@@ -82,15 +94,23 @@ def _boolean(cell: Any, form: ColumnFormat) -> bool | None:
 
 
 def _date(cell: Any, form: ColumnFormat) -> datetime | None:
-    if type(cell) is str and not form.pattern and _ISO.fullmatch(cell):
-        try:
-            return datetime.fromisoformat(cell)
-        except ValueError:
-            return None
+    if type(cell) is str and not form.pattern:
+        found = _YEAR_FIRST.fullmatch(cell) or _DATES_BY_ORDER.get(
+            form.order, _YEAR_FIRST
+        ).fullmatch(cell)
+        return found and _date_of(found)
     if type(cell) is date:
         return datetime(cell.year, cell.month, cell.day)
     plain = isinstance(cell, datetime) and cell.tzinfo is None
     return cell if plain and not getattr(cell, "nanosecond", 0) else None
+
+
+def _date_of(found: re.Match[str]) -> datetime | None:
+    day = f"{found['year']}-{found['month']:0>2}-{found['day']:0>2}"
+    try:
+        return datetime.fromisoformat(f"{day} {found['clock'] or '00'}")
+    except ValueError:
+        return None
 
 
 def _text(cell: Any, form: ColumnFormat) -> str | None:
