@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from riata.errors import InputError
 from riata.model.fitted import FittedModel
 from riata.options.catalogue import Options
-from riata.outputs import BINARY_TABLE_SUFFIXES, check_output
+from riata.outputs import check_output, refuse_table_name
 from riata.passes.dispatch import workers_for
 from riata.passes.fit_setup import FitSetup, set_up
 from riata.watcher import Watcher
@@ -46,12 +45,7 @@ def setting_up(data: Any, options: Options, watcher: Watcher | None) -> Iterator
         test = None if options.test is None else workers.open(options.test, options, table.names)
         for path in outputs:
             check_output(path, [*table.paths, *(test.paths if test else ())])
-            # As in `--output *.csv`, or by mistaking this for the --output of predict.
-            if path.lower().endswith((".csv", ".tsv", *BINARY_TABLE_SUFFIXES)):
-                raise InputError(
-                    f"{path} is the name of a table, but --output saves the model and --report "
-                    "writes a page. End the one in .json and the other in .html."
-                )
+            refuse_table_name(path)
         if table.streamed:
             remedy = "Raise --memory-limit" if table.paths else "Pass the frame's .compute()"
             why = f"and {table.name} is read part by part"
