@@ -23,8 +23,9 @@ MAY_IMPORT = {
     "diagnostics": ENGINE | TABLES | {"model"},
     "workflow": ENGINE | TABLES | {"model", "diagnostics"},
     "report": ENGINE | TABLES | {"model", "diagnostics"},
-    "api": ENGINE | TABLES | {"model", "workflow", "report"},
-    "cli": ENGINE | TABLES | {"model", "report", "api"},
+    "sql": TABLES | {"model"},
+    "api": ENGINE | TABLES | {"model", "workflow", "report", "sql"},
+    "cli": ENGINE | TABLES | {"model", "report", "sql", "api"},
 }
 
 

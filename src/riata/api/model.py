@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import copy
 import io
-import math
+import warnings
 from typing import Any, BinaryIO, NamedTuple, Unpack
 
 import polars as pl
 
 from riata.api.scoring import score_with
 from riata.arrays import Floats
-from riata.errors import InputError
 from riata.model.fitted import Contest, FittedModel
 from riata.model.model_file import model_bytes, read_model, write_model
 from riata.model.predicting import Outputs, note_novelties, predict_rows, table_options
-from riata.model.predictor import Linear
 from riata.options.keywords import TableKeywords, python_entry
 from riata.outputs import PathLike
 
@@ -85,28 +83,19 @@ class Model(FittedModel):
 
         write_report(path, self, self.inputs)
 
-    def to_sql(self, table: str = "data") -> str:
-        """A SELECT of every column of `table`, and `prediction`."""
-        from riata.report.sql import linear_sql
+    @python_entry
+    def to_sql(self, table: str = "data", dialect: str | None = None) -> str:
+        """A SELECT of every column of `table`, or of schema.table, and `prediction`.
 
-        predictor = self.contents.predictor
-        if not isinstance(predictor.core, Linear):
-            raise InputError(
-                f"SQL export is for linear models, and this is --model "
-                f"{self.contents.summary['model']}. Fit a linear one, or use riata predict."
-            )
-        (intercept, coefs), bounds = predictor.core, getattr(predictor.scale, "bounds", None)
-        shift = math.log(getattr(predictor.scale, "correction", 1.0))
-        bounds = bounds and (bounds[0] + shift, bounds[1] + shift)
-        headroom = getattr(predictor.scale, "headroom", ())
-        return linear_sql(
-            predictor.recipe,
-            intercept + shift,
-            coefs,
-            table=table,
-            log_cap=bounds,
-            headroom=headroom,
-        )
+        Without a `dialect`, such as "postgres", it runs on both SQLite and DuckDB. It warns of any
+        column that must be converted first.
+        """
+        from riata.sql.query import model_query
+
+        query = model_query(self.contents, table, dialect)
+        for note in query.notes:
+            warnings.warn(note, stacklevel=3)
+        return query.text
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A pickle holds the model file and the name `riata.load`, so later versions can open it.

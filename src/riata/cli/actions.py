@@ -130,9 +130,12 @@ def _generate(request: Request) -> None:
 def _export(request: Request) -> None:
     path = request.argument("model")
     settings = request.take(Exporting)
-    from riata.api.model import load
+    from riata.model.model_file import read_model
+    from riata.sql.query import model_query
 
-    query = load(path).to_sql(settings.table)
+    query, notes = model_query(read_model(path), settings.table, settings.dialect)
+    for note in notes:
+        request.terminal.warn(note)
     # Standard output may reach a terminal through a pipe too, but there a tab must stay a tab.
     if settings.output is None and (sys.stdout.isatty() or _OBEYED.search(query)):
         exact, query = query, "\n".join(map(printable, query.split("\n")))

@@ -58,7 +58,10 @@ class Generating:
 @dataclass(frozen=True)
 class Exporting:
     to: str = option("sql", kinds.choice("sql"), "FORMAT", "the language")
-    table: str = option("data", TEXT, "NAME", "the table to select from")
+    table: str = option("data", TEXT, "NAME", "the table to select from, or schema.table")
+    dialect: str | None = option(
+        None, TEXT, "NAME", "sqlite, duckdb, postgres, ... (default: for the first two)"
+    )
     output: str | None = option(None, PATH, "FILE", "write here (default: standard output)")
 
 
@@ -150,7 +153,7 @@ COMMANDS = {
             "Write a linear model as an SQL query",
             ("model",),
             declared(Exporting),
-            ("model.json --to sql --table houses",),
+            ("model.json --to sql --table sales.houses --dialect postgres",),
         ),
     ]
 }

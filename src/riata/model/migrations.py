@@ -26,6 +26,7 @@ def from_format_1(document: Document) -> Document:
         "interval_widening": None,
         "term_means": {},
         "reference": None,
+        "written": {},
     }
     return document | unknown | {"target_scale": scale, "recipe": recipe | {"terms": terms}}
 

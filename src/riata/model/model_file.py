@@ -21,6 +21,7 @@ from riata.model.predictor import Linear, Predictor
 from riata.model.summary_shape import check_summary
 from riata.outputs import PathLike, open_output
 from riata.reading.types.column_format import ColumnFormat
+from riata.reading.types.written import Written
 from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import TargetScale
 
@@ -41,6 +42,7 @@ class Contents:
     term_means: dict[str, float]  # of what each term adds
     reference: Reference | None  # None in format 1, which also lacks the next
     answer_formats: dict[str, ColumnFormat]  # of the target and the weights
+    written: dict[str, Written]  # for SQL, of the inputs that were not tidy
 
     @cached_property
     def explainer(self) -> Explainer:
@@ -75,6 +77,7 @@ def model_bytes(contents: Contents) -> bytes:
         "columns": contents.columns,
         "features": contents.features,
         "formats": [form.to_json() | {"columns": names} for form, names in alike.items()],
+        "written": {name: vars(each) for name, each in contents.written.items()},
         "recipe": predictor.recipe.to_json(),
         **contents.intervals.to_json(),
         "term_means": contents.term_means,
@@ -156,8 +159,20 @@ def _contents(document: dict[str, Any]) -> Contents:
         require(formats.keys() & columns >= set(answers), "its target or weight has no format")
     answer_formats = {name: formats[name] for name in answers}
     intervals = IntervalModel.from_json(document, kinds)
+    written = {
+        name: Written.from_json(own) for name, own in field(document, "written", dict).items()
+    }
     return Contents(
-        summary, predictor, inputs, columns, features, intervals, means, reference, answer_formats
+        summary,
+        predictor,
+        inputs,
+        columns,
+        features,
+        intervals,
+        means,
+        reference,
+        answer_formats,
+        written,
     )
 
 

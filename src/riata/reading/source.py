@@ -177,6 +177,7 @@ class Source:
     laid_out: bool = False  # as text and sheets are, which have no schema
     whole: Chunk | None = None  # all rows, where reading them at once is faster
     remote: bool = False  # never gathered into this process
+    padded: dict[str, str] = field(default_factory=dict)  # header cells with the blanks they lost
 
 
 def second_table(place: str, lines: Sequence[int] | None) -> InputError:

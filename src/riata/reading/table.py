@@ -1,7 +1,7 @@
 """Open files or frames as one table, whose columns are typed when they are asked for."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,6 +19,7 @@ from riata.reading.locating.totals import drop_totals
 from riata.reading.source import OpenRequest, Reading, Source, fold, is_unnamed, listed, shown
 from riata.reading.types.column_format import ColumnFormat
 from riata.reading.types.columns import Mapper, Part, TypedColumns, read_columns
+from riata.reading.types.written import Written
 
 __all__ = ["Part", "Reading", "Table", "TypedColumns", "open_table"]
 
@@ -38,6 +39,24 @@ class Table:
     streamed: bool  # parts are read again on every pass
     _sources: list[Source] = field(repr=False)
     _request: OpenRequest = field(repr=False)
+
+    def written(self, columns: TypedColumns, names: Sequence[str]) -> dict[str, Written]:
+        """For those of these columns whose header or cells were not as they were read."""
+        first = self._sources[0]
+        headers = [first.padded.get(cell, cell) for cell in first.header or first.names]
+        # A blank or repeated header names no column, so the name that was made up stays.
+        uses = Counter(headers)
+        own = {
+            name: header
+            for name, header in zip(first.names, headers, strict=True)
+            if header != name and header.strip() and uses[header] == 1
+        }
+        cells = {name: columns.written.of_kind(name, columns.formats[name].kind) for name in names}
+        return {
+            name: Written(own.get(name, ""), cells[name])
+            for name in names
+            if name in own or cells[name]
+        }
 
     @property
     def copies(self) -> list[str]:

@@ -98,7 +98,8 @@ class Clock:
         time = writer.number(self.source)
         if self.unit == "year":
             time = f"({time} - {_EPOCH_YEAR}) * {writer.literal(DAYS_A_YEAR)}"
-        return f"({' + '.join([time, *(each.sql(writer) for each in self.subdivisions)])})"
+        parts = [time, *(each.sql(writer) for each in self.subdivisions)]
+        return writer.shared(f"({' + '.join(parts)})")
 
     def to_json(self) -> dict[str, Any]:
         subdivisions = [each.to_json() for each in self.subdivisions]

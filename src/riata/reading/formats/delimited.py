@@ -51,8 +51,9 @@ def open_delimited(file: File, encoding: str, request: OpenRequest) -> Source:
     separator = reading.separator or declared or dialect.find_separator(lines, request.expected)
     rows = dialect.sample_rows(lines, separator, first_line)
     layout = find_layout(rows, request, file.name, "line")
+    above = layout.body[0].line - first_line if layout.body else 0
     if layout.body:
-        start += sum(map(len, head[: layout.body[0].line - first_line]))
+        start += sum(map(len, head[:above]))
     else:  # the rest of the sample is either nothing or a record that does not end in it
         spanned = sum(cell.count("\n") for cell in rows[-1].cells)
         start += sum(map(len, head[: rows[-1].line - first_line + 1 + spanned]))
@@ -108,6 +109,7 @@ def open_delimited(file: File, encoding: str, request: OpenRequest) -> Source:
         proofs={names[index]: proof for index, proof in plain.items() if proof},
         advice=_ENCODING_ADVICE if encoding == "cp1252" and not reading.encoding else "",
         laid_out=True,
+        padded=dialect.padded_cells(lines[:above], separator),
     )
 
 

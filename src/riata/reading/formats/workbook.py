@@ -121,6 +121,7 @@ def _read_sheet(grid: Grid, origin: str, request: OpenRequest) -> Source:
         maybe_empty=[names[index] for index in layout.maybe_empty],
         total_hints=footer.total_hints,
         laid_out=True,
+        padded={cell.strip(): cell for row in grid[:start] for cell in row if type(cell) is str},
     )
 
 

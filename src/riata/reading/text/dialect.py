@@ -51,6 +51,13 @@ def records(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[st
         first = reader.line_num
 
 
+def padded_cells(lines: Sequence[str], separator: str) -> dict[str, str]:
+    """Each cell of these lines as it is written, by what it is without its outer blanks."""
+    if separator == BLANKS:
+        return {}
+    return {cell.strip(): cell for row in csv.reader(lines, delimiter=separator) for cell in row}
+
+
 def sample_rows(lines: Sequence[str], separator: str, first_line: int) -> list[Row]:
     """The records of some lines, up to any that the end of the sample has cut short."""
     rows = []

@@ -16,6 +16,7 @@ from riata.reading.types.decimal_marks import DecimalMarks
 from riata.reading.types.findings import Findings
 from riata.reading.types.inference import Inference
 from riata.reading.types.tally import Tally, merged, tally
+from riata.reading.types.written import WrittenCells
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
@@ -63,6 +64,7 @@ class TypedColumns:
     parts: list[Part]
     _spans: list[list[tuple[Chunk, int, int]]]  # each part's chunks, first rows and lengths
     _several_files: bool
+    written: WrittenCells
 
     def locate(self, part_index: int, rows_in_part: np.ndarray) -> list[str]:
         """Where a person finds these rows: 'line 17', 'row 17' or 'b.csv line 17'."""
@@ -114,6 +116,7 @@ def read_columns(
         pattern=pattern,
         percentages=percentages,
         named_as_dates=named_as_dates,
+        training=not trained,
     )
 
     stored = [] if mapper else [chunk.cells(names, verbatim) for chunk in chunks]
@@ -144,7 +147,7 @@ def read_columns(
         for index, chunk in enumerate(chunks):
             stored[index] = convert(stored[index], formats, chunk)
         parts, spans = _sliced(stored, chunks, max(part_bytes // (8 * max(len(names), 1)), 1))
-    return TypedColumns(formats, notes, parts, spans, len(sources) > 1)
+    return TypedColumns(formats, notes, parts, spans, len(sources) > 1, total.written)
 
 
 def _tally_streamed(

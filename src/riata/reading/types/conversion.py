@@ -43,7 +43,7 @@ def convert(
             values = native(stack, form.zone)
         else:
             text = cells.labels(spelled(stack), form.na.splitlines(), na_is_label=form.na_is_label)
-            values = _parsed(text, form)
+            values = parsed(text, form)
             must_fit = form.kind in ("number", "date") and not form.lenient
             if must_fit and values.null_count() > text.null_count():
                 unread = (values.is_null() & ~cells.is_placeholder(text)).arg_true()
@@ -77,7 +77,7 @@ def misfit(place: str, name: str, cell: str, form: ColumnFormat, *, are_few: boo
     )
 
 
-def _parsed(text: pl.Series, form: ColumnFormat) -> pl.Series:
+def parsed(text: pl.Series, form: ColumnFormat) -> pl.Series:
     if form.kind == "text":
         return text
     if form.kind == "boolean":

@@ -11,6 +11,7 @@ from riata.reading.types import cells
 from riata.reading.types.column_format import spelled, stored_kind
 from riata.reading.types.dates import SERIALS
 from riata.reading.types.spellings import EXAMPLES, KEY, Spelling, classified
+from riata.reading.types.written import WrittenCells
 
 _NO_VALUES = ("word", "placeholder")
 _HEADINGS_TRIED = 5
@@ -26,6 +27,7 @@ class Tally:
     with_na: set[str] = field(default_factory=set)  # columns of text with the cell NA
     with_serials: set[str] = field(default_factory=set)  # typed numbers that may be dates
     with_blanks: set[str] = field(default_factory=set)
+    written: WrittenCells = field(default_factory=WrittenCells)
 
     def add(self, name: str, new: Spelling) -> None:
         old = self.spellings[name].get(new.key)
@@ -47,6 +49,7 @@ def merged(tallies: Iterable[Tally]) -> Tally:
         total.with_na |= one.with_na
         total.with_serials |= one.with_serials
         total.with_blanks |= one.with_blanks
+        total.written.update(one.written)
     return total
 
 
@@ -60,12 +63,13 @@ def tally(
     percentages: Collection[str] = (),
     named_as_dates: Collection[str] = (),
     spell_all: bool = False,
+    training: bool = False,
 ) -> Tally:
     """Tally one chunk. The spellings of columns that are known to be `labels` do not matter.
 
     Of typed columns that held `percentages` in training, only the size does.
     """
-    result = Tally()
+    result = Tally(written=WrittenCells.of(stored, na)) if training else Tally()
     written = []
     for column, dtype in zip(stored.get_columns(), stored.dtypes, strict=True):
         name, kind = column.name, stored_kind(dtype)

@@ -144,7 +144,7 @@ class Knots(Axis):
         return writer.number(self.source)
 
     def sql(self, writer: SqlWriter, values: Floats) -> str:
-        x, literal, knots = self.sql_value(writer), writer.literal, self.knots
+        x, literal, knots = writer.shared(self.sql_value(writer)), writer.literal, self.knots
         slopes = np.diff(values[:-1]) / np.diff(knots)
         # A flat stretch needs one branch, however many knots it spans.
         bends = [0, *(np.flatnonzero((slopes[:-1] != 0) | (slopes[1:] != 0)) + 1), len(slopes)]

@@ -12,6 +12,9 @@ class SqlWriter(Protocol):
     def literal(self, value: float) -> str:
         """A float, in full."""
 
+    def shared(self, expression: str) -> str:
+        """The same value, which the query works out once however often it is used."""
+
     def number(self, source: str) -> str:
         """As `Columns.numbers`, with NULL for NaN."""
 

@@ -38,6 +38,7 @@ def contents_of(
         means,
         describe(setup, sample, results.spread),
         {name: setup.formats[name] for name in answers},
+        setup.rows.table.written(setup.rows.columns, predictor.inputs),
     )
 
 

@@ -1,0 +1,87 @@
+"""How a table's columns were written before they were tidied, which a query on it must know."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from riata.json_checks import field as member
+from riata.json_checks import require
+from riata.reading.types import cells
+
+_MOST_SHAPES = 200
+_MOST_SPELLINGS = 5_000
+_PLAIN = r"^-?1+(\.1+)?$"
+_TIME = "11:11:11"
+
+
+@dataclass(frozen=True)
+class Written:
+    header: str = ""  # if it differs from the column's name
+    # Of text, the cells that differ from their labels by more than outer spaces. Of other kinds,
+    # the shapes of the cells: each with 1 for every digit, so that they give no value away.
+    cells: tuple[str, ...] = ()
+
+    @classmethod
+    def from_json(cls, data: Any) -> "Written":
+        header, listed = member(data, "header", str), member(data, "cells", list)
+        require(all(type(cell) is str for cell in listed), "a written cell is not text")
+        return cls(header, tuple(listed))
+
+
+@dataclass
+class WrittenCells:
+    """Both kinds of `Written.cells` for each column, until its kind is known.
+
+    Past the limits the shortest are kept, so the result does not depend on how rows are cut.
+    """
+
+    shapes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    spellings: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    @classmethod
+    def of(cls, stored: pl.DataFrame, na: Sequence[str]) -> "WrittenCells":
+        found, texts = cls(), []
+        for column, dtype in zip(stored.get_columns(), stored.dtypes, strict=True):
+            if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
+                texts.append(column.alias("cell").unique().cast(pl.String).alias(column.name))
+            elif isinstance(dtype, pl.Time | pl.Duration):
+                found.shapes[column.name] = [_TIME]
+            elif isinstance(dtype, pl.Datetime) and dtype.time_zone:
+                found.shapes[column.name] = [f"1111-11-11 {_TIME}+11:11"]
+        if not texts:
+            return found
+        cell = pl.concat(texts).alias("cell").str.strip_chars(" ")
+        owner = pl.Series([each.name for each in texts]).repeat_by(pl.Series(map(len, texts)))
+        table = pl.DataFrame({"name": owner.explode(empty_as_null=False), "cell": cell})
+        label = cells.labels(cell, na, na_is_label=True)
+        odd = table.filter(label.ne_missing(cell) & ~cell.is_in([*cells.MISSING, *na]))
+        shape = pl.col("cell").str.replace_many(list("023456789"), ["1"])
+        shapes = table.filter(label.is_not_null() & ~cells.is_placeholder(label))
+        shapes = shapes.with_columns(shape).unique().filter(~pl.col("cell").str.contains(_PLAIN))
+        found.shapes |= _shortest_by_name(shapes, _MOST_SHAPES)
+        found.spellings |= _shortest_by_name(odd, _MOST_SPELLINGS)
+        return found
+
+    def update(self, other: "WrittenCells") -> None:
+        for name, new in other.shapes.items():
+            self.shapes[name] = _shortest([*self.shapes[name], *new], _MOST_SHAPES)
+        for name, new in other.spellings.items():
+            self.spellings[name] = _shortest([*self.spellings[name], *new], _MOST_SPELLINGS)
+
+    def of_kind(self, name: str, kind: str) -> tuple[str, ...]:
+        found = (self.spellings if kind == "text" else self.shapes).get(name, ())
+        return tuple(cell for cell in found if "\0" not in cell)
+
+
+def _shortest(texts: Iterable[str], most: int) -> list[str]:
+    return sorted(set(texts), key=lambda text: (len(text), text))[:most]
+
+
+def _shortest_by_name(table: pl.DataFrame, most: int) -> dict[str, list[str]]:
+    cell = pl.col("cell")
+    return dict(
+        table.group_by("name").agg(cell.bottom_k_by([cell.str.len_chars(), cell], most)).rows()
+    )
