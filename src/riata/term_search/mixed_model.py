@@ -20,6 +20,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from riata.arrays import Bools, Floats, Ints
+from riata.compute.median import weighted_median
 from riata.compute.threads import checkpoint
 from riata.solvers.losses import SQUARED, Loss
 from riata.term_search.blocks import Block
@@ -190,8 +191,9 @@ class MixedModel:
 
     def _differentiate(self, rescale: bool = False) -> None:
         y, weights = self.target.y, self.weights
-        if rescale:
-            self.loss = self.loss.scaled_to(y - self.eta, weights)
+        if rescale and self.loss.scale is not None:
+            sizes = np.abs(y - self.eta)
+            self.loss = self.loss.scaled_to(weighted_median(sizes, weights * (sizes > 0)))
         values, gradients, curvatures = self.loss.derivatives(y, self.eta)
         self._total_loss = float(weights @ values)
         self.gradients, self.curvatures = weights * gradients, weights * curvatures
