@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from riata.solvers import samples
-from riata.solvers.quadratic import coordinate_descent, working_set
+from riata.solvers.quadratic import working_set
+from riata.solvers.quadratic.descent import solver as descent
 from riata.solvers.thresholds import InnerMethod
 
 seeds = st.integers(0, 2**32 - 1)
@@ -55,7 +56,7 @@ def preferring(next_method, *, gram=False):
     with (
         mock.patch.object(samples, "moments_pay", lambda *_, **__: gram),
         mock.patch.object(working_set._WorkingSet, "ranking", ranking),
-        mock.patch.object(coordinate_descent, "descent_budget", lambda *_: 100),
+        mock.patch.object(descent, "descent_budget", lambda *_: 100),
     ):
         yield
 

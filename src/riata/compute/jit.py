@@ -17,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 SHARED = (
     "compute/blas.py",
     "solvers/quadratic/cholesky.py",
+    "solvers/quadratic/descent/blocks.py",
     "compute/jit.py",
     "compute/simd.py",
     "solvers/quadratic/active_set_state.py",

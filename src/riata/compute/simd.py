@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
 from riata.arrays import Floats
-from riata.compute.buffers import work_zeros
+from riata.compute.buffers import work_array, work_zeros
 from riata.compute.numba_internals import cgutils, ir
 
 LANES = 8
@@ -36,10 +36,17 @@ class _LanesModel(models.PrimitiveModel):
 
 def lane_array(*shape: int) -> Floats:
     """Zeros of shape (*shape, LANES), with each group of lanes on one cache line."""
-    size = math.prod(shape) * LANES
-    space = work_zeros(size + LANES)
+    return _aligned(work_zeros(math.prod(shape) * LANES + LANES), shape)
+
+
+def empty_lanes(*shape: int) -> Floats:
+    """`lane_array` without the zeros."""
+    return _aligned(work_array(math.prod(shape) * LANES + LANES), shape)
+
+
+def _aligned(space: Floats, shape: tuple[int, ...]) -> Floats:
     first = -space.__array_interface__["data"][0] // 8 % LANES
-    return space[first : first + size].reshape(*shape, LANES)
+    return space[first : first + len(space) - LANES].reshape(*shape, LANES)
 
 
 def as_vector(builder: Any, value: Any) -> Any:

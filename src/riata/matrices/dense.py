@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from riata.arrays import Floats, Ints, frozen
+from riata.compute.buffers import work_array
 from riata.compute.jit import lean_kernel
 from riata.compute.simd_products import from_lanes, thin_product, to_lanes
 from riata.compute.threads import parallel_map, spans
@@ -195,7 +196,7 @@ class DenseColumns:
         (n, p), first = self.design.shape, len(self.values)
         size = first + len(indices)
         if size > len(self._space):
-            self._space = np.empty((min(2 * size, p), n))
+            self._space = work_array(min(2 * size, p), n)
             self._space[:first] = self.values
         self.values = self._space[:size]
         self.design.gather(indices, self.values[first:])

@@ -8,7 +8,7 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.compute.jit import lean_kernel
-from riata.compute.simd import lane_array, load, splat, store
+from riata.compute.simd import any_nonzero, empty_lanes, lane_array, load, splat, store
 from riata.compute.simd_products import from_lanes, to_lanes
 from riata.compute.threads import parallel_map, spans
 from riata.matrices.design import centred_target
@@ -86,13 +86,33 @@ def _copy_columns(Z: Compressed, indices: Ints, out: Compressed, first: int) -> 
 
 
 @lean_kernel
-def _lane_products(Z: Compressed, first: int, residuals: Floats, out: Floats) -> None:
+def lane_products(Z: Compressed, first: int, residuals: Floats, out: Floats) -> None:
     """out[t] = z_(first + t)' residuals"""
     for t in range(len(out)):
         total = splat(0.0)
         for e in range(np.uintp(Z.starts[first + t]), np.uintp(Z.starts[first + t + 1])):
             total = total + Z.values[e] * load(residuals, Z.rows[e])
         store(out, t, total)
+
+
+@lean_kernel
+def subtract_columns(Z: Compressed, w: Floats, residuals: Floats) -> None:
+    """residuals -= Z w, in lanes"""
+    for j in range(len(w)):
+        value = load(w, j)
+        if any_nonzero(value):
+            for e in range(np.uintp(Z.starts[j]), np.uintp(Z.starts[j + 1])):
+                store(residuals, Z.rows[e], load(residuals, Z.rows[e]) - Z.values[e] * value)
+
+
+@lean_kernel
+def _fill_columns(Z: Compressed, roots: Floats, indices: Ints, out: Floats) -> None:
+    for t in range(len(indices)):
+        j, column = indices[t], out[t]
+        for i in range(len(roots)):
+            column[i] = -Z.drift[j] * roots[i]
+        for e in range(Z.starts[j], Z.starts[j + 1]):
+            column[Z.rows[e]] += Z.values[e]
 
 
 def _products(Z: Compressed, residuals: Floats) -> Floats:
@@ -105,7 +125,7 @@ def _products(Z: Compressed, residuals: Floats) -> Floats:
 
     def multiply(span: tuple[int, int]) -> None:
         for group, sums in zip(lanes, out, strict=True):
-            _lane_products(Z, span[0], group, sums[span[0] : span[1]])
+            lane_products(Z, span[0], group, sums[span[0] : span[1]])
 
     parallel_map(multiply, pairwise(ends))
     return out
@@ -181,8 +201,9 @@ class SparseDesign:
         self.shape = (len(roots), len(stored.drift))
 
     def columns(self, indices: Ints) -> Floats:
-        Z = self.selection(indices).stored
-        return Z.to_scipy(len(self.roots)).T.toarray() - np.outer(Z.drift, self.roots)
+        out = np.empty((len(indices), len(self.roots)))
+        _fill_columns(self.stored, self.roots, np.ascontiguousarray(indices), out)
+        return out
 
     def row_blocks(self, step: int) -> Iterator[tuple[slice, Floats]]:
         by_row = self.stored.to_scipy(len(self.roots)).tocsr()
@@ -242,8 +263,12 @@ class SparseColumns:
         return kernel
 
     def combine(self, coefs: Floats) -> Floats:
-        Z = self.stored
-        return (Z.to_scipy(len(self.roots)) @ coefs.T).T - np.outer(coefs @ Z.drift, self.roots)
+        lanes = to_lanes(-coefs)
+        out = empty_lanes(len(lanes), len(self.roots))
+        for group, fitted in zip(lanes, out, strict=True):
+            np.matmul(self.roots[:, None], (self.stored.drift @ group)[None], out=fitted)
+            subtract_columns(self.stored, group, fitted)
+        return from_lanes(out, len(coefs))
 
     def products(self, residuals: Floats) -> Floats:
         return from_lanes(_products(self.stored, residuals), len(residuals))

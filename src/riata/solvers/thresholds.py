@@ -25,6 +25,14 @@ FEWEST_DESCENT_ROWS = 512  # with fewer, sparse data is as well off with Newton:
 FEWEST_DUAL_COLUMNS = 250  # active ones, for Newton on the residuals: "wide, l1_ratio 0.1"
 DESCENT_RETRY = 8  # times the rounds that failed, at which descent gets another try: text
 
+# The blocks of coordinate descent: `benchmarks.levels`.
+MOST_LEVELS_PER_ROW = 2  # beyond, a working set beats sweeping all the levels: "sparse, 0.1%"
+FEWEST_TREE_COLUMNS = 12  # a smaller category joins the dense block: nested
+SLOW_DESCENT_ROUNDS = 7  # after which any design's full columns get a dense block: text
+LEAST_DENSE_FILL = 1 / 64  # the share of rows filled, for a column of the dense block: text
+MOST_DENSE_GROWTH = 8  # its cells over the entries that they replace: numbers by level
+MOST_DENSE_COLUMNS = 400  # numbers by level
+
 
 class InnerMethod(enum.Enum):
     """The solvers of a working set."""

@@ -28,8 +28,7 @@ def test_each_hand_over_happens_and_keeps_the_optimum(held, first, second, runs)
     rng = np.random.default_rng(runs)
     X = rng.normal(size=(30, 200)) * (rng.random((30, 200)) < 0.3)
     y = X[:, :20].sum(axis=1) + rng.normal(size=30)
-    schedule, used = itertools.chain([first] * runs, itertools.repeat(second)), []
-    solve = working_set._WorkingSet.solve
+    used, solve = [], working_set._WorkingSet.solve
 
     def recording(self, alphas, wanted):
         result = solve(self, alphas, wanted)
@@ -38,7 +37,7 @@ def test_each_hand_over_happens_and_keeps_the_optimum(held, first, second, runs)
 
     # So fine a grid makes every run as long as its solver would like.
     with (
-        preferring(schedule.__next__),
+        preferring(lambda: first if len(used) < runs else second),
         mock.patch.object(working_set._WorkingSet, "solve", recording),
     ):
         path = riata.path(held(X), y, l1_ratio=0.5, alphas=100, eps=5e-2)

@@ -14,7 +14,7 @@ from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.active_set_kernels import follow_path
 from riata.solvers.quadratic.active_set_state import COLUMNS, empty_state, enlarged
 from riata.solvers.quadratic.duality_gap import duality_gaps
-from riata.solvers.quadratic.warm_start import Iterate, Start, with_waypoints
+from riata.solvers.quadratic.warm_start import Start, with_waypoints
 
 _ROUGH = 0.03  # slack at a waypoint
 
@@ -79,9 +79,9 @@ class RowNewton:
     """`Newton` on a growing selection of a matrix's columns."""
 
     def __init__(
-        self, problem: RowProblem, columns: ColumnSelection, accuracy: Accuracy, start: Iterate
+        self, problem: RowProblem, columns: ColumnSelection, accuracy: Accuracy, start: Floats
     ) -> None:
-        self.problem, self.columns, self.start, self.size = problem, columns, start.coef, 0
+        self.problem, self.columns, self.start, self.size = problem, columns, start, 0
         self.newton = Newton(np.empty((0, 0)), problem.target_norm, accuracy)
 
     @staticmethod
@@ -106,9 +106,8 @@ class RowNewton:
             self.newton.admit(self.problem.correlations[support[first:]], new, start)
             self.size = size
 
-    def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
-        solutions = self.newton.solve(alphas, wanted)
-        return solutions, self.problem.target - self.columns.combine(solutions.values)
+    def solve(self, alphas: Floats, wanted: Bools) -> Solutions:
+        return self.newton.solve(alphas, wanted)
 
 
 def newton_path(

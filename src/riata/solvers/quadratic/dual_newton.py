@@ -26,7 +26,6 @@ from riata.matrices.design import ColumnSelection, column_blocks
 from riata.matrices.problem import Accuracy, RowProblem, Solutions
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.duality_gap import duality_gaps
-from riata.solvers.quadratic.warm_start import Iterate
 from riata.solvers.thresholds import LARGEST_FACTOR
 
 # A proximal term, as a share of its column's curvature once the penalised columns have adjusted.
@@ -38,12 +37,12 @@ class DualNewton:
     run_length = 16
 
     def __init__(
-        self, problem: RowProblem, columns: ColumnSelection, accuracy: Accuracy, start: Iterate
+        self, problem: RowProblem, columns: ColumnSelection, accuracy: Accuracy, start: Floats
     ) -> None:
         self.problem, self.columns, self.accuracy = problem, columns, accuracy
         self.kernel = np.zeros((problem.rows, problem.rows))
         self.free = np.zeros(0, dtype=bool)
-        self.last, self.before = (np.inf, start.residual), (np.inf, start.residual)
+        self.last = self.before = (np.inf, problem.target - columns.combine(start[None])[0])
         self.proximal, self.centres = np.zeros((2, 0))
 
     @staticmethod
@@ -148,7 +147,7 @@ class DualNewton:
         count = int(np.clip(np.log10(max(last, alpha) / alpha), 0, 30))
         return [*(last / 10.0**t for t in range(1, count)), alpha]
 
-    def solve(self, alphas: Floats, wanted: Bools) -> tuple[Solutions, Floats]:
+    def solve(self, alphas: Floats, wanted: Bools) -> Solutions:
         self._add_proximal_terms(alphas[0])
         minimise = self._proximal_point if len(self.unpenalised) else self._minimise
         coefs, rounds = np.empty((len(alphas), len(self.support))), np.empty(len(alphas), np.intp)
@@ -163,4 +162,4 @@ class DualNewton:
         noises = gradient_noise(self.problem.target_norm, self.norms, coefs)
         gradients, squares = self.columns.products(residuals), np.vecdot(residuals, residuals)
         gaps = duality_gaps(self.asked, self.norms, alphas, coefs, gradients, squares, noises)
-        return Solutions(coefs, gaps, rounds), residuals
+        return Solutions(coefs, gaps, rounds)

@@ -22,13 +22,6 @@ class Start(NamedTuple):
     alpha: float  # the least at which no column that is now zero would enter
 
 
-class Iterate(NamedTuple):
-    """A point on a working set. Columns that joined the set since then are at their start."""
-
-    coef: Floats
-    residual: Floats
-
-
 def starting_point(problem: Problem, penalty: Penalty, guess: Floats | None) -> Start:
     """The feasible point nearest to `guess`, or to the empty model if that is far better."""
     coef, gradient = penalty.start(), problem.correlations

@@ -1,0 +1,1 @@
+"""Block coordinate descent for large sparse data, at eight alphas at once."""

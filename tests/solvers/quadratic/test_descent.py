@@ -1,0 +1,89 @@
+"""Block coordinate descent on categories, nested and crossed, with numbers beside them."""
+
+from unittest import mock
+
+import numpy as np
+import pytest
+from degenerate import assert_gaps_bound_the_excess, seeds, using
+from hypothesis import given, settings
+from optimality import Objective
+from scipy import sparse
+
+import riata
+from riata.matrices.hierarchies import find_hierarchies
+from riata.matrices.matrix import as_matrix
+from riata.solvers.quadratic.active_set import RowNewton
+
+
+def categories(rng, n, nested, crossed=()):
+    """Indicators of ever coarser levels, then of independent ones; and the finest codes."""
+    codes = [rng.integers(nested[0], size=n)]
+    for size in nested[1:]:
+        codes.append(rng.integers(size, size=nested[0])[codes[-1]])
+    codes += [rng.integers(size, size=n) for size in crossed]
+    cells = [(np.ones(n), (np.arange(n), each)) for each in codes]
+    return sparse.hstack([sparse.csc_array(each) for each in cells], format="csc"), codes[0]
+
+
+def with_numbers(rng, levels, codes, by_level):
+    numbers = rng.normal(size=(len(codes), 3)) + rng.normal(size=(len(codes), 1)) + 20
+    described = rng.normal(size=(codes.max() + 1, by_level))[codes]
+    X = sparse.hstack([numbers, levels, described], format="csc")
+    return X, X @ rng.normal(size=X.shape[1]) + rng.normal(size=len(codes))
+
+
+def test_nested_levels_form_one_hierarchy_and_crossed_ones_another():
+    X, _ = categories(np.random.default_rng(0), 3000, (100, 30, 5), (40,))
+    problem = as_matrix(X).problem(np.zeros(3000), np.linspace(1, 2, 3000), True)
+    found = find_hierarchies(problem.design, problem.norms)
+    first_crossed = X.shape[1] - 40
+    assert sorted(bool(own.min() >= first_crossed) for own, _ in found) == [False, True]
+    assert sum(len(own) for own, _ in found) == np.count_nonzero(problem.norms)
+    for own, tree in found:
+        rows = np.column_stack([X[:, own].toarray() > 0, np.ones(3000, bool)])
+        assert (rows[:, :-1] <= rows[:, tree.parents]).all()
+
+
+@pytest.mark.filterwarnings("ignore:.*float64 can certify no more")
+@settings(max_examples=25)
+@given(seed=seeds)
+def test_any_penalty_on_any_categories(seed):
+    rng = np.random.default_rng(seed)
+    n, crossed = rng.integers(60, 300), [(), (2,), (20, 3)][rng.integers(3)]
+    levels, codes = categories(rng, n, (50, 14, 3)[: rng.integers(1, 4)], crossed)
+    X, y = with_numbers(rng, levels * rng.choice([1, -0.3]), codes, rng.choice([0, 3]))
+    p = X.shape[1]
+    options = {
+        "l1_ratio": rng.choice([0, 0.5, 1]),
+        "standardize": rng.random() < 0.5,
+        "fit_intercept": rng.random() < 0.8,
+        "sample_weight": rng.choice([0, 1, 1, 2.5], n),
+        "penalty_factor": rng.choice([0, 1, 2], p, p=[0.03, 0.77, 0.2]),
+        "bounds": (rng.choice([-np.inf, 0, -0.5], p, p=[0.9, 0.05, 0.05]), np.inf),
+    }
+    objective = Objective(X.toarray(), y, **options)
+    reference = riata.path(X.toarray(), y, alphas=12, **options)
+    with using("coordinate"):
+        path = riata.path(X, y, alphas=reference.alphas, **options)
+    objective.check(path, 1e-4)
+    assert_gaps_bound_the_excess(objective, path, reference)
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0.5, 0])
+@pytest.mark.parametrize(("crossed", "by_level"), [((), 0), ((), 4), ((100,), 2)])
+def test_many_levels_need_no_factorisation(l1_ratio, crossed, by_level):
+    rng = np.random.default_rng(0)
+    X, y = with_numbers(rng, *categories(rng, 4000, (900, 150, 12), crossed), by_level)
+    alphas = np.geomspace(1, 2e-4, 24)
+    with mock.patch.object(
+        RowNewton, "solve", autospec=True, side_effect=RowNewton.solve
+    ) as newton:
+        path = riata.path(X, y, l1_ratio=l1_ratio, alphas=alphas)
+    assert all(call.args[0].size < 500 for call in newton.call_args_list)
+    assert path.gaps.max() <= 1e-9
+    # With an L2 term, the slopes left over bound the error of the coefficients themselves.
+    w, residuals = path.coefs[-1], y - path.predict(X)[:, -1]
+    pulls = X.T @ residuals / len(y) - alphas[-1] * (1 - l1_ratio) * w
+    l1 = alphas[-1] * l1_ratio
+    left = np.where(w != 0, pulls - l1 * np.sign(w), np.maximum(np.abs(pulls) - l1, 0))
+    assert np.linalg.norm(left) <= (1e-8 if l1_ratio < 1 else 1e-3) * alphas[-1] * np.linalg.norm(w)
