@@ -11,11 +11,12 @@ from riata.passes.counting import RowCounts, Rows, count_rows, require_squarable
 from riata.passes.matching import read_as_trained
 from riata.passes.roles import Roles, assign_roles
 from riata.passes.target import check_learnable, settle_target, target_note
-from riata.passes.time_order.timeline import Timeline, settle_time_order
+from riata.passes.time_order.timeline import decision_note, folds_along, settle_time_order
 from riata.passes.workers import Workers
 from riata.reading.source import fold, shown
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
+from riata.recipe.clock import Timeline
 from riata.recipe.planning import FREE_TEXT
 from riata.recipe.prior import Prior
 from riata.recipe.recipe import Preparing, Recipe, dropped_columns, plan
@@ -137,7 +138,7 @@ def set_up(table: Table, test: Table | None, options: Options, workers: Workers)
         )
     require_squarable(table.name, roles.target, counts)
     check_learnable(rows.row_filter, counts, options)
-    rows, folds = _stratified(rows, counts, options) or (rows, _folds(options, counts))
+    rows, folds = _stratified(rows, counts, options) or (rows, _folds(options, counts, timeline))
     setup = FitSetup(options, rows, counts, preparing, dropped, folds, [], timeline)
     for note in (*table.notes, *columns.notes, *_notes(setup)):
         setup.note(note)
@@ -201,12 +202,11 @@ def _stratified(rows: Rows, counts: RowCounts, options: Options) -> tuple[Rows, 
     return replace(rows, row_filter=replace(row_filter, stratified=True)), folds
 
 
-def _folds(options: Options, counts: RowCounts) -> Folds:
+def _folds(options: Options, counts: RowCounts, timeline: Timeline | None) -> Folds:
     if not options.folds:
         return schemes.no_folds()
-    if options.time is not None:
-        most = options.folds if "folds" in options.given else max(len(counts.keys.values) - 1, 1)
-        return schemes.time_folds(min(options.folds, most), counts.keys)
+    if timeline is not None:
+        return folds_along(timeline.clock, counts.keys, options)
     if options.group is not None:
         return schemes.grouped_folds(options.folds, counts.keys, options.seed)
     if options.shuffle is not False:
@@ -219,7 +219,7 @@ def _notes(setup: FitSetup) -> Iterator[str]:
     if note := target_note(setup.rows.row_filter, setup.formats[target].kind):
         yield note
     if setup.timeline and "time" not in setup.options.given:
-        yield setup.timeline.note()
+        yield decision_note(setup.timeline.clock)
     if respelled := setup.counts.survey.respelled:
         yield respelling_note(respelled)
     if table.streamed:

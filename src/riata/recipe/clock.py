@@ -111,3 +111,11 @@ class Clock:
         require(unit in ("date", "year", "number"), f"{source!r} has no known unit of time")
         subdivisions = map(Subdivision.from_json, field(data, "subdivisions", list))
         return cls(source, unit, tuple(subdivisions))
+
+
+class Timeline(NamedTuple):
+    """How the rows of a table follow one another."""
+
+    clock: Clock
+    # The columns that tell a panel's series apart. None if the rows are events, on no grid.
+    series: tuple[str, ...] | None

@@ -112,10 +112,16 @@ def grouped_folds(count: int, groups: Keys, seed: int) -> Folds:
     return Folds(count, scheme, partial(_by_table, groups.values, blocks))
 
 
-def time_folds(count: int, times: Keys) -> Folds:
-    """count + 1 periods of about equal rows. Equal times are never parted."""
+def time_folds(count: int, times: Keys, first: float = 0.0) -> Folds:
+    """count + 1 periods of about equal rows, unless the `first` must hold a larger share of them.
+
+    Equal times are never parted.
+    """
     _require(len(times.values), count + 1, count, "different time")
-    starts = times.values[_cuts(times.counts, np.arange(1, count + 1) / (count + 1))]
+    shares = np.arange(1, count + 1) / (count + 1)
+    if first > shares[0]:
+        shares = np.linspace(first, 1, count, endpoint=False)
+    starts = times.values[_cuts(times.counts, shares)]
     scheme = f"{counted(count, 'fold')} in time order"
     return Folds(count, scheme, partial(_by_key, starts), forward=True)
 

@@ -70,6 +70,11 @@ class MixedModel:
         return self._design[: len(self._coefs)]
 
     @property
+    def coefs(self) -> Floats:
+        """Of the rows of `design`."""
+        return self._coefs
+
+    @property
     def rows(self) -> int:
         return int(np.count_nonzero(self.weights))
 
@@ -84,6 +89,11 @@ class MixedModel:
 
     def columns_of(self, block: int) -> Ints:
         return np.sort(self._places[self._owners == block])
+
+    def rows_of(self, block: int) -> tuple[Ints, Ints]:
+        """Where the block lies in `design`, and which of its columns each of those is."""
+        own = np.flatnonzero(self._owners == block)
+        return 1 + own, self._places[own]
 
     def by_column(self, values: list[Floats]) -> Floats:
         """From a value for every column that each block could have, to those of `design[1:]`."""
@@ -205,8 +215,10 @@ class MixedModel:
         self.eta = self._start + self.level_effects() + unit * fitted.astype(np.float64)
         self._differentiate()
 
-    def _penalties(self) -> Floats:
-        return np.append(0.0, 1 / self.column_variances()) + _ROUNDING * self._gram.diagonal()
+    def penalties(self, variances: Floats | None = None) -> Floats:
+        """For each row of `design`, under its blocks' variances or these."""
+        own = (self.variances if variances is None else variances)[self._owners]
+        return np.append(0.0, 1 / own) + _ROUNDING * self._gram.diagonal()
 
     def _minimise(self) -> Floats:
         """Newton's method, which keeps its Hessian while that serves. Returns its factor."""
@@ -217,7 +229,7 @@ class MixedModel:
             if drift > 0.25:
                 self._reweigh()
             if factor is None or drift > 0.25:
-                penalties, hessian = self._penalties(), self._gram.copy()
+                penalties, hessian = self.penalties(), self._gram.copy()
                 hessian.ravel()[:: len(hessian) + 1] += penalties
                 factor = lapack.dpotrf(hessian.T, lower=True, overwrite_a=True)[0]
             before = self._objective(penalties)
@@ -254,7 +266,7 @@ class MixedModel:
 
     def _update_variances(self, factor: Floats) -> None:
         inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-        shares = 1 - self._penalties() * np.einsum("ij,ij->j", inverse, inverse)
+        shares = 1 - self.penalties() * np.einsum("ij,ij->j", inverse, inverse)
         count = len(self.blocks)
         self.freedoms = np.bincount(self._owners, shares[1:], count).clip(1e-9)
         self._differentiate(rescale=True)

@@ -11,6 +11,7 @@ from riata.workflow.finishing.finish import finish
 from riata.workflow.searching import TermSearch, search_and_fit
 
 _LEAST_GAIN = 0.02  # of the mean squared error or deviance: 1% of the RMSE
+_BENT = 0.85  # of the plain model's error on the training rows
 
 
 class Chosen(NamedTuple):
@@ -27,7 +28,15 @@ def better_than_plain(search: TermSearch, plain: FittedModel) -> Chosen | None:
     setup = outcome.training.setup
     model = finish(setup, [outcome], summary["command"])[0]
     model.contents.summary["plain"] = summary["cv"]
-    return Chosen(model, setup) if _clearly_better(model, plain) else None
+    wins = _clearly_better(model, plain) or (setup.folds.forward and _may_bend(model, plain))
+    return Chosen(model, setup) if wins else None
+
+
+def _may_bend(searched: FittedModel, plain: FittedModel) -> bool:
+    """A few forecasts seldom prove anything. So where a straight line plainly misses the past, it
+    is the line that must be clearly better."""
+    own, straight = (each.contents.summary["train"]["deviance"] for each in (searched, plain))
+    return own < _BENT * straight and not _clearly_better(plain, searched)
 
 
 def _clearly_better(searched: FittedModel, plain: FittedModel) -> bool:

@@ -17,6 +17,7 @@ from riata.term_search.finding import Finding, Validation, find_terms
 from riata.term_search.growth import MOST_CURVES, MOST_PAIRED
 from riata.term_search.mixed_model import Target
 from riata.term_search.scale import logarithm_may_help
+from riata.term_search.series.searching import find_series_terms
 from riata.term_search.space import SearchSpace, Wishes, has_many_levels
 from riata.workflow.training.from_rows import Gathered, gather
 from riata.workflow.training.routes import Routes
@@ -27,6 +28,7 @@ from riata.workflow.tuning.tune import tune
 
 SEARCHED_ROWS = 25_000  # of a larger table, the search sees a seeded sample
 FEWEST_ROWS = 40
+FEWEST_TIMED_ROWS = 12
 MOST_PLAIN_COLUMNS = 1_200  # not counting categories with many levels
 
 
@@ -81,7 +83,8 @@ def search_and_fit(search: TermSearch, kind: ModelKind) -> Outcome | None:
     ratio = searched_l1_ratio(kind, setup.options)
     validation = Validation(no_folds() if sampled else setup.folds, rows.blocks, ratio)
     progress = partial(setup.rows.workers.watcher.progress, "Searching for terms")
-    finding = find_terms(space, target, weights, validation, _may_take_logarithm(setup), progress)
+    find = partial(find_series_terms, setup.timeline) if _forecasts(setup) else find_terms
+    finding = find(space, target, weights, validation, _may_take_logarithm(setup), progress)
     if finding is None:
         return None
     setup = replace(setup, prior=finding.prior)
@@ -95,9 +98,20 @@ def search_and_fit(search: TermSearch, kind: ModelKind) -> Outcome | None:
     return outcome
 
 
+def _forecasts(setup: FitSetup) -> bool:
+    """Whether the rows to predict come later, by columns that the model may read and bend."""
+    if setup.timeline is None or not setup.folds.forward:
+        return False
+    roles = setup.roles
+    free = set(roles.features) - {*setup.dropped, *roles.increasing, *roles.decreasing}
+    return free.issuperset(setup.timeline.clock.sources)
+
+
 def _is_searchable(setup: FitSetup, plain: Recipe) -> bool:
     narrow = [term for term in plain.terms if not has_many_levels(term)]
-    if setup.count < max(FEWEST_ROWS, 2 * len(plain.terms)):
+    if setup.count < max(
+        FEWEST_TIMED_ROWS if _forecasts(setup) else FEWEST_ROWS, 2 * len(plain.terms)
+    ):
         return False
     if (columns := sum(term.width for term in narrow)) > MOST_PLAIN_COLUMNS:
         setup.note(
@@ -123,6 +137,8 @@ def _held_out(setup: FitSetup, rows: Gathered, finding: Finding) -> Floats:
     y, predicted = np.log(rows.y) if finding.logged else rows.y, np.full(len(rows.y), np.nan)
     for split, values in finding.held_out:
         trained = y[np.isin(rows.blocks, list(split.train))]
+        # A forecast may grow as much again as the whole target has, which no wild value explains.
+        room = np.ptp(y) if setup.folds.forward else 0.0
         scale = setup.scale.learned(trained.min(), trained.max())
-        predicted[np.isin(rows.blocks, list(split.test))] = scale.restore(values)
+        predicted[np.isin(rows.blocks, list(split.test))] = scale.restore(values, room)
     return predicted

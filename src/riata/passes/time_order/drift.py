@@ -16,6 +16,7 @@ from riata.recipe.profile import as_block, as_floats, labels_of
 
 # The correlation of neighbours is the share of the squared error that shuffling could hide.
 _LEAST_CORRELATION = 0.1
+_LEAST_TREND = _LEAST_CORRELATION**0.5
 _STANDARD_ERRORS = 3.0
 _MOST_LAGS = 20
 _MOST_COLUMNS = 60
@@ -39,8 +40,9 @@ def drifts(
     if series is None:
         return _alike(in_time, lags)
     in_series = residuals[np.lexsort((times, own_series))]
-    # A few points cannot show three standard errors even when they lie on a line.
-    straight = abs(_correlation(residuals, times)) > max(0.8, _STANDARD_ERRORS / len(y) ** 0.5)
+    # A trend shows sooner in this than in neighbours, and in as few as six points.
+    least = np.clip(_STANDARD_ERRORS / len(y) ** 0.5, _LEAST_TREND, 0.85)
+    straight = bool(abs(_correlation(residuals, times)) > least)
     return straight or _alike(in_series, range(1, 2)) or _alike(in_time, lags)
 
 

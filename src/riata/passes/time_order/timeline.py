@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from operator import add
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,29 +17,16 @@ from riata.passes.time_order.clocks import candidate_clocks, describes_the_subje
 from riata.passes.time_order.drift import drifts
 from riata.passes.time_order.panels import series_columns
 from riata.reading.source import listed
-from riata.recipe.clock import Clock
+from riata.recipe.clock import DAYS_A_YEAR, Clock, Timeline
 from riata.recipe.columns import Columns
-from riata.selection.folds import sampled
+from riata.selection.folds import Folds, Keys, sampled, time_folds
 
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 1_000_000
-_FEWEST_ROWS = 10
+_FEWEST_ROWS = 6
+_FEWEST_EVENT_TIMES = 10
 _MOST_CLOCKS = 5
-
-
-class Timeline(NamedTuple):
-    """How the rows follow one another."""
-
-    clock: Clock
-    # The columns that tell a panel's series apart. None if the rows are events, on no grid.
-    series: tuple[str, ...] | None
-
-    def note(self) -> str:
-        return (
-            f"Validated in time order, by {listed(self.clock.sources)}: rows near in time are "
-            "alike, so shuffled folds would flatter the model. Pass --shuffle if new rows will "
-            "come from the same period"
-        )
+_FIRST_TIMES = 24
 
 
 def settle_time_order(
@@ -61,6 +47,27 @@ def settle_time_order(
     return *count_rows(rows), timeline
 
 
+def folds_along(clock: Clock, times: Keys, options: Options) -> Folds:
+    """A fold that has not seen a whole year, or a few times, says little of the final model.
+
+    So unless their number is given, the folds begin after that, or halfway if that is sooner.
+    """
+    if "folds" in options.given:
+        return time_folds(options.folds, times)
+    year = 0.0 if clock.unit == "number" else 1.05 * DAYS_A_YEAR
+    early = times.values <= max(times.values[0] + year, times.values[:_FIRST_TIMES][-1])
+    first = min(times.counts[early].sum() / times.counts.sum(), 0.5)
+    return time_folds(min(options.folds, max(len(times.values) - 1, 1)), times, first)
+
+
+def decision_note(clock: Clock) -> str:
+    return (
+        f"Validated in time order, by {listed(clock.sources)}: rows near in time are alike, so "
+        "shuffled folds would flatter the model. Pass --shuffle if new rows will come from the "
+        "same period"
+    )
+
+
 def _found_timeline(rows: Rows, counts: RowCounts, dropped: Container[str]) -> Timeline | None:
     """The order in which to validate, if shuffled folds would flatter a model."""
     clocks = list(islice(candidate_clocks(counts.survey, dropped), _MOST_CLOCKS))
@@ -79,7 +86,7 @@ def _found_timeline(rows: Rows, counts: RowCounts, dropped: Container[str]) -> T
         # A bare year on rows that form no grid is a model year, a vintage, a cohort.
         bare_year = clock.unit == "year" and not clock.subdivisions
         is_attribute = series is None and (bare_year or describes_the_subject(clock))
-        enough = series is not None or distinct >= _FEWEST_ROWS
+        enough = series is not None or distinct >= _FEWEST_EVENT_TIMES
         if enough and not is_attribute and drifts(frame, y[known], clock, times, series):
             return Timeline(clock, series)
     return None

@@ -33,8 +33,9 @@ def calibrate(
         return IntervalModel(np.empty(0))
     spread = Spread(0 if isinstance(scale, Logarithm) else sign)
     centres = spread.centres(scale, sample.predictions)
-    widening, factors = horizons or (None, 1.0)
-    errors = (scale.as_fitted(sample.y) - centres) / factors
+    errors = scale.as_fitted(sample.y) - centres
+    if horizons is not None:
+        errors, sample = errors / horizons.factors, horizons.without_periods(sample)
 
     optimism: Floats | float = 0.0
     if len(rows) >= _FEWEST_ROWS and np.count_nonzero(errors[rows]) > len(rows) / 4:
@@ -42,7 +43,8 @@ def calibrate(
         spread, optimism = _learn(spread, sample, rows, centres[rows], errors[rows] * depths)
     below, above = spread.around(sample.columns, centres)
     sizes = np.abs(errors) / np.where(errors > 0, above, below)
-    return IntervalModel(conformal_quantiles(sizes[rows] * np.exp(optimism)), spread, widening)
+    quantiles = conformal_quantiles(sizes[rows] * np.exp(optimism))
+    return IntervalModel(quantiles, spread, horizons.widening if horizons else None)
 
 
 def _learn(

@@ -1,13 +1,15 @@
 """From how far ahead the folds forecast, and how well, to the widening of a model's intervals."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from riata.arrays import Floats
+from riata.arrays import Floats, Ints
 from riata.model.predictor import Predictor
 from riata.model.widening import Widening
 from riata.passes.fit_setup import FitSetup
+from riata.workflow.finishing.binning import BinnedSample
 from riata.workflow.finishing.measuring import FITTED, HELD_OUT, TrainingResults
 
 _LEAST_GROWING = 0.1  # a series that has held still may yet move
@@ -16,6 +18,22 @@ _LEAST_GROWING = 0.1  # a series that has held still may yet move
 class Horizons(NamedTuple):
     widening: Widening
     factors: Floats  # of each sampled row, as its fold saw it
+    blocks: Ints
+
+    def without_periods(self, sample: BinnedSample) -> BinnedSample:
+        """Less the columns that mostly tell which fold a row is in, such as the time itself.
+
+        Each fold had a model of its own, whose luck must not pass for an effect of that column.
+        """
+        codes = {bins: own for bins, own in sample.codes.items() if not self._tells_fold(own)}
+        return replace(sample, codes=codes)
+
+    def _tells_fold(self, codes: Ints) -> bool:
+        held_out, folds = self.blocks > 0, int(self.blocks.max())
+        cells = codes[held_out] * folds + self.blocks[held_out] - 1
+        table = np.bincount(cells, minlength=(codes.max() + 1) * folds).reshape(-1, folds)
+        guessed, by_chance = table.max(axis=1).sum(), table.sum(axis=0).max()
+        return bool(guessed - by_chance > (len(cells) - by_chance) / 3)
 
 
 def horizons_of(
@@ -36,4 +54,4 @@ def horizons_of(
     noise, forecast = np.abs(errors[:, held_out]).mean(axis=1)
     growing = max(1 - (noise / (forecast or 1.0)) ** 2, _LEAST_GROWING)
     widening = Widening(clock, float(times.max()), float(ahead[held_out].mean()), float(growing))
-    return Horizons(widening, widening.factors(ahead))
+    return Horizons(widening, widening.factors(ahead), blocks)

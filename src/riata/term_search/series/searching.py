@@ -1,0 +1,110 @@
+"""One search on the rows up to some time, which settles the scale and the trend on later rows."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.compute.threads import parallel_map, serial_blas
+from riata.recipe.clock import Timeline
+from riata.recipe.prior import Prior
+from riata.selection.folds import Split
+from riata.term_search.finding import Finding, Validation
+from riata.term_search.growth import Growth
+from riata.term_search.mixed_model import MixedModel, Target
+from riata.term_search.series.course import Onward
+from riata.term_search.series.rehearsal import forecast, rehearse
+from riata.term_search.series.space import SeriesSpace
+from riata.term_search.space import SearchSpace
+
+# Growth by a steady share seldom lasts, so the logarithm must cut the squared error to this.
+_LOGARITHM_MUST_REACH = 0.8
+
+
+class SeriesSearch(NamedTuple):
+    growth: Growth
+    times: Floats
+    logged: bool
+    onward: Onward
+    error: float
+
+    def prior(self) -> Prior:
+        prior = self.growth.prior()
+        variances = {self.onward.applied_to(term): each for term, each in prior.variances.items()}
+        return prior._replace(variances=variances)
+
+
+def find_series_terms(
+    timeline: Timeline,
+    base: SearchSpace,
+    target: Target,
+    weights: Floats,
+    validation: Validation,
+    try_logarithm: bool,
+    progress: Callable[[int, int], None],
+) -> Finding:
+    """As `find_terms`. Each fold searches its own past, on the scale that all the rows chose."""
+    folds, blocks, _ = validation
+    everything, done = np.ones(len(weights), bool), count(1)
+    offsets = np.broadcast_to(target.offsets, len(weights))
+    space = SeriesSpace(base, timeline, everything, everything)
+    with serial_blas:
+        scales = [False, True][: 1 + try_logarithm]
+        own, *others = parallel_map(partial(_search, space, target, weights), scales)
+    best = next((each for each in others if each.error < _LOGARITHM_MUST_REACH * own.error), own)
+
+    def in_fold(fold: int) -> tuple[Split, Floats]:
+        rows = blocks <= fold + 1
+        known = blocks[rows] <= fold
+        own = target._replace(y=target.y[rows], offsets=offsets[rows])
+        past = SeriesSpace(base, timeline, rows, known)
+        values = _forecast(past, own, weights[rows] * known, best.logged)
+        progress(next(done), folds.count)
+        return folds.split(fold), values
+
+    with serial_blas:
+        return Finding(best.prior(), best.logged, parallel_map(in_fold, range(folds.count)))
+
+
+def _forecast(space: SeriesSpace, target: Target, weights: Floats, logged: bool) -> Floats:
+    """Of the rows that have no weight."""
+    later = np.flatnonzero(weights == 0)
+    if not space.plain.terms:  # the first fold of a short series may know a single time
+        y = np.log(target.y) if logged else target.y
+        start = target.loss.null_intercept(y, weights, target.offsets)
+        return (start + np.zeros(len(y)) + target.offsets)[later]
+    search = _search(space, target, weights, logged)
+    return forecast(search.growth.model, search.times, later, search.onward)
+
+
+def _search(space: SeriesSpace, target: Target, weights: Floats, logged: bool) -> SeriesSearch:
+    growth = Growth(space, target._replace(y=np.log(target.y)) if logged else target, weights)
+    growth.finish()
+    model = growth.model
+    score = partial(_relative_errors, model, target, space.times, logged)
+    stiffness, onward, error = rehearse(model, space.times, score)
+    model.variances = model.variances * stiffness.factors(model)
+    model.fit()
+    return SeriesSearch(growth, space.times, logged, onward, error)
+
+
+def _relative_errors(
+    model: MixedModel, target: Target, times: Floats, logged: bool, rows: Ints, values: Floats
+) -> Floats:
+    """Against the size that the target has reached, so that each origin has a like say."""
+    y, weights = target.y, model.weights
+    if logged:
+        low, high = np.log(y[weights > 0].min()), np.log(y[weights > 0].max())
+        correction = weights @ y / (weights @ np.exp(model.eta.clip(low, high)))
+        values = correction * np.exp(values.clip(low - 1, high + 1))
+    errors = [
+        np.average(target.loss.score(y[rows], each), weights=weights[rows]) for each in values
+    ]
+    if target.loss.link_name != "identity":
+        return np.array(errors)
+    so_far = weights * (times <= times[rows].max())
+    size = max(np.mean(y[rows] ** 2), np.average(y**2, weights=so_far))
+    return np.array(errors) / (size or 1.0)
