@@ -17,7 +17,7 @@ from riata.solvers.proximal_newton.loop import Fits, ProximalNewton, Task, minim
 from riata.solvers.proximal_newton.rows import HeldRows
 from riata.solvers.proximal_newton.steps import Steps
 from riata.solvers.quadratic.screening import Screening
-from riata.solvers.quadratic.warm_start import Start, with_waypoints
+from riata.solvers.quadratic.warm_start import with_waypoints
 
 _REACH = 0.45  # a run ends above this share of the last alpha solved, while the model moves fast
 _LONGEST_RUN = 4 * LANES
@@ -107,7 +107,7 @@ def on_working_sets(task: Task, alphas: Floats, trail: Trail, problem: RowProble
     gradient = problem.design.products(_residuals(task.on(used), model, problem))[0]
     waiting = (penalty.l1 > 0) & (trail.model[1:] == 0)
     top = (np.abs(gradient[waiting]) / penalty.l1[waiting]).max(initial=0.0)
-    stops, wanted = with_waypoints(Start(trail.model[1:], gradient, top), alphas)
+    stops, wanted = with_waypoints(top, alphas)
     screening = Screening(problem, penalty, gradient, max(top, stops[0]))
     needed, longest = varying & (penalty.l1 == 0), LANES
     while len(stops):

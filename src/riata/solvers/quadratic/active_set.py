@@ -14,7 +14,7 @@ from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.active_set_kernels import follow_path
 from riata.solvers.quadratic.active_set_state import COLUMNS, empty_state, enlarged
 from riata.solvers.quadratic.duality_gap import duality_gaps
-from riata.solvers.quadratic.warm_start import Start, with_waypoints
+from riata.solvers.quadratic.warm_start import Start, entry_alpha, is_overfull, with_waypoints
 
 _ROUGH = 0.03  # slack at a waypoint
 
@@ -83,6 +83,7 @@ class RowNewton:
     ) -> None:
         self.problem, self.columns, self.start, self.size = problem, columns, start, 0
         self.newton = Newton(np.empty((0, 0)), problem.target_norm, accuracy)
+        self.top = 0.0  # if the start had to be dropped, the alpha from which to descend again
 
     @staticmethod
     def can_solve(problem: RowProblem, penalty: Penalty, alphas: Floats) -> bool:
@@ -100,13 +101,21 @@ class RowNewton:
             gram = self.newton.reserve(size, len(self.problem.norms))
             gram[first:size, :size] = self.columns.gram(first)
             gram[:first, first:size] = gram[first:size, :first].T
-            new = penalty.take(slice(first, size))
+            new, correlations = penalty.take(slice(first, size)), self.problem.correlations
             start = new.start()
-            start[: len(self.start[first:])] = self.start[first:]
-            self.newton.admit(self.problem.correlations[support[first:]], new, start)
+            if not first and is_overfull(self.problem, penalty, self.start):
+                self.top = entry_alpha(new, start, correlations[support])
+            elif not first:
+                start = self.start
+            self.newton.admit(correlations[support[first:]], new, start)
             self.size = size
 
     def solve(self, alphas: Floats, wanted: Bools) -> Solutions:
+        if self.top:
+            stops, asked = with_waypoints(self.top, alphas[:1])
+            if not asked.all():
+                self.newton.solve(stops[~asked], asked[~asked])
+            self.top = 0.0
         return self.newton.solve(alphas, wanted)
 
 
@@ -115,6 +124,6 @@ def newton_path(
 ) -> Solutions:
     solver = Newton(problem.gram, problem.target_norm, accuracy)
     solver.admit(problem.correlations, penalty, start.coef)
-    stops, wanted = with_waypoints(start, alphas)
+    stops, wanted = with_waypoints(start.alpha, alphas)
     solutions = solver.solve(stops, wanted)
     return solutions if wanted.all() else Solutions._make(part[wanted] for part in solutions)

@@ -25,23 +25,33 @@ class Start(NamedTuple):
 def starting_point(problem: Problem, penalty: Penalty, guess: Floats | None) -> Start:
     """The feasible point nearest to `guess`, or to the empty model if that is far better."""
     coef, gradient = penalty.start(), problem.correlations
-    if guess is not None and guess.any():
+    if guess is not None and guess.any() and not is_overfull(problem, penalty, guess):
         warm = np.where(problem.norms > 0, np.clip(guess, penalty.lower, penalty.upper), coef)
         used = np.flatnonzero(warm)
         slopes = problem.gradient(used, warm[used])
         # Rounding grows with the largest residual met on the way, so a wild guess is dropped.
         if problem.null - warm @ (problem.correlations + slopes) / 2 <= 100 * problem.null:
             coef, gradient = warm, slopes
+    return Start(coef, gradient, entry_alpha(penalty, coef, gradient))
+
+
+def entry_alpha(penalty: Penalty, coef: Floats, gradient: Floats) -> float:
+    """The least alpha at which no column that has yet to leave its start would do so."""
     waiting = (penalty.l1 > 0) & (coef == penalty.start())
     waiting &= np.where(gradient > 0, penalty.upper > coef, penalty.lower < coef)
-    alpha = (np.abs(gradient[waiting]) / penalty.l1[waiting]).max(initial=0.0)
-    return Start(coef, gradient, float(alpha))
+    return float((np.abs(gradient[waiting]) / penalty.l1[waiting]).max(initial=0.0))
 
 
-def with_waypoints(start: Start, alphas: Floats) -> tuple[Floats, Bools]:
-    """The falling `alphas` with others between, so that few columns enter at once; and which of
-    them were asked for."""
-    top = start.alpha
+def is_overfull(problem: Problem, penalty: Penalty, coef: Floats) -> bool:
+    """Whether a lasso has far more free coefficients than rows, as no optimum needs. An active-set
+    method would shed them one at a time, which is slower than starting again."""
+    free = (coef != 0) & (coef > penalty.lower) & (coef < penalty.upper)
+    return not penalty.l2.any() and np.count_nonzero(free) > problem.rows + 16
+
+
+def with_waypoints(top: float, alphas: Floats) -> tuple[Floats, Bools]:
+    """The falling `alphas` with others between them and `top`, so that few columns enter at once;
+    and which of them were asked for."""
     ends = np.maximum(np.minimum(np.concatenate([[top], alphas]), top), 1e-7 * top)
     long = np.flatnonzero(ends[1:] < _LONGEST_STEP * ends[:-1]).tolist()
     pieces, wanted, done = [], [], 0

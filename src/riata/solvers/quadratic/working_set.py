@@ -143,7 +143,7 @@ def working_set_path(
     problem: RowProblem, penalty: Penalty, alphas: Floats, accuracy: Accuracy, start: Start
 ) -> tuple[Ints, Solutions]:
     """The columns that were ever needed, and the solutions on them."""
-    stops, wanted = with_waypoints(start, alphas)
+    stops, wanted = with_waypoints(start.alpha, alphas)
     state = _WorkingSet(problem, penalty, accuracy, start, stops[0])
     accepted: list[Solutions] = []
     done = 0
