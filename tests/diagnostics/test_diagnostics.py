@@ -30,7 +30,9 @@ def noise(rows=600):
 def warned(tmp_path):
     def fit(columns, **options):
         pl.DataFrame(columns).write_csv(tmp_path / "table.csv")
-        model = riata.fit(tmp_path / "table.csv", **{"target": "y", "folds": 5} | options)
+        model = riata.fit(
+            tmp_path / "table.csv", **{"target": "y", "folds": 5, "terms": "linear"} | options
+        )
         return model.summary()["warnings"]
 
     return fit
@@ -86,7 +88,9 @@ def test_integer_codes_and_the_gain_that_is_promised(warned):
     (warning,) = warned(table)
     assert advice(warning) == {"categorical": "zip"}
     before, after = (
-        riata.fit(pl.DataFrame(table), target="y", **options).summary()["cv"]["rmse"]
+        riata.fit(pl.DataFrame(table), target="y", terms="linear", **options).summary()["cv"][
+            "rmse"
+        ]
         for options in ({}, advice(warning))
     )
     promised = int(re.search(r"about (\d+)%", warning)[1])
@@ -208,8 +212,7 @@ def test_autocorrelated_residuals(warned):
     assert "autocorrelation 0.6" in warning
     assert warned(table, shuffle=False) == []
     table["day"] = [datetime(2020, 1, 1) + timedelta(days) for days in range(600)]
-    (warning,) = warned(table, shuffle=True)
-    assert advice(warning) == {"time": "day"}
+    assert warned(table, shuffle=True) == []  # which says that new rows are of the same period
     assert not any("autocorrelation" in each for each in warned(table, time="day"))
 
 
@@ -239,8 +242,9 @@ def test_a_streamed_table_is_diagnosed_from_its_sample_and_all_its_worst_rows(wa
 
 def test_air_quality(public_data):
     path = public_data / "messy" / "AirQualityUCI.csv"
-    assert "--na=-200" in " ".join(riata.fit(path, target="C6H6(GT)").summary()["warnings"])
-    warning = riata.fit(path, target="C6H6(GT)", na="-200").summary()["warnings"][0]
+    options = {"target": "C6H6(GT)", "terms": "linear"}
+    assert "--na=-200" in " ".join(riata.fit(path, **options).summary()["warnings"])
+    warning = riata.fit(path, na="-200", **options).summary()["warnings"][0]
     assert warning.startswith("'PT08.S2(NMHC)' all but equals the target")
 
 
@@ -268,3 +272,14 @@ def test_a_target_that_is_the_total_of_other_columns(combine):
     ]
     assert warning.startswith("'cnt' follows exactly from 'casual' and 'registered'.")
     assert warning.endswith("--drop casual,registered.")
+
+
+def test_what_the_search_does_itself_is_not_advised(warned):
+    rng = np.random.default_rng(2)
+    store, size = rng.integers(1, 13, 900), rng.normal(size=900)
+    y = np.exp(rng.normal(size=13)[store] + size + 0.3 * rng.normal(size=900))
+    table = {"store": store, "size": size, "y": y}
+    assert "--categorical" in " ".join(warned(table, log_target=True))
+    assert "--log-target" in " ".join(warned(table))
+    advised = " ".join(warned(table, terms="auto"))
+    assert "--categorical" not in advised and "--log-target" not in advised

@@ -34,6 +34,11 @@ class Case:
         return self.summary["model"] in LINEAR_MODELS
 
     @property
+    def automatic(self) -> bool:
+        """Whether riata has tried codes and the logarithm, so that advice on them is moot."""
+        return self.options.terms == "auto"
+
+    @property
     def linked(self) -> bool:
         """Whether the model is judged by a deviance other than the squared error."""
         return self.options.loss in LINKED_LOSSES

@@ -111,7 +111,7 @@ def _gain_as_category(column: Floats, residuals: Floats, tries: int) -> float:
 
 def integer_codes(case: Case) -> Iterator[str]:
     known = np.flatnonzero(np.isfinite(case.residuals))
-    if not case.linear or len(known) < 30:
+    if not case.linear or case.automatic or len(known) < 30:
         return
     residuals = case.residuals[known] - case.residuals[known].mean()
     if residuals.std() < 0.03 * case.as_fitted(case.y).std():

@@ -56,7 +56,7 @@ def outliers(case: Case) -> Iterator[str]:
         rivals["--solver gd"] = options.solver == "gd"
         advice += "".join(f" in place of {name}" for name, used in rivals.items() if used)
         skewed = np.mean(worst.y[far] > worst.predicted[far]) > 0.8 and count > _NAMED
-        if skewed and case.y.min() > 0 and not case.options.log_target:
+        if skewed and case.y.min() > 0 and options.log_target is None and not case.automatic:
             advice += " or --log-target"
     yield (
         f"{plural(count, 'One row is an outlier', 'Some rows are outliers')}, with "

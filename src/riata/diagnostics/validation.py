@@ -44,7 +44,7 @@ def no_gain(case: Case) -> Iterator[str]:
 
 def autocorrelation(case: Case) -> Iterator[str]:
     lagged = case.evidence.autocorrelation
-    if lagged is None or not (case.options.shuffle is not False and _folds_mix_rows(case)):
+    if lagged is None or not (case.options.shuffle is None and _folds_mix_rows(case)):
         return
     if not (lagged > _AUTOCORRELATED and beyond_chance(lagged**2, 1, case.summary["rows"], 1)):
         return
