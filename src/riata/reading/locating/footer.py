@@ -20,6 +20,7 @@ _STATISTIC = re.compile(
     re.IGNORECASE,
 )
 LABEL_COLUMNS = 5
+_SIZED_COLUMNS = 60
 _WORD_FOR_TOTAL = r"\b(?:sub)?total(?:s|e|t)?|\btotaal|\bsum|summe|gesamt|[合小总][計计]"
 MENTIONS_TOTAL = rf"(?i)^.{{0,40}}(?:{_WORD_FOR_TOTAL})\b.{{0,40}}$"
 _HINT_OF_TOTAL = re.compile(r"tota|\bsum|gesamt|\ball\b|overall|world", re.IGNORECASE)
@@ -152,7 +153,7 @@ def _stands_apart(cells: list[str], previous: list[str], layout: TableLayout) ->
 
 def _dwarfs(cells: list[str], previous: list[str], layout: TableLayout) -> bool:
     """Whether each number exceeds the first rows' sum, and is no mere doubling of the last."""
-    pairs = enumerate(zip(map(_size, cells), previous, strict=False))
+    pairs = enumerate(zip(map(_size, cells[:_SIZED_COLUMNS]), previous, strict=False))
     larger = [
         size > 2.1 * _size(before) and size > sum(_size(row.cell(at)) for row in layout.body[:4])
         for at, (size, before) in pairs

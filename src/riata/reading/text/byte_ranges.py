@@ -25,6 +25,7 @@ from riata.wording import counted, plural
 
 RANGE_BYTES = 2**24
 _LINES_SHOWN = 8
+_SAMPLE_ROWS = 2000
 _RECENT_ROWS = 6  # enough to reach back past a title and the notes above it
 _SWAPPED_MARKS = bytes.maketrans(b",.", b".,")
 _Text = TypeVar("_Text", pl.Expr, pl.Series)
@@ -56,8 +57,9 @@ class TextChunk(Chunk):
         numeric.difference_update(verbatim)
         frame = self._read(data, names, numeric)
         unproven = numeric.intersection(self.names[index] for index in self.unproven)
-        if doubtful := _could_be_thousands(frame[sorted(unproven)]):
-            frame = self._read(data, names, numeric.difference(doubtful))
+        if unproven and self.decimal.encode() in data:
+            doubtful = _could_be_thousands(frame, unproven)
+            frame = self._read(data, names, numeric - doubtful) if doubtful else frame
         return frame
 
     def locate(self, rows: Sequence[int]) -> list[str]:
@@ -267,22 +269,22 @@ def cuts(file: File, start: int, stop: int, step: int, separator: str) -> Iterat
         yield stop
 
 
-def _could_be_thousands(frame: pl.DataFrame) -> list[str]:
-    """The columns that may have been written like 850 and 1.680, so must be judged as text."""
-    frame = frame.select(pl.col(pl.Float64))
-    greatest = frame.max().row(0) if frame.width else ()
-    pairs = zip(frame.get_columns(), greatest, strict=True)
-    doubtful = []
-    for column in (column for column, size in pairs if 1 < (size or 0) < 1000):
-        values = column.drop_nulls().to_numpy()
-        is_whole = values == np.rint(values)
-        # Of numbers with three decimals, one in a thousand is whole by chance.
-        if is_whole.all() or np.count_nonzero(is_whole & (values > 0)) < len(values) / 200:
-            continue
-        is_likely = values[is_whole].max() >= 100 or (values != values.round(2)).any()
-        if is_likely and (values == values.round(3)).all():
-            doubtful.append(column.name)
-    return doubtful
+def _could_be_thousands(frame: pl.DataFrame, names: Collection[str]) -> set[str]:
+    """Those columns that may have been written like 850 and 1.680, so must be judged as text."""
+    pairs = zip(frame.columns, frame.dtypes, strict=True)
+    parsed = [name for name, dtype in pairs if name in names and dtype == pl.Float64]
+    if not parsed or not frame.height:
+        return set()
+    values = frame[parsed][:: frame.height // _SAMPLE_ROWS + 1].to_numpy()
+    values = np.nan_to_num(values, posinf=0, neginf=0)
+    is_whole = values == np.rint(values)
+    suspects = np.flatnonzero(~is_whole.all(axis=0) & (values.max(axis=0) < 1000))
+    values, wholes = values[:, suspects], (values * is_whole)[:, suspects]
+    # Of numbers with three decimals, one in a thousand is whole by chance.
+    doubtful = (wholes > 0).mean(axis=0) >= 0.005
+    doubtful &= (wholes.max(axis=0) >= 100) | (values != values.round(2)).any(axis=0)
+    doubtful &= (values == values.round(3)).all(axis=0)
+    return {parsed[at] for at in suspects[doubtful]}
 
 
 def _swapped(text: _Text) -> _Text:

@@ -95,7 +95,7 @@ def parsed(text: pl.Series, form: ColumnFormat) -> pl.Series:
 
 def _numbers(text: pl.Series, form: ColumnFormat) -> pl.Series:
     parts = numbers.amounts(text)
-    values, suffixes = numbers.values(parts, form.decimal or "."), parts["suffix"]
+    values, suffixes = numbers.values(parts, form.decimal or "."), parts["suffix"].fill_null("")
     factors = {suffix: form.factor(suffix) for suffix in suffixes.unique()}
     if set(factors.values()) != {1.0}:
         factor = suffixes.replace_strict(factors, return_dtype=pl.Float64)

@@ -80,16 +80,17 @@ class DateStyle(NamedTuple):
 
 def dates(text: pl.Series, style: DateStyle) -> pl.Series:
     """Dates and times, on the clock of the style's zone."""
-    if not style.pattern and (quick := iso_times(text)) is not None:
-        return quick
-    return assembled(text, date_parts(text), style)
+    values = None if style.pattern else iso_times(text)
+    if values is None or values.null_count() == len(text):
+        return assembled(text, date_parts(text), style)
+    if len(others := values.is_null().arg_true()):
+        values.scatter(others, assembled(text[others], date_parts(text[others]), style))
+    return values
 
 
-def iso_times(text: pl.Series) -> pl.Series | None:
-    """The quick way, if every cell is like 2024-03-14 18:30:00."""
-    if not text.str.contains(_ISO).all():
-        return None
-    spaced = text.str.replace("T", " ", literal=True)
+def iso_times(text: pl.Series) -> pl.Series:
+    """The quick way, for cells like 2024-03-14 18:30:00."""
+    spaced = text.set(~text.str.contains(_ISO), None).str.replace("T", " ", literal=True)
     return spaced.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
 
 

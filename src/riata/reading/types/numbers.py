@@ -37,16 +37,17 @@ USUAL_FLAG = r"[bepru][bdepru]{0,2}|d[bepru]|[EPR]"
 _FLAG = rf"(?:{USUAL_FLAG}|[bcdfnsz]{{1,2}}|F|{FOOTNOTE_MARK})"
 _SUFFIX = rf"{_UNIT}|{_MULTIPLIER}s?\.?(?: {_UNIT}|{CURRENCY})?|{FOOTNOTE_MARK}"
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+_RUN = r"[0-9](?:[0-9.,'’\s]*[0-9])?"
 _AMOUNT = (
     rf"^(?P<before>[-+(−]?) *(?P<currency>{CURRENCY})? *(?P<sign>[-+(]?)"
-    rf"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?\.?(?:[eEdD][-+]?[0-9]+)?)"
+    rf"(?P<digits>[.,]?{_RUN}\.?(?:[eEdD][-+]?[0-9]+)?)"
     rf"(?P<close>\)?)\s*(?P<suffix>{_SUFFIX})?(?P<after>[-)]?)$"
 )
 # Spellings that _AMOUNT takes once they are rewritten.
 _RESPELLINGS = (
     (rf"^({CURRENCY}) *-$|^- *({CURRENCY})$", "${1}0$2"),  # the zero of accounts
     (r"([0-9])[.,]--?( |$)", "$1$2"),  # a round price: 12,-
-    (r"(\.[0-9]+)[dD]([-+][0-9]+)$", "${1}e$2"),  # Fortran's exponent
+    (r"([0-9]\.?)[dD]([-+][0-9]+)$", "${1}e$2"),  # Fortran's exponent
 )
 _OTHER_MARK = {".": ",", ",": "."}
 
@@ -69,11 +70,15 @@ def _digits_pattern(decimal: str) -> str:
 
 
 _match_amount = re.compile(_AMOUNT).match
+_match_simple = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})").fullmatch  # most cells, quickly
+_match_plain = re.compile(plain_pattern(".")).fullmatch
 _match_digits = {mark: re.compile(_digits_pattern(mark)).match for mark in _OTHER_MARK}
 
 
 def possible_marks(cell: str) -> str:
     """The decimal marks under which one cell is a number: '', '.', ',' or both."""
+    if _match_simple(cell):
+        return "."
     if not (amount := _match_amount(cell)):
         return ""
     digits = amount["digits"].replace("D", "e")
@@ -89,7 +94,7 @@ def proven_mark(cell: str) -> str:
 def plain_value(cell: str) -> float | None:
     """The value of a plain number with either decimal mark."""
     cell = cell.replace(",", ".")
-    return float(cell) if re.fullmatch(plain_pattern("."), cell) else None
+    return float(cell) if _match_plain(cell) else None
 
 
 def amounts(text: pl.Series) -> pl.DataFrame:
@@ -107,15 +112,28 @@ def amounts(text: pl.Series) -> pl.DataFrame:
         # Superscripts go first, or normalising would turn 10² into 102.
         text = text.str.replace(r"[0-9][²³¹⁰-⁹¼-¾]", "?").str.normalize("NFKC")
         text = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"])
+    # Taking cells apart is slow, so it is done once for each shape, such as that of '$1.5k' and
+    # '$2,000k': the cell with a 1 in place of its run of digits.
+    shapes = text.str.replace(_RUN, "1")
+    distinct = respelled = shapes.unique()
     for before, after in _RESPELLINGS:
-        text = text.str.replace(before, after)
+        respelled = respelled.str.replace(before, after)
     signs = pl.concat_str("before", "sign", "close", "after")
-    parts = text.str.extract_groups(_AMOUNT).struct.unnest()
-    return parts.select(
-        digits=pl.when(signs.is_in(["", "+", "-", "()"])).then("digits"),
-        sign=1.0 - 2.0 * signs.is_in(["-", "()"]),
-        suffix=pl.col("currency").fill_null("") + pl.col("suffix").fill_null(""),
+    digits = pl.when(signs.is_in(["", "+", "-", "()"])).then("digits").str.splitn("1", 2)
+    by_shape = (
+        respelled.str.extract_groups(_AMOUNT)
+        .struct.unnest()
+        .select(
+            shape=distinct,
+            head=digits.struct[0],
+            tail=digits.struct[1].fill_null(""),
+            sign=1.0 - 2.0 * signs.is_in(["-", "()"]),
+            suffix=pl.col("currency").fill_null("") + pl.col("suffix").fill_null(""),
+        )
     )
+    parts = shapes.to_frame("shape").join(by_shape, on="shape", how="left", maintain_order="left")
+    runs = pl.lit(text.str.extract(_RUN, 0).fill_null(""))
+    return parts.select(digits=pl.concat_str("head", runs, "tail"), sign="sign", suffix="suffix")
 
 
 def values(parts: pl.DataFrame, decimal: str) -> pl.Series:

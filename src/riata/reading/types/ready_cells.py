@@ -84,7 +84,7 @@ def _number(cell: Any, form: ColumnFormat) -> float | None:
         bare = form.decimal != "," and not (form.unit or form.multipliers)
         return float(cell) if bare and _PLAIN_NUMBER.fullmatch(cell) else None
     # Whether 0.05 stands for 5% is for the reader to judge.
-    doubtful = form.unit == "%" or form.needs_unit
+    doubtful = form.unit == "%"
     ready = type(cell) in (float, int) and abs(cell) <= _LARGEST and not doubtful
     return float(cell) if ready else None
 

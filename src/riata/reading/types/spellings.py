@@ -107,6 +107,11 @@ def classified(text: pl.Series, pattern: str) -> pl.DataFrame:
         others = record(at, _as_numbers(text[at]))
         like = text[others].str.contains(f"{_DURATION_LIKE}|(?-i){_DATE_LIKE}")
         at = at if pattern else others.filter(like)
+    if len(timed) and not pattern:  # programs write most times so, and they parse quickly
+        timed = record(
+            timed,
+            pl.select(tag=pl.when(dates.iso_times(text[timed]).is_not_null()).then(pl.lit("date"))),
+        )
     at = pl.concat([at, timed]).sort()
     if len(at):
         at = record(at, _as_dates(text[at], pattern))
@@ -135,8 +140,6 @@ def _as_numbers(text: pl.Series) -> pl.DataFrame:
 
 
 def _as_dates(text: pl.Series, pattern: str) -> pl.DataFrame:
-    if not pattern and (quick := dates.iso_times(text)) is not None:
-        return pl.select(tag=pl.when(quick.is_not_null()).then(pl.lit("date")))
     parts = dates.date_parts(text)
 
     def read(order: str) -> pl.Expr:
