@@ -11,6 +11,8 @@ import polars as pl
 import pytest
 from mixed_tables import mixed_table, recipe_for
 
+from riata.recipe.columns import Columns
+from riata.recipe.levels import LevelIndex
 from riata.recipe.recipe import Novelties, Recipe
 
 SMALL = pl.DataFrame(
@@ -182,3 +184,29 @@ def test_damage_anywhere_in_the_json_is_a_value_error(damage):
         node[key] = damage
         with pytest.raises(ValueError, match="in the recipe"):
             Recipe.from_json(damaged)
+
+
+@pytest.mark.parametrize("levels", [("Lyon", "Pau", None), ("Lyon", "Pau")])
+@pytest.mark.parametrize("labels", [["Pau", "Lyon"], ["Pau", None], ["LYON", "Nice", None, "Pau"]])
+def test_many_labels_get_the_codes_that_each_gets_alone(levels, labels):
+    index = LevelIndex("city", levels)
+    assert index.codes(pl.Series(labels * 200)).tolist() == [*map(index.code, labels)] * 200
+
+
+def test_typed_values_in_lists_give_the_matrix_of_their_frame():
+    frame = mixed_table(30, gaps=0.3)
+    recipe = recipe_for(frame, degree=2)
+    listed = Columns(frame.to_dict(as_series=False))
+    np.testing.assert_array_equal(recipe.matrix(listed), recipe.matrix(frame))
+    assert recipe.novelties(listed) == recipe.novelties(frame)
+
+
+def test_each_term_adds_what_its_own_columns_do():
+    frame = mixed_table(30, gaps=0.3)
+    recipe = recipe_for(frame, degree=2, missing="knn")
+    matrix, coefs = recipe.matrix(frame), np.random.default_rng(0).normal(size=len(recipe.names))
+    added = dict(recipe.weighted(coefs).contributions(frame))
+    for place, (term, span) in enumerate(zip(recipe.terms, recipe.spans, strict=True)):
+        np.testing.assert_allclose(added[place], matrix[:, span] @ coefs[span])
+        own = term.sparse_design(recipe.columns(frame)).toarray()
+        np.testing.assert_array_equal(own, matrix[:, span])

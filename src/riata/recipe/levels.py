@@ -15,7 +15,7 @@ from riata.json_checks import field, require
 from riata.recipe.profile import CALENDAR
 
 UNFAMILIAR = -1
-FEW_ROWS = 500  # below this, a dictionary is quicker than a call to polars
+FEW_ROWS = 250  # below this, a dictionary is quicker than a call to polars
 
 _QUOTES = re.compile("['\"\u2018-\u201d]")
 _PADDED_INTEGER = re.compile(r"0*([0-9]+)(?:[.,]00?)?")
@@ -59,12 +59,20 @@ class LevelIndex:
         return code
 
     def codes(self, labels: pl.Series | Sequence[Any]) -> Ints:
-        if not isinstance(labels, pl.Series) or len(labels) < FEW_ROWS:
-            listed = labels.to_list() if isinstance(labels, pl.Series) else labels
-            return np.array([self.code(label) for label in listed], np.intp)
-        distinct = labels.unique()
-        codes = pl.Series(self.codes(distinct.to_list()))
-        return labels.replace_strict(distinct, codes).to_numpy().astype(np.intp, copy=False)
+        if not isinstance(labels, pl.Series):
+            return np.array([self.code(label) for label in labels], np.intp)
+        if len(labels) < FEW_ROWS + len(self.levels):
+            return self.codes(labels.to_list())
+        exact = labels.cast(self._enum, strict=False).to_physical()
+        if not exact.has_nulls():
+            return exact.to_numpy().astype(np.intp)
+        codes = exact.cast(pl.Int64).fill_null(self.code(None)).to_numpy(writable=True)
+        if exact.null_count() > labels.null_count():
+            new = (exact.is_null() & labels.is_not_null()).arg_true()
+            distinct = labels[new].unique()
+            found = pl.Series(self.codes(distinct.to_list()))
+            codes[new.to_numpy()] = labels[new].replace_strict(distinct, found).to_numpy()
+        return codes.astype(np.intp, copy=False)
 
     def to_json(self) -> dict[str, Any]:
         optional = {"part": self.part, "respelled": self.respelled, "format_1": self.format_1}
@@ -98,6 +106,10 @@ class LevelIndex:
         ]
         counts = Counter(keys)
         return {key: code for code, key in enumerate(keys) if counts[key] == 1}
+
+    @cached_property
+    def _enum(self) -> pl.Enum:
+        return pl.Enum(pl.Series(self.levels, dtype=pl.String).drop_nulls())
 
     @cached_property
     def _exact(self) -> dict[Any, int]:

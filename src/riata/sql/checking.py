@@ -38,6 +38,8 @@ def first_misreading(
     """A cell like those of training that the query would not read as riata does."""
     if sql.is_text("") is None and mistakable_for_typed(form):
         return Misreading(shapes[-1] if shapes else "1.111,11", True)
+    if form.serial:
+        return Misreading("45000", False)
     if form.kind == "text" or not shapes:
         return None
     # A shape has 1 for every digit, which makes no year, and no unit such as m2.
