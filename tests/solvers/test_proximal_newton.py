@@ -7,8 +7,9 @@ from scipy import sparse
 import riata
 from riata.matrices.matrix import as_matrix
 from riata.solvers.losses import loss_named
-from riata.solvers.proximal_newton import rows, sums
+from riata.solvers.proximal_newton import held_rows, sums
 from riata.solvers.samples import RowSample
+from riata.solvers.thresholds import StepMethod
 
 LINKED = ["logistic", "poisson", "gamma", "tweedie"]
 LOSSES = [*LINKED, "huber"]
@@ -29,7 +30,9 @@ def models(path):
 def test_the_compiled_pass_gives_numpys_sums(name):
     X, y, rng = problem(name)
     loss, weights, offset = loss_named(name, 1.2), rng.random(300), rng.normal(size=300)
-    held = rows.HeldRows.of(RowSample(as_matrix(X), y, weights, offset), loss, np.zeros(8), False)
+    held = held_rows.HeldRows.of(
+        RowSample(as_matrix(X), y, weights, offset), loss, np.zeros(8), False
+    )
     some = rng.normal(size=(11, 9)) * np.geomspace(1e-3, 20, 11)[:, None]
     found, eta = held.sums(loss, some, range(11))
     assert_allclose(eta, some[:, :1] + some[:, 1:] @ X.T + offset, atol=1e-13)
@@ -94,12 +97,16 @@ def test_every_option_at_once(seed):
     Glm(X, y, loss, threshold=path.loss.scale, **options).check(path)
 
 
+@pytest.mark.parametrize("method", [StepMethod.ROWS, StepMethod.DESCENT])
 @pytest.mark.parametrize("l1_ratio", [1, 0.5, 0])
-def test_steps_from_reweighted_rows_reach_the_same_models(monkeypatch, l1_ratio):
+def test_steps_from_reweighted_rows_reach_the_same_models(monkeypatch, l1_ratio, method):
     X, y, _ = problem("logistic", SHAPES["wide"])
+    X = sparse.csc_array(X)
     options = {"loss": "logistic", "l1_ratio": l1_ratio, "alphas": [0.1, 0.01], "positive": True}
     shared = riata.path(X, y, **options)
-    monkeypatch.setattr(rows, "hessian_pays", lambda *_: False)
+    monkeypatch.setattr(
+        held_rows, "step_method", lambda n, p, entries: method if p else StepMethod.GRAM
+    )
     assert_allclose(riata.path(X, y, **options).coefs, shared.coefs, atol=1e-6)
 
 

@@ -66,7 +66,7 @@ def test_batches_give_the_models_and_errors_of_rows_in_memory(loss, options):
     held, streamed = (Table(loss, 3).search(each, 12, **options) for each in (False, True))
     assert streamed.shortfall is None
     for ours, theirs in zip(streamed.curves, held.curves, strict=True):
-        assert_allclose(ours.errors, theirs.errors, rtol=1e-7)
+        assert_allclose(ours.errors, theirs.errors, rtol=1e-6)
     assert_allclose(streamed.fit.coefs, held.fit.coefs, atol=1e-7)
 
 

@@ -42,6 +42,14 @@ class InnerMethod(enum.Enum):
     DUAL_NEWTON = enum.auto()
 
 
+class StepMethod(enum.Enum):
+    """The solvers of a proximal Newton step."""
+
+    GRAM = enum.auto()  # active-set Newton, on a Gram matrix that many steps share
+    DESCENT = enum.auto()  # coordinate descent, on reweighted rows that many steps share
+    ROWS = enum.auto()  # any solver, on rows that are reweighted for each step
+
+
 def moments_pay(n: int, p: int, splits: int = 0, sparse: bool = False) -> bool:
     """Whether one Gram matrix of all columns, shared by the splits, beats a working set in each."""
     if p <= FEW_COLUMNS:
@@ -73,7 +81,10 @@ def dual_pays(n: int, active: int) -> bool:
     return active > max(FEWEST_DUAL_COLUMNS, n, n**1.5 / 28)
 
 
-def hessian_pays(n: int, p: int, sparse: bool) -> bool:
-    """Whether Newton steps for another loss should share a Gram matrix of these p columns, or each
-    reweight the rows: logistic-wheat against logistic-text."""
-    return p <= (MOST_SPARSE_GRAM_COLUMNS if sparse else min(max(4 * n, 1000), LARGEST_FACTOR))
+def step_method(n: int, p: int, entries: int | None) -> StepMethod:
+    """For a working set of p columns, with this many `entries` if it is sparse. It decides
+    logistic-wheat and logistic-text, in `benchmarks.losses`."""
+    if entries is not None and n > FEWEST_DESCENT_ROWS:
+        small = p <= LARGEST_FACTOR and descent_budget(p, entries) <= 40
+        return StepMethod.GRAM if small else StepMethod.DESCENT
+    return StepMethod.GRAM if p <= min(max(4 * n, 1000), LARGEST_FACTOR) else StepMethod.ROWS

@@ -66,7 +66,12 @@ def _forgiven(g: float, low: float, high: float, allowance: float) -> float:
 
 @lean_kernel
 def _assess(
-    problem: Objective, alphas: Floats, models: Floats, sums: Floats, slack: Floats, out: Assessment
+    problem: Objective,
+    alphas: Floats,
+    models: Floats,
+    sums: Floats,
+    stalls: Floats,
+    out: Assessment,
 ) -> None:
     penalty, norms, root_weight = problem.penalty, problem.norms, np.sqrt(problem.weight)
     for t in range(len(alphas)):
@@ -79,7 +84,8 @@ def _assess(
         # Over a column's norm: the rounding of eta reaches the slopes, and that of a sum grows
         # with its length.
         noise = ROUNDING * (size + reach * own[CURVATURE] / problem.weight)
-        allowance = slack[t] * (4 * noise + ROUNDING * size * np.sqrt(problem.rows))
+        allowance = 4 * noise + ROUNDING * size * np.sqrt(problem.rows)
+        allowance *= max(stalls[t] - 3, 1.0) ** 2  # if steps keep failing, rounding is larger
 
         errors[0] = own[GRADIENT] if problem.fit_intercept else 0.0
         worst = max(abs(errors[0]) / root_weight - allowance, 0.0)
@@ -127,10 +133,10 @@ def _assess(
 
 
 def assess(
-    problem: Objective, alphas: Floats, models: Floats, sums: Floats, slack: Floats
+    problem: Objective, alphas: Floats, models: Floats, sums: Floats, stalls: Floats
 ) -> Assessment:
-    """`alphas` include the weight. `slack` multiplies the rounding that each model is forgiven."""
+    """`alphas` include the weight. `stalls` counts each model's rounds without progress."""
     objectives, gaps, violations, roundings = np.empty((4, len(alphas)))
     out = Assessment(objectives, gaps, violations, roundings, np.empty_like(models))
-    _assess(problem, alphas, models, sums, slack, out)
+    _assess(problem, alphas, models, sums, stalls, out)
     return out

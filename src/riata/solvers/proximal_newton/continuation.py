@@ -13,14 +13,16 @@ from riata.arrays import Bools, Floats, Ints
 from riata.compute.simd import LANES
 from riata.matrices.problem import RowProblem
 from riata.solvers.penalty import Penalty
-from riata.solvers.proximal_newton.loop import Fits, ProximalNewton, Task, minimise
-from riata.solvers.proximal_newton.rows import HeldRows
+from riata.solvers.proximal_newton.held_rows import HeldRows
+from riata.solvers.proximal_newton.loop import Fits, ProximalNewton, minimise
 from riata.solvers.proximal_newton.steps import Steps
+from riata.solvers.proximal_newton.task import Task
 from riata.solvers.quadratic.screening import Screening
 from riata.solvers.quadratic.warm_start import with_waypoints
+from riata.solvers.thresholds import StepMethod
 
 _REACH = 0.45  # a run ends above this share of the last alpha solved, while the model moves fast
-_LONGEST_RUN = 4 * LANES
+_LONGEST_RUNS = {StepMethod.GRAM: 4 * LANES, StepMethod.DESCENT: LANES, StepMethod.ROWS: 1}
 _QUICK, _SLOW = 4, 12  # rounds, after which the next run reaches further, or less far
 _ROUGH = 1e-3  # the tolerance at an alpha that is only a waypoint
 
@@ -73,14 +75,14 @@ def on_all_columns(task: Task, alphas: Floats, trail: Trail) -> list[Solved]:
     """The optimum at each of the falling `alphas`, which include the weight."""
     columns, solved, reach, steps = np.arange(len(task.objective.norms)), [], _REACH, None
     while len(alphas):
-        run = _next_run(alphas, reach, _LONGEST_RUN if task.rows.shares_hessian else 1)
+        run = _next_run(alphas, reach, _LONGEST_RUNS[task.rows.method])
         loop = trail.loop(task, run, columns, steps if run.all() else None)
         minimise([loop])
         solved.append(Solved(columns, loop.fits))
         trail.extend(run, solved[-1])
         alphas, rounds = alphas[len(run) :], loop.fits.rounds.max()
         reach = reach**2 if rounds <= _QUICK else reach**0.5 if rounds >= _SLOW else reach
-        steps = loop.steps if rounds < _QUICK and task.rows.shares_hessian else None
+        steps = loop.steps if rounds < _QUICK and task.rows.method is StepMethod.GRAM else None
     return solved
 
 
@@ -109,21 +111,24 @@ def on_working_sets(task: Task, alphas: Floats, trail: Trail, problem: RowProble
     top = (np.abs(gradient[waiting]) / penalty.l1[waiting]).max(initial=0.0)
     stops, wanted = with_waypoints(top, alphas)
     screening = Screening(problem, penalty, gradient, max(top, stops[0]))
+    dense = not problem.design.sparse  # a spare column costs a Gram matrix more than descent
     needed, longest = varying & (penalty.l1 == 0), LANES
     while len(stops):
         inside = needed | (trail.model[1:] != 0)
         screening.outside[:] = varying & ~inside
         run = _next_run(stops, _REACH, longest)
-        inside[screening.most_urgent(run[-1], max(64, 2 * int(inside.sum())))] = True
+        inside[screening.most_urgent(run[-1], max(64, int(inside.sum()) * (1 if dense else 3)))] = (
+            True
+        )
         screening.outside[:] = varying & ~inside
         columns = np.flatnonzero(inside)
         narrow = task.on(columns)
-        longest = LANES if narrow.rows.shares_hessian else 1
+        longest = min(_LONGEST_RUNS[narrow.rows.method], LANES)
         run = run[:longest]
         asked = wanted[: len(run)]
         loop = trail.loop(narrow if asked.any() else narrow.roughly(_ROUGH), run, columns, None)
         minimise([loop])
-        screening.noise = np.float64(loop.rounding)
+        screening.noise = loop.roundings.max()
         failed = screening.violated(run, _residuals(narrow, loop.fits.models, problem)) & asked
         passed = int(failed.argmax()) if failed.any() else len(run)
         if passed:
@@ -143,8 +148,7 @@ def _residuals(task: Task, models: Floats, problem: RowProblem) -> Floats:
     """Minus the rows' slopes, as they stand beside the centred and weighted design."""
     rows, design = task.rows, problem.design
     assert isinstance(rows, HeldRows)
-    _, eta = rows.sums(task.loss, models, range(len(models)))
-    slopes = task.loss.derivatives(rows.targets.y, eta).gradient
+    _, slopes = rows.slopes(task.loss, models)
     if design.centred:
         slopes -= (slopes @ rows.targets.weights / problem.weight)[:, None]
     return -slopes * design.roots

@@ -21,10 +21,15 @@ from riata.solvers.proximal_newton.continuation import (
     on_all_columns,
     on_working_sets,
 )
-from riata.solvers.proximal_newton.loop import Fits, Task
-from riata.solvers.proximal_newton.rows import HeldRows, LossRows, Question
+from riata.solvers.proximal_newton.held_rows import HeldRows
+from riata.solvers.proximal_newton.loop import Fits
+from riata.solvers.proximal_newton.row_space import in_row_space
+from riata.solvers.proximal_newton.rows import LossRows, Question
 from riata.solvers.proximal_newton.streamed_rows import StreamedRows
 from riata.solvers.proximal_newton.sums import CURVATURE, GRADIENT, LOSS, SQUARES
+from riata.solvers.proximal_newton.task import Task
+from riata.solvers.quadratic.descent.layout import is_categorical
+from riata.solvers.quadratic.ridge import uses_kernel
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path
 from riata.solvers.thresholds import moments_pay
@@ -96,15 +101,19 @@ class LossProblem:
             )
             fits = Fits(models, zeros, zeros, zeros.astype(np.intp))
             return self._as_path(alphas, [Solved(np.arange(len(self.plain.norms)), fits)])
-        task, trail = self.task(penalty, accuracy), self._trail(penalty, start)
-        weighted = alphas * self.plain.weight
+        task, plain, weighted = self.task(penalty, accuracy), self.plain, alphas * self.plain.weight
         with serial_blas:
             if isinstance(self.rows, StreamedRows):
+                trail = self._trail(penalty, start)
                 solved = in_shared_passes(task, weighted, trail, self.rows.runs_at_once)
-            elif isinstance(self.plain, RowProblem) and penalty.l1.any():
-                solved = on_working_sets(task, weighted, trail, self.plain)
+            elif not isinstance(plain, RowProblem) or is_categorical(plain):
+                solved = on_all_columns(task, weighted, self._trail(penalty, start))
+            elif uses_kernel(plain, penalty, alphas) and len(plain.norms) > 1.5 * plain.rows:
+                solved = in_row_space(task, weighted, self._trail(penalty, None), plain)
+            elif penalty.l1.any():
+                solved = on_working_sets(task, weighted, self._trail(penalty, start), plain)
             else:
-                solved = on_all_columns(task, weighted, trail)
+                solved = on_all_columns(task, weighted, self._trail(penalty, start))
         return self._as_path(alphas, solved)
 
     def refit(self, penalty: Penalty, model: Path, accuracy: Accuracy) -> Path:

@@ -1,41 +1,20 @@
 """The rows, as the proximal Newton loop sees them: it asks questions, and each takes one pass."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple, Protocol
-
-import numpy as np
+from typing import NamedTuple, Protocol
 
 from riata.arrays import Floats, Ints
-from riata.compute.median import weighted_median
-from riata.compute.rounding import ROUNDING
-from riata.compute.simd import LANES, lane_array
-from riata.compute.simd_products import from_lanes, to_lanes
-from riata.compute.threads import parallel_map, spans
-from riata.compute.tracing import formula
-from riata.matrices.matrix import Matrix, as_matrix
 from riata.matrices.moments import Moments
 from riata.matrices.problem import RowProblem
 from riata.solvers.losses import Loss
-from riata.solvers.proximal_newton.sums import (
-    GRADIENT,
-    Pass,
-    Targets,
-    add_dense_sums,
-    add_sparse_sums,
-)
-from riata.solvers.samples import RowSample
-from riata.solvers.thresholds import hessian_pays
-
-_BLOCK_CELLS = 4096  # of X, which with their linear predictors fit the first-level cache
+from riata.solvers.thresholds import StepMethod
 
 
 class Question(NamedTuple):
     loss: Loss
     models: Floats  # (models, 1 + columns)
     anchor: int | None = None  # the model whose Hessian is wanted too
-    damping: float = 0.0  # see `working_weights`
+    damping: float = 0.0  # see `held_rows.working_weights`
 
 
 class Answer(NamedTuple):
@@ -48,7 +27,7 @@ class LossRows(Protocol):
     """Training rows, wherever they are kept."""
 
     origin: float  # taken from every model's level, so that the level keeps its digits
-    shares_hessian: bool  # whether a Hessian comes as moments, and can serve many steps
+    method: StepMethod
     hessian_cost: float  # in passes for eight models
 
     @property
@@ -67,137 +46,3 @@ class LossRows(Protocol):
         """The median size of this model's residuals, but for those that are exactly zero."""
 
     def mean_offset(self) -> float: ...
-
-
-def targets_of(sample: RowSample) -> Targets:
-    rows = sample.indices
-    offset = np.zeros(len(rows)) if sample.offset is None else sample.offset[rows]
-    return Targets(sample.y[rows], sample.row_weights()[rows], offset)
-
-
-def working_weights(loss: Loss, y: Floats, eta: Floats, damping: float) -> tuple[Floats, Floats]:
-    """Each row's curvature in a Newton step, and its slope.
-
-    Where a loss is nearly straight, Newton's step is far too long. So the curvature is at least
-    `damping` times that of the parabola with the row's value and slope whose minimum is zero.
-    """
-    with np.errstate(all="ignore"):
-        value, slope, curvature = loss.derivatives(y, eta)
-        least = damping * slope * (slope / (2 * np.abs(value) + ROUNDING * curvature))
-        return np.fmin(np.fmax(np.fmax(curvature, least), 1e-200), 1e100), slope
-
-
-@dataclass(eq=False)
-class HeldRows:
-    """Rows in memory: those of `matrix` that `indices` lists."""
-
-    matrix: Matrix
-    indices: Ints
-    targets: Targets
-    centre: Floats
-    fit_intercept: bool = True
-    origin: float = 0.0
-
-    def __post_init__(self) -> None:
-        n, p, sparse = len(self.indices), len(self.centre), self.matrix.sparse
-        self.shares_hessian = hessian_pays(n, p, sparse)
-        self.hessian_cost = 3 + p / 50
-
-    @classmethod
-    def of(cls, sample: RowSample, loss: Loss, centre: Floats, fit_intercept: bool) -> "HeldRows":
-        rows, (y, weights, offset), origin = sample.indices, targets_of(sample), 0.0
-        if fit_intercept:
-            origin = -float(offset.mean())
-            offset += origin
-            if loss.link_name == "identity":
-                middle = loss.null_intercept(y, weights)
-                y, origin = y - middle, origin + middle
-        return cls(sample.matrix, rows, Targets(y, weights, offset), centre, fit_intercept, origin)
-
-    def on(self, columns: Ints) -> "HeldRows":
-        X, every = self.matrix.values, np.arange(len(self.indices))
-        if self.matrix.sparse and len(columns):
-            X = X[:, columns] if len(every) == X.shape[0] else X[:, columns][self.indices]
-        else:
-            X = X[np.ix_(self.indices, columns)] if len(columns) else np.empty((len(every), 0))
-        centre = self.centre[columns]
-        return HeldRows(as_matrix(X), every, self.targets, centre, self.fit_intercept, self.origin)
-
-    def null_level(self, loss: Loss) -> float:
-        return loss.null_intercept(*self.targets)
-
-    def typical_residual(self, loss: Loss, model: Floats) -> float:
-        return weighted_median(*self.residual_sizes(loss, model))
-
-    def residual_sizes(self, loss: Loss, model: Floats) -> tuple[Floats, Floats]:
-        """And the rows' weights, which are zero where the residual is."""
-        y, weights, offset = self.targets
-        eta = self.sums(loss, model[None], range(1))[1][0] if model[1:].any() else offset + model[0]
-        return np.abs(y - eta), weights * (y != eta)
-
-    def mean_offset(self) -> float:
-        return float(np.average(self.targets.offset, weights=self.targets.weights))
-
-    def answer(self, questions: Sequence[Question]) -> list[Answer]:
-        return [self._answer(*question) for question in questions]
-
-    def _answer(self, loss: Loss, models: Floats, anchor: int | None, damping: float) -> Answer:
-        if anchor is None:
-            return Answer(self.sums(loss, models)[0], None)
-        sums, eta = self.sums(loss, models, range(anchor, anchor + 1))
-        curvature, slope = working_weights(loss, self.targets.y, eta[0], damping)
-        weights, response = np.zeros((2, self.matrix.shape[0]))
-        weights[self.indices] = self.targets.weights * curvature
-        if self.shares_hessian:
-            return Answer(sums, self.matrix.moments(response[:, None], weights, [self.indices])[0])
-        with np.errstate(all="ignore"):
-            working = eta[0] - self.targets.offset - slope / curvature
-        response[self.indices] = np.nan_to_num(working).clip(-1e100, 1e100)
-        return Answer(sums, self.matrix.problem(response, weights, self.fit_intercept))
-
-    def sums(self, loss: Loss, models: Floats, watched: range = range(0)) -> tuple[Floats, Floats]:
-        """Each model's sums, and the linear predictors (models, rows) of those `watched`."""
-        n, p, sparse = len(self.indices), len(self.centre), self.matrix.sparse
-        compiled, lanes = formula(loss, "derivatives", 3), to_lanes(models)
-        predictors, padded = np.empty((len(watched), n)), -(-p // LANES) * LANES
-        height = 128 if sparse else min(max(_BLOCK_CELLS // (p + LANES), 32), 256) // LANES * LANES
-        if sparse:
-            starts, columns, values, centre = self._by_rows
-            lanes[:, 0] -= centre @ lanes[:, 1:]
-
-        def add_up(span: slice) -> Floats:
-            sums, eta = lane_array(len(lanes), GRADIENT + 1 + padded), lane_array(height)
-            work = Pass(span.start, span.stop, lanes, sums, eta, watched.start, predictors)
-            if sparse:
-                add_sparse_sums(compiled, starts, columns, values, self.targets, work)
-            else:
-                block = self._block(height, padded)
-                data = (self.matrix.values, self.indices, self.centre, block)
-                add_dense_sums(compiled, *data, self.targets, work)
-            return sums
-
-        shares = spans(n, 4 * len(lanes) * (40 * n + self.matrix.values.size))
-        parts = parallel_map(add_up, shares) if len(shares) > 1 else [add_up(shares[0])]
-        with np.errstate(all="ignore"):  # a step that was too long overflows, and is taken back
-            sums = from_lanes(sum(parts[1:], parts[0])[:, : GRADIENT + 1 + p], len(models))
-            if sparse:
-                sums[:, GRADIENT + 1 :] -= np.outer(sums[:, GRADIENT], centre)
-        return np.ascontiguousarray(sums), predictors
-
-    def _block(self, height: int, width: int) -> Floats:
-        X = self.matrix.values
-        if X.flags.f_contiguous and not X.flags.c_contiguous:
-            return lane_array(width, height // LANES | 1).reshape(width, -1).T
-        return lane_array(height, width // LANES).reshape(height, width)
-
-    @cached_property
-    def _by_rows(self) -> tuple[Ints, Any, Floats, Floats]:
-        """A sparse matrix by rows, and the part of the centre that is yet to be taken from it.
-
-        Only a column without gaps can be far from zero for its spread. It is centred as stored.
-        """
-        X = self.matrix.values.tocsr()
-        X = X if len(self.indices) == X.shape[0] else X[self.indices]
-        full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
-        values = X.data - (self.centre * full)[X.indices] if full.any() else X.data
-        return X.indptr.astype(np.intp), X.indices.astype(np.uint32), values, self.centre * ~full

@@ -1,19 +1,27 @@
 """A proximal Newton step: the loss is replaced by a quadratic, and the penalised least-squares
 solvers minimise that."""
 
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 
 from riata.arrays import Floats
+from riata.compute.simd import LANES
 from riata.matrices.moments import Moments
-from riata.matrices.problem import Accuracy, RowProblem, gram_problem
+from riata.matrices.problem import Accuracy, GramProblem, RowProblem, gram_problem
 from riata.solvers.engine import solve
-from riata.solvers.proximal_newton.certificate import Objective
+from riata.solvers.proximal_newton.held_rows import HeldRows
+from riata.solvers.proximal_newton.rows import Answer
+from riata.solvers.proximal_newton.sums import SQUARES
+from riata.solvers.proximal_newton.task import Task
 from riata.solvers.quadratic.active_set import Newton
+from riata.solvers.quadratic.descent.solver import CoordinateDescent
 from riata.solvers.quadratic.redundancy import redundant_columns
+from riata.solvers.thresholds import LARGEST_FACTOR, StepMethod
 
 _FORCING = 0.02  # a step is solved to this share of the error that it is to remove
+_DESCENT_FORCING = 0.05  # where each digit costs as much as the last
 
 
 class Steps(Protocol):
@@ -22,25 +30,36 @@ class Steps(Protocol):
         its solver starts from `models[t]`, whose KKT error is `violations[t]`."""
 
 
+def steps_from(answer: Answer, anchor: int, task: Task, free: bool) -> Steps:
+    """The solver for the answer's Hessian. `free` says that alpha is zero."""
+    hessian, objective = answer.hessian, task.objective
+    assert hessian is not None
+    # The size of the working residuals, from which the solvers judge their own rounding.
+    size = float(answer.sums[anchor, SQUARES] * objective.weight / hessian.weight) ** 0.5
+    if isinstance(hessian, Moments):
+        gram = gram_problem(hessian, len(objective.norms), objective.fit_intercept)
+        return GramSteps(replace(gram, target_norm=size), task, free)
+    rows = replace(hessian, target_norm=size)
+    return (
+        DescentSteps(rows, task, free)
+        if task.rows.method is StepMethod.DESCENT
+        else RowSteps(rows, task)
+    )
+
+
 class GramSteps:
     """Steps for any number of models, from one Hessian and one Cholesky factor."""
 
-    def __init__(
-        self, moments: Moments, problem: Objective, centre: Floats, squares: float, free: bool
-    ) -> None:
-        """`squares` is the sum of the rows' squared slopes, and `free` says that alpha is zero."""
-        p, penalty = len(centre), problem.penalty
-        quadratic = gram_problem(moments, p, problem.fit_intercept)
-        self._gram, self._shift = quadratic.gram[:p, :p], quadratic.mean - centre
-        self._inverse_weight = problem.fit_intercept / moments.weight
-        # Rounding alone would move columns that are unpenalised and dependent, without limit.
-        self._held = np.flatnonzero(penalty.unpenalized() | free)
-        if len(self._held):
-            self._held = redundant_columns(quadratic, penalty, self._held)
-        residual_norm = (squares * problem.weight / moments.weight) ** 0.5
-        self._solver = Newton(quadratic.gram, residual_norm, Accuracy())
+    def __init__(self, quadratic: GramProblem, task: Task, free: bool) -> None:
+        p, penalty = len(quadratic.norms), task.objective.penalty
+        self._gram, self._shift = quadratic.gram[:p, :p], quadratic.mean - task.rows.centre
+        self._inverse_weight = task.objective.fit_intercept / quadratic.weight
+        self._solver = Newton(quadratic.gram, quadratic.target_norm, Accuracy())
         self._solver.admit(np.zeros(p), penalty, np.zeros(p))
-        self._solver.state.norm[self._held] = 0.0  # the solver leaves such a column where it is
+        # Rounding alone would move columns that are unpenalised and dependent, without limit.
+        # The solver leaves a column without a norm where it is.
+        if len(unpenalized := np.flatnonzero(penalty.unpenalized() | free)):
+            self._solver.state.norm[redundant_columns(quadratic, penalty, unpenalized)] = 0.0
         self._backwards = False
 
     def take(self, alphas: Floats, models: Floats, points: Floats, violations: Floats) -> Floats:
@@ -62,17 +81,61 @@ class GramSteps:
 
 
 class RowSteps:
-    """The step for one model, from its own reweighted rows: for too many columns to factorise."""
+    """Steps from the reweighted rows themselves, where there are too many columns to factorise."""
 
-    def __init__(self, rows: RowProblem, problem: Objective, centre: Floats) -> None:
-        self._rows, self._penalty, self._centre = rows, problem.penalty, centre
+    def __init__(self, quadratic: RowProblem, task: Task) -> None:
+        assert isinstance(task.rows, HeldRows)
+        self._quadratic, self._task, self._rows = quadratic, task, task.rows
 
     def take(self, alphas: Floats, models: Floats, points: Floats, violations: Floats) -> Floats:
-        rows, error = self._rows, min(violations[0], 1.0)
-        # A gap can be as small as the square of the error.
-        accuracy = Accuracy(max(_FORCING * error * max(error, 1e-3), 1e-12), kept_from=np.inf)
-        support, solutions = solve(rows, self._penalty, alphas, accuracy, models[0, 1:])
-        stepped = np.zeros_like(models)
-        stepped[0, 1 + support] = solutions.values[0]
-        stepped[0, 0] = rows.target_mean + (self._centre - rows.mean) @ stepped[0, 1:]
-        return stepped
+        quadratic, rows, roots = self._quadratic, self._rows, self._quadratic.design.roots
+        eta, slopes = rows.slopes(self._task.loss, points[:, 0])
+        # The working responses, times the roots of the working weights.
+        targets = (eta - rows.targets.offset) * roots - slopes * (rows.targets.weights / roots)
+        targets = np.nan_to_num(targets).clip(-1e100, 1e100)
+        means = targets @ roots / quadratic.weight * rows.fit_intercept
+        targets -= means[:, None] * roots
+        coefs = self._solve(alphas, targets, models[:, 1:], violations)
+        return np.column_stack([means + coefs @ (rows.centre - quadratic.mean), coefs])
+
+    def _solve(self, alphas: Floats, targets: Floats, starts: Floats, violations: Floats) -> Floats:
+        coefs, penalty = np.zeros_like(starts), self._task.objective.penalty
+        for t, pulls in enumerate(self._quadratic.design.products(targets)):
+            size, error = float(np.linalg.norm(targets[t])), min(violations[t], 1.0)
+            own = replace(self._quadratic, target=targets[t], target_norm=size, correlations=pulls)
+            # A gap can be as small as the square of the error.
+            accuracy = Accuracy(max(_FORCING * error * max(error, 1e-3), 1e-12), kept_from=np.inf)
+            support, solutions = solve(own, penalty, alphas[t : t + 1], accuracy, starts[t])
+            coefs[t, support] = solutions.values[0]
+        return coefs
+
+
+class DescentSteps(RowSteps):
+    """On sparse rows, for eight models at once. If descent is too slow, Newton takes over."""
+
+    def __init__(self, quadratic: RowProblem, task: Task, free: bool) -> None:
+        super().__init__(quadratic, task)
+        self._every, self._free = np.arange(len(quadratic.norms)), free
+        self._descent = CoordinateDescent(
+            quadratic, quadratic.design.selection(self._every), Accuracy(), np.zeros(0)
+        )
+        self._descent.admit(self._every, task.objective.penalty)
+        self._successor: GramSteps | None = None
+        self._spent = 0  # rounds of descent
+
+    def take(self, alphas: Floats, models: Floats, points: Floats, violations: Floats) -> Floats:
+        too_slow = self._free or self._spent > 2 * self._descent.most_rounds
+        if too_slow and self._successor is None and len(self._every) <= LARGEST_FACTOR:
+            gram = self._quadratic.restricted(self._every)
+            self._successor = GramSteps(gram, self._task, self._free)
+        return (self._successor or super()).take(alphas, models, points, violations)
+
+    def _solve(self, alphas: Floats, targets: Floats, starts: Floats, violations: Floats) -> Floats:
+        coefs = np.empty_like(starts)
+        for first in range(0, len(alphas), LANES):
+            run = slice(first, first + LANES)
+            coefs[run], rounds = self._descent.improve(
+                alphas[run], targets[run], starts[run], _DESCENT_FORCING
+            )
+            self._spent += rounds
+        return coefs

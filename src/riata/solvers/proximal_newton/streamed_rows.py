@@ -8,10 +8,12 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.solvers.losses import SQUARED, Loss
-from riata.solvers.proximal_newton.rows import Answer, HeldRows, Question, targets_of
+from riata.solvers.proximal_newton.held_rows import HeldRows, targets_of
+from riata.solvers.proximal_newton.rows import Answer, Question
 from riata.solvers.samples import RowSample
 from riata.solvers.streamed_median import streamed_median
 from riata.solvers.streaming import StreamedBlocks
+from riata.solvers.thresholds import StepMethod
 
 _HESSIAN_BYTES = 2**28  # of all that one pass takes
 _COPIES = 4  # of each: a batch's, the total, the last one and its factor
@@ -24,7 +26,7 @@ class StreamedRows:
     columns: Ints | None = None
 
     origin = 0.0
-    shares_hessian = True
+    method = StepMethod.GRAM
     hessian_cost = 0.0  # it is the passes that count
 
     @property
@@ -67,7 +69,7 @@ def _answers(
 ) -> list[Answer]:
     rows = HeldRows(batch.matrix, batch.indices, targets_of(batch), centre)
     rows = rows if columns is None else rows.on(columns)
-    rows.shares_hessian = True
+    rows.method = StepMethod.GRAM
     return rows.answer(questions)
 
 

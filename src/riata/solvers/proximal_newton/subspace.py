@@ -8,7 +8,7 @@ borrowed Hessian as its preconditioner.
 
 import numpy as np
 
-from riata.arrays import Bools, Floats, Ints
+from riata.arrays import Floats, Ints
 from riata.compute.jit import lean_kernel, subroutine
 
 _DEPTH = 5  # steps remembered
@@ -38,12 +38,16 @@ def _minimise(
     counts: Ints,
     which: Ints,
     alphas: Floats,
+    lengths: Floats,
     l2: Floats,
     errors: Floats,
     directions: Floats,
     points: Floats,
 ) -> None:
     for t in range(len(which)):
+        if lengths[t] < 1:  # the last step failed, so the quadratic is not to be trusted
+            counts[which[t]] = 0
+            continue
         past, count, point = visited[which[t]], counts[which[t]], points[t]
         now = past[count % len(past)]
         for j in range(now.shape[1]):
@@ -75,13 +79,13 @@ class StepMemory:
         self._directions = np.empty((_DEPTH, 3, 1 + len(l2)))
         self._counts, self._l2 = np.zeros(count, np.intp), l2
 
-    def forget(self, which: Ints | Bools | slice) -> None:
-        self._counts[which] = 0
+    def forget(self) -> None:
+        self._counts[:] = 0
 
-    def improved(self, which: Ints, alphas: Floats, points: Floats, errors: Floats) -> Floats:
+    def improve(
+        self, which: Ints, alphas: Floats, lengths: Floats, errors: Floats, points: Floats
+    ) -> None:
         """Remember `points`, which are pairs of a model and its gradient (models, 2, 1 + columns),
-        and return better ones. `errors` are their subgradients of least size."""
-        better = points.copy()
+        and overwrite them with better ones. `errors` are their subgradients of least size."""
         memory = (self._visited, self._counts, which)
-        _minimise(*memory, alphas, self._l2, errors, self._directions, better)
-        return better
+        _minimise(*memory, alphas, lengths, self._l2, errors, self._directions, points)

@@ -72,15 +72,36 @@ def _add_losses(
 
 
 @lean_kernel
+def gather_centred(X: Any, rows: Ints, columns: Ints, centre: Floats, out: Floats) -> None:
+    """out = X[rows, columns] - centre, in tiles that suit X in either order."""
+    width = LANES if X.strides[0] < X.strides[1] else len(columns)
+    for left in range(0, len(columns), width):
+        for i in range(len(rows)):
+            row = X[rows[i]]
+            for t in range(np.uintp(left), np.uintp(min(left + width, len(columns)))):
+                out[i, t] = row[np.uintp(columns[t])] - centre[t]
+
+
+@lean_kernel
 def add_dense_sums(
-    loss: Formula, X: Any, rows: Ints, centre: Floats, block: Floats, targets: Targets, work: Pass
+    loss: Formula,
+    X: Any,
+    rows: Ints,
+    centre: Floats,
+    space: Floats,
+    gathered: bool,
+    targets: Targets,
+    work: Pass,
 ) -> None:
-    """`block` is scratch in X's own order, with zeros that pad it to whole groups of columns."""
+    """`space` holds the centred rows, if they are `gathered` already. Otherwise it is scratch for a
+    block of them, in X's own order, with zeros that pad it to whole groups of columns."""
     p, eta = X.shape[1], work.eta
     for top in range(work.first, work.last, len(eta)):
         chosen, offset = rows[top : min(top + len(eta), work.last)], targets.offset[top:]
-        count = len(chosen)
-        if X.strides[0] < X.strides[1]:
+        count, block = len(chosen), space[top * gathered :]
+        if gathered:
+            pass
+        elif X.strides[0] < X.strides[1]:
             for j in range(p):
                 middle = centre[j]
                 for i in range(count):

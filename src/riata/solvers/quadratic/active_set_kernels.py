@@ -368,6 +368,8 @@ def follow_path(
                 refactor(s, alpha)
             # While columns are still entering, a rough solve is enough to find the next ones.
             _newton(s, alpha, 0.5 * slack, 0.5 * noise, 2 if moved else 40)
+            if len(correlations) and slack < 1e-5 and not moved:
+                break  # after so short a step, the next one can check the other columns
             fresh = _follow_near_columns(s, alpha)
         noises[t] = noise
         for j in range(m):

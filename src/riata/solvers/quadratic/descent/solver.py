@@ -93,6 +93,7 @@ class _Sweeper:
         self, problem: RowProblem, held: SparseColumns, support: Ints, penalty: Penalty, slow: bool
     ) -> None:
         self.problem, self.slow = problem, slow
+        self.targets: Floats | None = None  # (rows, LANES), if each lane has its own
         self.blocks = blocks_of(problem, support, held, slow)
         columns = np.concatenate([block.columns for block in self.blocks])
         positions = np.empty(len(problem.norms), np.intp)
@@ -109,7 +110,10 @@ class _Sweeper:
 
     def set_residuals(self, w: Floats, residuals: Floats) -> Floats:
         """Returns their sums of squares."""
-        _broadcast(self.problem.target, residuals)
+        if self.targets is None:
+            _broadcast(self.problem.target, residuals)
+        else:
+            residuals[:] = self.targets
         for block, span in zip(self.blocks, self.spans, strict=True):
             block.subtract(w[span], residuals)
         return self.squares(residuals, self.problem.design.centred)
@@ -186,6 +190,44 @@ class CoordinateDescent:
         parts = zip(*(self._solve_lanes(alphas[run], wanted[run]) for run in groups), strict=True)
         return Solutions._make(map(np.concatenate, parts))
 
+    def improve(
+        self, alphas: Floats, targets: Floats, coefs: Floats, share: float
+    ) -> tuple[Floats, int]:
+        """Descend from up to eight `coefs`, each towards its own row of `targets`, until a sweep
+        moves them by this `share` of what the first did. Gives the coefficients and the rounds."""
+        lanes = np.minimum(np.arange(LANES), len(alphas) - 1)
+        sweeper, w = self._ready(alphas[lanes], coefs[lanes])
+        sweeper.targets = np.ascontiguousarray(targets[lanes].T)
+        residuals, before, sizes = empty_lanes(self.problem.rows), w.copy(), lane_array(3)
+        steps = empty_lanes(_SWEEPS * len(w)).reshape(_SWEEPS, -1, LANES)
+        sweeper.set_residuals(w, residuals)
+        (_, moved, total), enough = sizes, None
+        for sweeps in range(_SWEEPS * self.most_rounds):
+            checkpoint()
+            if sweeps and not sweeps % _SWEEPS:
+                w, residuals = sweeper.extrapolate(w, residuals, steps)
+                before[:] = w
+            sweeper.sweep(w, residuals)
+            _record_step(sweeper.norms, w, before, steps[sweeps % _SWEEPS], sizes)
+            enough = share**2 * moved + 1e-30 * total if enough is None else enough
+            if (moved <= enough).all():
+                break
+        rounds, improved = 1 + sweeps // _SWEEPS, np.empty_like(coefs)
+        improved[:, sweeper.order], self._slow = (
+            w.T[: len(coefs)],
+            self._slow or rounds > SLOW_DESCENT_ROUNDS,
+        )
+        return improved, rounds
+
+    def _ready(self, alphas: Floats, coefs: Floats) -> tuple[_Sweeper, Floats]:
+        """The sweeper, set to these eight alphas, and their coefficients in its order."""
+        if self._sweeper is None or self._sweeper.slow != self._slow:
+            task = (self.problem, self.columns, self.support, self.penalty)
+            self._sweeper = _Sweeper(*task, self._slow)
+        self._sweeper.alphas[:], w = alphas, empty_lanes(len(self.support))
+        w[:] = coefs[:, self._sweeper.order].T
+        return self._sweeper, w
+
     def _guess(self, alphas: Floats) -> Floats:
         """The last answers where they were at these alphas; beyond them, their line."""
         known, values = self._last
@@ -203,12 +245,7 @@ class CoordinateDescent:
         count, lanes = len(alphas), np.minimum(np.arange(LANES), len(alphas) - 1)
         coefs, rounds, done = self._guess(alphas[lanes]), 0, False
         while not done and rounds < self.most_rounds:
-            if self._sweeper is None or self._sweeper.slow != self._slow:
-                task = (self.problem, self.columns, self.support, self.penalty)
-                self._sweeper = _Sweeper(*task, self._slow)
-            sweeper, most = self._sweeper, self.most_rounds - rounds
-            sweeper.alphas[:], w = alphas[lanes], empty_lanes(len(self.support))
-            w[:] = coefs[:, sweeper.order].T
+            (sweeper, w), most = self._ready(alphas[lanes], coefs), self.most_rounds - rounds
             most = most if self._slow else min(most, SLOW_DESCENT_ROUNDS)
             w, gaps, taken, done = self._descend(sweeper, w, wanted[lanes], most)
             coefs[:, sweeper.order], rounds, self._slow = (

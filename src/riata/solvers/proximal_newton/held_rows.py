@@ -1,0 +1,175 @@
+"""The loop's questions, put to rows in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.compute.median import weighted_median
+from riata.compute.rounding import ROUNDING
+from riata.compute.simd import LANES, lane_array
+from riata.compute.simd_products import from_lanes, to_lanes
+from riata.compute.threads import parallel_map, spans
+from riata.compute.tracing import formula
+from riata.matrices.matrix import Matrix, as_matrix
+from riata.solvers.losses import Loss
+from riata.solvers.proximal_newton.rows import Answer, Question
+from riata.solvers.proximal_newton.sums import (
+    GRADIENT,
+    Pass,
+    Targets,
+    add_dense_sums,
+    add_sparse_sums,
+    gather_centred,
+)
+from riata.solvers.samples import RowSample
+from riata.solvers.thresholds import StepMethod, step_method
+
+_BLOCK_CELLS = 4096  # of X, which with their linear predictors fit the first-level cache
+
+
+def targets_of(sample: RowSample) -> Targets:
+    rows = sample.indices
+    offset = np.zeros(len(rows)) if sample.offset is None else sample.offset[rows]
+    return Targets(sample.y[rows], sample.row_weights()[rows], offset)
+
+
+def working_weights(loss: Loss, y: Floats, eta: Floats, damping: float) -> Floats:
+    """Each row's curvature in a Newton step.
+
+    Where a loss is nearly straight, Newton's step is far too long. So the curvature is at least
+    `damping` times that of the parabola with the row's value and slope whose minimum is zero.
+    """
+    with np.errstate(all="ignore"):
+        value, slope, curvature = loss.derivatives(y, eta)
+        least = damping * slope * (slope / (2 * np.abs(value) + ROUNDING * curvature))
+        return np.fmin(np.fmax(np.fmax(curvature, least), 1e-200), 1e100)
+
+
+@dataclass(eq=False)
+class HeldRows:
+    """Rows in memory: those of `matrix` that `indices` lists."""
+
+    matrix: Matrix
+    indices: Ints
+    targets: Targets
+    centre: Floats
+    fit_intercept: bool = True
+    origin: float = 0.0
+    # X itself, where it is a dense, centred copy of just these rows, which a pass need not gather.
+    gathered: Floats | None = None
+
+    def __post_init__(self) -> None:
+        n, p, sparse = len(self.indices), len(self.centre), self.matrix.sparse
+        self.method = step_method(n, p, self.matrix.values.size if sparse else None)
+        self.hessian_cost = 3 + p / 50 if self.method is StepMethod.GRAM else 6.0
+
+    @classmethod
+    def of(cls, sample: RowSample, loss: Loss, centre: Floats, fit_intercept: bool) -> "HeldRows":
+        rows, (y, weights, offset), origin = sample.indices, targets_of(sample), 0.0
+        if fit_intercept:
+            origin = -float(offset.mean())
+            offset += origin
+            if loss.link_name == "identity":
+                middle = loss.null_intercept(y, weights)
+                y, origin = y - middle, origin + middle
+        return cls(sample.matrix, rows, Targets(y, weights, offset), centre, fit_intercept, origin)
+
+    def on(self, columns: Ints) -> "HeldRows":
+        X, every, centre = self.matrix.values, np.arange(len(self.indices)), self.centre[columns]
+        all_rows = len(every) == X.shape[0]
+        if self.matrix.sparse and len(columns):
+            X = X[:, columns] if all_rows else X[:, columns][self.indices]
+            return replace(self, matrix=as_matrix(X), indices=every, centre=centre)
+        block = np.empty((len(every), len(columns)))
+        if len(columns):
+            gather_centred(X, self.indices, columns, centre, block)
+        return replace(
+            self, matrix=as_matrix(block), indices=every, centre=0 * centre, gathered=block
+        )
+
+    def null_level(self, loss: Loss) -> float:
+        return loss.null_intercept(*self.targets)
+
+    def typical_residual(self, loss: Loss, model: Floats) -> float:
+        return weighted_median(*self.residual_sizes(loss, model))
+
+    def residual_sizes(self, loss: Loss, model: Floats) -> tuple[Floats, Floats]:
+        """And the rows' weights, which are zero where the residual is."""
+        y, weights, offset = self.targets
+        eta = self.sums(loss, model[None], range(1))[1][0] if model[1:].any() else offset + model[0]
+        return np.abs(y - eta), weights * (y != eta)
+
+    def mean_offset(self) -> float:
+        return float(np.average(self.targets.offset, weights=self.targets.weights))
+
+    def answer(self, questions: Sequence[Question]) -> list[Answer]:
+        return [self._answer(*question) for question in questions]
+
+    def _answer(self, loss: Loss, models: Floats, anchor: int | None, damping: float) -> Answer:
+        if anchor is None:
+            return Answer(self.sums(loss, models)[0], None)
+        sums, eta = self.sums(loss, models, range(anchor, anchor + 1))
+        weights, no_target = np.zeros((2, self.matrix.shape[0]))
+        curvature = working_weights(loss, self.targets.y, eta[0], damping)
+        weights[self.indices] = self.targets.weights * curvature
+        if self.method is StepMethod.GRAM:
+            return Answer(sums, self.matrix.moments(no_target[:, None], weights, [self.indices])[0])
+        return Answer(sums, self.matrix.problem(no_target, weights, self.fit_intercept))
+
+    def slopes(self, loss: Loss, models: Floats) -> tuple[Floats, Floats]:
+        """The linear predictors, and the loss's slopes there, both (models, rows)."""
+        eta = self.sums(loss, models, range(len(models)))[1]
+        with np.errstate(all="ignore"):
+            return eta, loss.derivatives(self.targets.y, eta).gradient
+
+    def sums(self, loss: Loss, models: Floats, watched: range = range(0)) -> tuple[Floats, Floats]:
+        """Each model's sums, and the linear predictors (models, rows) of those `watched`."""
+        n, p, sparse = len(self.indices), len(self.centre), self.matrix.sparse
+        compiled, lanes = formula(loss, "derivatives", 3), to_lanes(models)
+        predictors, padded = np.empty((len(watched), n)), -(-p // LANES) * LANES
+        height = 128 if sparse else min(max(_BLOCK_CELLS // (p + LANES), 32), 256) // LANES * LANES
+        if sparse:
+            starts, columns, values, centre = self._by_rows
+            lanes[:, 0] -= centre @ lanes[:, 1:]
+
+        def add_up(span: slice) -> Floats:
+            sums, eta = lane_array(len(lanes), GRADIENT + 1 + padded), lane_array(height)
+            work = Pass(span.start, span.stop, lanes, sums, eta, watched.start, predictors)
+            if sparse:
+                add_sparse_sums(compiled, starts, columns, values, self.targets, work)
+            else:
+                ready = self.gathered is not None
+                block = self.gathered if ready else self._block(height, padded)
+                data: Any = (self.matrix.values, self.indices, self.centre, block, ready)
+                add_dense_sums(compiled, *data, self.targets, work)
+            return sums
+
+        shares = spans(n, 4 * len(lanes) * (40 * n + self.matrix.values.size))
+        parts = parallel_map(add_up, shares) if len(shares) > 1 else [add_up(shares[0])]
+        with np.errstate(all="ignore"):  # a step that was too long overflows, and is taken back
+            sums = from_lanes(sum(parts[1:], parts[0])[:, : GRADIENT + 1 + p], len(models))
+            if sparse:
+                sums[:, GRADIENT + 1 :] -= np.outer(sums[:, GRADIENT], centre)
+        return np.ascontiguousarray(sums), predictors
+
+    def _block(self, height: int, width: int) -> Floats:
+        X = self.matrix.values
+        if X.flags.f_contiguous and not X.flags.c_contiguous:
+            return lane_array(width, height // LANES | 1).reshape(width, -1).T
+        return lane_array(height, width // LANES).reshape(height, width)
+
+    @cached_property
+    def _by_rows(self) -> tuple[Ints, Any, Floats, Floats]:
+        """A sparse matrix by rows, and the part of the centre that is yet to be taken from it.
+
+        Only a column without gaps can be far from zero for its spread. It is centred as stored.
+        """
+        X = self.matrix.values.tocsr()
+        X = X if len(self.indices) == X.shape[0] else X[self.indices]
+        full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
+        values = X.data - (self.centre * full)[X.indices] if full.any() else X.data
+        return X.indptr.astype(np.intp), X.indices.astype(np.uint32), values, self.centre * ~full

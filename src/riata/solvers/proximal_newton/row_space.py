@@ -1,0 +1,63 @@
+"""Ridge with far more columns than rows, solved on as many columns as there are rows.
+
+Under any loss the optimum is w = D^-1 A'u for some u, where D holds the L2 terms. With
+A D^-1 A' = LL' and theta = L'u, the fit Aw is L theta and the penalty is |theta|^2 / 2: ridge on
+the columns of L. Rounding is larger there, so its answers are only guesses for the real problem.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from riata.arrays import Floats
+from riata.compute.rounding import JITTER
+from riata.compute.simd import LANES
+from riata.matrices.matrix import as_matrix
+from riata.matrices.problem import Accuracy, RowProblem
+from riata.solvers.penalty import Penalty
+from riata.solvers.proximal_newton.continuation import Solved, Trail, on_all_columns
+from riata.solvers.proximal_newton.held_rows import HeldRows
+from riata.solvers.proximal_newton.loop import ProximalNewton, minimise
+from riata.solvers.proximal_newton.task import Task
+from riata.solvers.quadratic.ridge import RowSpectrum
+
+
+def in_row_space(task: Task, alphas: Floats, empty: Trail, problem: RowProblem) -> list[Solved]:
+    """The optimum at each of the falling `alphas`, from the `empty` model."""
+    l2, design, n = task.objective.penalty.l2, problem.design, problem.rows
+    spectrum, roots = RowSpectrum.of(problem, l2), design.roots
+    jitter = JITTER * n * (spectrum.kernel.diagonal().max() or 1.0)
+    factor = np.linalg.cholesky(spectrum.kernel + jitter * np.eye(n))
+    columns = np.hstack([factor, spectrum.columns_apart.T])
+    unit = design.centred * roots / np.linalg.norm(roots)  # the intercept's direction
+    columns -= np.outer(unit, unit @ columns)
+    narrow = _ridge_on(task, columns, roots, np.append(np.ones(n), l2[spectrum.apart]))
+    start = np.append(empty.model[0], np.zeros(columns.shape[1]))
+    found = on_all_columns(narrow, alphas, Trail(narrow.objective.penalty, start, empty.loss))
+    models, solved = np.concatenate([each.fits.models for each in found]), []
+
+    for first in range(0, len(alphas), LANES):
+        run, own = alphas[first : first + LANES], models[first : first + LANES]
+        duals = solve_triangular(factor, own[:, 1 : n + 1].T, trans="T", lower=True).T
+        pulls = design.products(duals - np.outer(duals @ unit, unit))
+        guesses = np.column_stack([own[:, 0], pulls / np.where(l2 > 0, l2, np.inf)])
+        guesses[:, 1 + spectrum.apart] = own[:, n + 1 :]
+        loop = ProximalNewton(task, run, guesses, empty.model, np.full(len(run), empty.loss))
+        minimise([loop])
+        solved.append(Solved(np.arange(len(l2)), loop.fits))
+    return solved
+
+
+def _ridge_on(task: Task, weighted: Floats, roots: Floats, l2: Floats) -> Task:
+    """The same loss and rows, on centred columns that have been multiplied by `roots`."""
+    rows, X, zeros = task.rows, weighted / roots[:, None], np.zeros(len(l2))
+    assert isinstance(rows, HeldRows)
+    rows = replace(rows, matrix=as_matrix(X), indices=np.arange(len(X)), centre=zeros, gathered=X)
+    penalty, norms = (
+        Penalty(zeros, l2, zeros - np.inf, zeros + np.inf),
+        np.linalg.norm(weighted, axis=0),
+    )
+    objective = task.objective._replace(penalty=penalty, norms=norms)
+    accuracy = Accuracy(task.accuracy.tol / 30, task.accuracy.max_iter)
+    return replace(task, rows=rows, objective=objective, accuracy=accuracy)
