@@ -18,11 +18,11 @@ MOST_PAIRED = 64
 
 _LEADING = 16  # columns whose pairs are screened at every resolution
 _PAIRS_A_ROUND = (0, 6, 9, 13, 18)
-_LEAST_GAIN = 1.0  # of log marginal likelihood, for a term of one column
+_LEAST_GAIN = 0.1  # of log marginal likelihood
 _LEAST_GAIN_A_ROW = 1e-4  # on many rows: a gain that would cut the error by a 10,000th
 _LEAST_FALL = 0.004  # of the error in a round, for there to be another
 _LEAST_FREEDOM = 0.3  # of a term that stays
-_LEAST_SIGNAL = 0.2  # of a column: its prior variance, over that of its estimate
+_LEAST_SIGNAL = 0.4  # of a column: its prior variance, over that of its estimate
 
 
 class Growth:
@@ -112,8 +112,7 @@ class Growth:
             if len(variables) < 2:
                 return {}
             self._screen = PairScreen(variables, _LEADING, model)
-        # The best of many pairs would gain something by chance alone.
-        least = self._least(1 + np.log(len(self._screen.variables)) / 2)
+        least = self._least(_LEAST_GAIN)
         gains = self._screen.gains(standardised(model.gradients, model), least)
         blocks = (
             (gain, self.space.pair(*sorted(pair, key=self.space.order)))

@@ -22,6 +22,7 @@ from riata.term_search.mixed_model import MixedModel
 _SIGNALS = 10 ** np.arange(-4.5, 1.0, 0.5)  # the term's variance over that of the residuals
 _OUTLYING = 4.0  # standard deviations, past which a residual counts no further
 _MOST_MODES = 50
+_BY_RANK = 0.7
 
 
 class Gain(NamedTuple):
@@ -52,7 +53,7 @@ class PairScreen:
     """Every pair of some variables at once: the products of their modes are one matrix product."""
 
     def __init__(self, variables: Sequence[Variable], leading: int, model: MixedModel) -> None:
-        """Past the `leading` variables, only each one's two largest modes are tried."""
+        """Strongest first. Past the `leading` variables, only two modes of each are tried."""
         self.variables, self._priors = variables, _priors(model)
         modes = [
             each.evaluate(each.modes[0][: _MOST_MODES if place < leading else 2])
@@ -66,10 +67,16 @@ class PairScreen:
         self._shrinkage, self._charges = priors / information, self._by_pair(np.log(information))
 
     def gains(self, slopes: Floats, least: float) -> list[tuple[Gain, Variable, Variable]]:
-        """Those above `least`."""
+        """Those above `least`, once each is charged for how far down its variables stand.
+
+        The best of many pairs would gain something by chance alone, and columns that matter little
+        by themselves seldom matter together. So a pair's prior odds fall with their ranks.
+        """
         products = (self._modes * slopes.astype(np.float32)) @ self._modes.T
         gains = (self._by_pair(self._shrinkage * np.square(products)) - self._charges) / 2
         best, priors = gains.max(axis=0), self._priors[gains.argmax(axis=0)]
+        ranks = np.log(1 + np.arange(len(best)))
+        best -= _BY_RANK * (ranks[:, None] + ranks)
         return [
             (Gain(float(best[i, j]), float(priors[i, j])), self.variables[i], self.variables[j])
             for i, j in np.argwhere(np.triu(best > least, 1))
