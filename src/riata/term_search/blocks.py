@@ -5,7 +5,7 @@ whole block. They are rows of float32 arrays: the search only compares models, a
 twice as fast that way. The final fit is in float64.
 """
 
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,9 +72,9 @@ class Block:
         """Whether the columns that could add little may be left out."""
         return hasattr(self.term, "take")
 
-    def columns(self, which: Ints) -> Floats:
-        """(which, rows)"""
-        return self._design[which]
+    def write(self, which: Ints, out: Floats) -> None:
+        """Put these columns in `out`, which is (which, rows)."""
+        out[:] = self._design[which]
 
     def projections(self, slopes: Floats) -> tuple[Floats, Floats]:
         """Products with nearly uncorrelated columns that span the block, and their variances."""
@@ -109,9 +109,8 @@ class TabulatedBlock(Block):
         ramps = any(basis.style in ALONG_KNOTS for basis in self.term.bases)
         return not (self.term.monotone and ramps)
 
-    def columns(self, which: Ints) -> Floats:
-        factors = zip(self.variables, self.term.chosen[:, which], strict=True)
-        return reduce(np.multiply, (each.functions[own] for each, own in factors))
+    def write(self, which: Ints, out: Floats) -> None:
+        self.term.take(which).write_products([each.functions for each in self.variables], out)
 
     def projections(self, slopes: Floats) -> tuple[Floats, Floats]:
         (variable,) = self.variables

@@ -18,6 +18,7 @@ MOST_PAIRED = 64
 
 _LEADING = 16  # columns whose pairs are screened at every resolution
 _PAIRS_A_ROUND = (0, 6, 9, 13, 18)
+_SHARES_OF_ROOM = (0.5, 0.55, 0.75, 0.9, 1.0)
 _LEAST_GAIN = 0.1  # of log marginal likelihood
 _LEAST_GAIN_A_ROW = 1e-4  # on many rows: a gain that would cut the error by a 10,000th
 _LEAST_FALL = 0.004  # of the error in a round, for there to be another
@@ -32,7 +33,7 @@ class Growth:
         self.space, self._round, self._screen = space, 0, None
         plain, named = space.plain_blocks(), space.named()
         self._room = max(MOST_ADDED_COLUMNS, sum(b.term.width for b in named if not b.divisible))
-        capacity = sum(block.term.width for block in plain) + self._room
+        capacity = sum(block.term.width for block in plain) + self._room + len(named)
         start = 1 / len(space.plain.terms)
         levels = [ManyLevels(term, codes, start) for term, codes in space.many_levels()]
         self.model = model = MixedModel(target, weights, capacity, levels)
@@ -66,7 +67,7 @@ class Growth:
         added = self._best_mains(offers)
         if count := _PAIRS_A_ROUND[self._round]:
             added |= self._best_pairs(offers, count)
-        if added:
+        if added or len(model.coefs) > self._room * _SHARES_OF_ROOM[1]:
             self._tried |= set(added)
             model.admit(added)
             self._refit(1 if self._round else 2)
@@ -148,7 +149,9 @@ class Growth:
             own for block, own in zip(model.blocks, signals, strict=True) if block not in plain
         ]
         ranked = np.sort(np.concatenate([np.empty(0), *added]))[::-1]
-        least = max(_LEAST_SIGNAL, ranked[self._room] if len(ranked) > self._room else 0.0)
+        # Early rounds take only part of the room, so that later ones need not turn columns out.
+        room = max(int(self._room * _SHARES_OF_ROOM[self._round]), np.isinf(ranked).sum())
+        least = max(_LEAST_SIGNAL, ranked[room] if len(ranked) > room else 0.0)
         return [(own > least) | (own == np.inf) for own in signals]
 
 

@@ -24,6 +24,7 @@ from riata.compute.median import weighted_median
 from riata.compute.threads import checkpoint
 from riata.solvers.losses import SQUARED, Loss
 from riata.term_search.blocks import Block
+from riata.term_search.design import GrowingDesign, RowProducts
 from riata.term_search.many_levels import ManyLevels
 
 UNPENALIZED = 1e8  # as a variance
@@ -34,6 +35,7 @@ _POOLING = 0.3  # degrees of freedom that pull a variance towards those of its k
 _LEAST_DISPERSION = 1e-9  # of the empty model's
 _SETTLED = 1e-4  # a step that lowers the objective by less than this share is the last
 _MOST_STEPS = 25
+_STALE = 0.25  # the rows' curvatures may change by this share before the Hessian is taken again
 
 
 class Target(NamedTuple):
@@ -52,27 +54,13 @@ class MixedModel:
         self.blocks: list[Block] = []
         self.variances, self.freedoms = np.empty(0), np.empty(0)  # of each block
         self.exempt: set[Block] = set()
-        # Column 0 is the intercept's. Each other is one column of one block, in no order.
-        self._design = np.empty((1 + capacity, len(weights)), np.float32)
-        self._design[0] = 1
-        self._owners, self._places = np.empty(0, np.intp), np.empty(0, np.intp)
-        self._coefs = np.zeros(1)
+        self.coefs = np.zeros(1)  # of the design's columns
         start = self.loss.null_intercept(target.y, weights, target.offsets)
         self._start = np.full(len(weights), start) + target.offsets
         self.eta = self._start
         self._differentiate(rescale=True)
         self.dispersion = self._first_dispersion = self._spread(0.0) or 1.0
-        self._reweigh()
-
-    @property
-    def design(self) -> Floats:
-        """(columns, rows), with the intercept's first."""
-        return self._design[: len(self._coefs)]
-
-    @property
-    def coefs(self) -> Floats:
-        """Of the rows of `design`."""
-        return self._coefs
+        self.design = GrowingDesign(capacity, self.curvatures)
 
     @property
     def rows(self) -> int:
@@ -88,26 +76,26 @@ class MixedModel:
         return self._total_loss / self.weights.sum() / (1 - self.freedom / self.rows) ** 2
 
     def columns_of(self, block: int) -> Ints:
-        return np.sort(self._places[self._owners == block])
+        return np.sort(self.design.places[self.design.owners == block])
 
     def rows_of(self, block: int) -> tuple[Ints, Ints]:
-        """Where the block lies in `design`, and which of its columns each of those is."""
-        own = np.flatnonzero(self._owners == block)
-        return 1 + own, self._places[own]
+        """Where the block lies in the design, and which of its columns each of those is."""
+        own = np.flatnonzero(self.design.owners == block)
+        return 1 + own, self.design.places[own]
 
     def by_column(self, values: list[Floats]) -> Floats:
-        """From a value for every column that each block could have, to those of `design[1:]`."""
+        """From a value for every column that each block could have, to those in use."""
         starts = np.cumsum([0, *map(len, values)])
-        return np.concatenate(values)[starts[self._owners] + self._places]
+        return np.concatenate(values)[starts[self.design.owners] + self.design.places]
 
     def column_variances(self) -> Floats:
-        """For each row of `design` but the first."""
-        return self.variances[self._owners]
+        """For each design column but the intercept's."""
+        return self.variances[self.design.owners]
 
     def effect(self, block: int) -> float:
         """The variance of what the block adds, up to a factor."""
-        own = 1 + np.flatnonzero(self._owners == block)
-        return float(self._coefs[own] @ self._gram[own[:, None], own] @ self._coefs[own])
+        own = 1 + np.flatnonzero(self.design.owners == block)
+        return float(self.coefs[own] @ self.design.gram[own[:, None], own] @ self.coefs[own])
 
     def level_effects(self) -> Floats | float:
         return sum((each.effects[each.codes] for each in self.levels), start=0.0)
@@ -121,16 +109,16 @@ class MixedModel:
     def use_columns(self, wanted: list[Bools]) -> None:
         """Keep, add and drop columns until each block has these. One with none leaves."""
         starts = np.cumsum([0, *map(len, wanted)])
-        missing, held = (
-            np.concatenate([np.empty(0, bool), *wanted]),
-            starts[self._owners] + self._places,
-        )
+        missing = np.concatenate([np.empty(0, bool), *wanted])
+        held = starts[self.design.owners] + self.design.places
         self._keep(missing[held])
         missing[held] = False
         new = np.flatnonzero(missing)
         owners = starts.searchsorted(new, side="right") - 1
-        self._append(owners, new - starts[owners])
-        self.drop(np.bincount(self._owners, minlength=len(wanted)) == 0)
+        if len(new):
+            self.design.append(self.blocks, owners, new - starts[owners])
+            self.coefs = np.append(self.coefs, np.zeros(len(new)))
+        self.drop(np.bincount(self.design.owners, minlength=len(wanted)) == 0)
 
     def learn_variances(self, rounds: int) -> None:
         for _ in range(rounds):
@@ -141,63 +129,33 @@ class MixedModel:
         self._minimise()
 
     def drop(self, blocks: Bools) -> None:
-        self._keep(~blocks[self._owners])
-        self._owners = (np.cumsum(~blocks) - 1)[self._owners]
+        self._keep(~blocks[self.design.owners])
+        self.design.owners = (np.cumsum(~blocks) - 1)[self.design.owners]
         self.blocks = [block for block, gone in zip(self.blocks, blocks, strict=True) if not gone]
         self.variances, self.freedoms = self.variances[~blocks], self.freedoms[~blocks]
 
-    def with_rows(self, weights: Floats) -> Self:
-        """The same columns and variances, fitted to these rows, which include its own."""
-        other, added = copy.copy(self), np.flatnonzero(weights != self.weights)
-        if len(added):
-            other.weights, other.levels = weights, [copy.copy(each) for each in self.levels]
-            other._differentiate()
-            rows = self.design[:, added] * np.sqrt(other.curvatures[added], dtype=np.float32)
-            other._gram = self._gram + rows @ rows.T
-            other._gram_curvatures = np.where(
-                self.weights > 0, self._gram_curvatures, other.curvatures
-            )
-            other._minimise()
+    def row_products(self, weights: Floats) -> RowProducts:
+        """What these held-out rows would add to the Hessian."""
+        curvatures = self.loss.derivatives(self.target.y, self.eta).curvature
+        return self.design.row_products(weights * curvatures)
+
+    def with_rows(self, weights: Floats, added: Iterable[RowProducts]) -> Self:
+        """The same columns and variances, fitted to its own rows and those added."""
+        other = copy.copy(self)
+        other.weights, other.levels = weights, [copy.copy(each) for each in self.levels]
+        other.design = self.design.with_rows(added)
+        other._differentiate()
+        other._minimise()
         return other
 
+    def penalties(self, variances: Floats | None = None) -> Floats:
+        """For each design column, under its blocks' variances or these."""
+        own = (self.variances if variances is None else variances)[self.design.owners]
+        return np.append(0.0, 1 / own) + _ROUNDING * self.design.gram.diagonal()
+
     def _keep(self, kept: Bools) -> None:
-        """The last columns fill the holes, so that few of them move."""
-        if kept.all():
-            return
-        order = np.arange(np.count_nonzero(kept))
-        holes = np.flatnonzero(~kept[order])
-        order[holes] = len(order) + np.flatnonzero(kept[len(order) :])
-        self._design[1 + holes] = self._design[1 + order[holes]]
-        self._owners, self._places = self._owners[order], self._places[order]
-        order = np.append(0, 1 + order)
-        self._coefs, self._gram = self._coefs[order], self._gram[order][:, order]
-        self._predict(self._coefs)
-
-    def _append(self, owners: Ints, places: Ints) -> None:
-        if not len(owners):
-            return
-        old = len(self._coefs)
-        new = self._design[old : old + len(owners)]
-        for block in np.unique(owners):
-            own = slice(*owners.searchsorted([block, block + 1]))
-            new[own] = self.blocks[block].columns(places[own])
-        curvatures = self._gram_curvatures.astype(np.float32)
-        new -= (new @ curvatures / curvatures.sum())[:, None]
-        self._owners, self._places = (
-            np.append(self._owners, owners),
-            np.append(self._places, places),
-        )
-        self._coefs = np.append(self._coefs, np.zeros(len(owners)))
-        rooted = new * np.sqrt(curvatures)
-        within = rooted @ rooted.T
-        rooted *= np.sqrt(curvatures)
-        between = rooted @ self._design[:old].T
-        self._gram = np.block([[self._gram, between.T], [between, within]])
-
-    def _reweigh(self) -> None:
-        self._gram_curvatures = self.curvatures
-        rooted = self.design * np.sqrt(self.curvatures, dtype=np.float32)
-        self._gram = (rooted @ rooted.T).astype(np.float64)
+        if not kept.all():
+            self._move_to(self.coefs[self.design.keep(kept)])
 
     def _differentiate(self, rescale: bool = False) -> None:
         y, weights = self.target.y, self.weights
@@ -208,28 +166,21 @@ class MixedModel:
         self._total_loss = float(weights @ values)
         self.gradients, self.curvatures = weights * gradients, weights * curvatures
 
-    def _predict(self, coefs: Floats) -> None:
-        # Dividing first keeps a target in any units within the range of float32.
-        unit = np.sqrt(self._first_dispersion)
-        fitted = (coefs / unit).astype(np.float32) @ self.design
-        self.eta = self._start + self.level_effects() + unit * fitted.astype(np.float64)
+    def _move_to(self, coefs: Floats) -> None:
+        self.coefs = coefs
+        self.eta = self._start + self.level_effects() + self.design.times(coefs)
         self._differentiate()
-
-    def penalties(self, variances: Floats | None = None) -> Floats:
-        """For each row of `design`, under its blocks' variances or these."""
-        own = (self.variances if variances is None else variances)[self._owners]
-        return np.append(0.0, 1 / own) + _ROUNDING * self._gram.diagonal()
 
     def _minimise(self) -> Floats:
         """Newton's method, which keeps its Hessian while that serves. Returns its factor."""
         factor, exact = None, self.loss == SQUARED and not self.levels
         for _ in range(_MOST_STEPS):
             checkpoint()
-            drift = np.abs(self.curvatures - self._gram_curvatures).sum() / self.curvatures.sum()
-            if drift > 0.25:
-                self._reweigh()
-            if factor is None or drift > 0.25:
-                penalties, hessian = self.penalties(), self._gram.copy()
+            drift = np.abs(self.curvatures - self.design.weights).sum() / self.curvatures.sum()
+            if drift > _STALE:
+                self.design.reweigh(self.curvatures)
+            if factor is None or drift > _STALE:
+                penalties, hessian = self.penalties(), self.design.gram.copy()
                 hessian.ravel()[:: len(hessian) + 1] += penalties
                 factor = lapack.dpotrf(hessian.T, lower=True, overwrite_a=True)[0]
             before = self._objective(penalties)
@@ -244,18 +195,17 @@ class MixedModel:
         return factor
 
     def _step(self, factor: Floats, penalties: Floats, before: float) -> None:
-        size, start = np.abs(self.gradients).max() or 1.0, self._coefs
-        slopes = size * (self.design @ (self.gradients / size).astype(np.float32)).astype(float)
-        move = lapack.dpotrs(factor, slopes + penalties * start, lower=True)[0]
+        start = self.coefs
+        slopes = self.design.products(self.gradients) + penalties * start
+        move = lapack.dpotrs(factor, slopes, lower=True)[0]
         for length in (*0.5 ** np.arange(10), 0.0):
-            self._coefs = start - length * move
-            self._predict(self._coefs)
+            self._move_to(start - length * move)
             if self._objective(penalties) <= before * (1 + 1e-6):
                 break
 
     def _objective(self, penalties: Floats) -> float:
         levels = sum(each.squared_weights() / each.variance for each in self.levels)
-        return self._total_loss + (penalties @ self._coefs**2 + levels) / 2
+        return self._total_loss + (penalties @ self.coefs**2 + levels) / 2
 
     def _spread(self, freedom: float) -> float:
         """The dispersion: how the gradients vary, over how they would for a true likelihood."""
@@ -268,11 +218,11 @@ class MixedModel:
         inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
         shares = 1 - self.penalties() * np.einsum("ij,ij->j", inverse, inverse)
         count = len(self.blocks)
-        self.freedoms = np.bincount(self._owners, shares[1:], count).clip(1e-9)
+        self.freedoms = np.bincount(self.design.owners, shares[1:], count).clip(1e-9)
         self._differentiate(rescale=True)
         least = _LEAST_DISPERSION * self._first_dispersion
         self.dispersion = max(self._spread(self.freedom), least)
-        squares = np.bincount(self._owners, self._coefs[1:] ** 2, count) / self.dispersion
+        squares = np.bincount(self.design.owners, self.coefs[1:] ** 2, count) / self.dispersion
         learned = _pooled(squares, self.freedoms, [block.term.kind for block in self.blocks])
         exempt = np.array([block in self.exempt for block in self.blocks], bool)
         self.variances = np.where(exempt, UNPENALIZED, learned.clip(*_VARIANCES))

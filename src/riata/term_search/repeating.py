@@ -6,7 +6,7 @@ the weights that predict it, and the error errs a little on the high side.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -37,8 +37,14 @@ def fold_repeats(
         shared = frozenset.intersection(*(split.train for split in splits))
         growth = Growth(space, target, weights * within(shared))
         growth.finish()
-        refit = partial(refitted, growth.model, space.wishes, l1_ratio)
-        return [(each, refit(weights * within(each.train))[within(each.test)]) for each in splits]
+        products = cache(lambda block: growth.model.row_products(weights * (blocks == block)))
+
+        def predict(split: Split) -> Floats:
+            added = map(products, sorted(split.train - shared))
+            model = growth.model.with_rows(weights * within(split.train), added)
+            return _as_the_final_fit(model, space.wishes, l1_ratio)[within(split.test)]
+
+        return [(split, predict(split)) for split in splits]
 
     # On few rows, each one that a search goes without costs more accuracy, and a search is cheap.
     repeats = min(folds.count, 5 if len(weights) < _FEW_ROWS else 2)
@@ -48,17 +54,15 @@ def fold_repeats(
     return [partial(repeat, [folds.split(int(fold)) for fold in group]) for group in groups]
 
 
-def refitted(model: MixedModel, wishes: Wishes, l1_ratio: float, weights: Floats) -> Floats:
-    """Its value at every row, once fitted to these rows as the final model will be to all."""
-    model = model.with_rows(weights)
+def _as_the_final_fit(model: MixedModel, wishes: Wishes, l1_ratio: float) -> Floats:
+    """Its value at every row. The search itself knows neither bounds nor an L1 term."""
     if not (l1_ratio or wishes.increasing or wishes.decreasing):
         return model.eta
-    # The search itself knows neither bounds nor an L1 term.
     signs = [weight_signs(b.term, wishes.increasing, wishes.decreasing) for b in model.blocks]
     lower, upper = bounds_of(model.by_column(signs))
     spreads = np.sqrt(model.dispersion * model.column_variances())
     form = PenaltyForm(l1_ratio, lower=lower, upper=upper, scales=1 / spreads)
-    X, y = model.design[1:].T, model.target.y
+    X, y, weights = model.design.columns[1:].T, model.target.y, model.weights
     known = np.zeros(len(y)) + model.target.offsets + model.level_effects()
     linked = model.loss.link_name != "identity"
     sample = RowSample(as_matrix(X), y if linked else y - known, weights, known if linked else None)

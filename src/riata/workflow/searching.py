@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riata.arrays import Floats
+from riata.arrays import Floats, Ints
 from riata.options.model_kinds import ModelKind
 from riata.passes.fit_setup import FitSetup
 from riata.recipe.profile import only
@@ -37,6 +37,7 @@ class TermSearch(NamedTuple):
 
     setup: FitSetup
     rows: Gathered
+    order: Ints  # the place that each of them had among those gathered
     space: SearchSpace
 
 
@@ -62,6 +63,10 @@ def prepare_terms(setup: FitSetup) -> tuple[FitSetup, TermSearch | None]:
     if not (searching or wishes.names_terms):
         return setup, None
     rows = gather(setup, SEARCHED_ROWS)
+    # With each fold's rows together, a search that goes without some folds skips theirs.
+    order = np.arange(len(rows.y)) if setup.folds.forward else rows.blocks.argsort(kind="stable")
+    weights = None if rows.weights is None else rows.weights[order]
+    rows = Gathered(rows.frame[order], rows.y[order], weights, rows.blocks[order])
     # Learned from these rows alone, the fills cannot depend on how the table was cut into parts.
     plain = plain.refit(rows.frame, rows.weights) if plain.learns_from_rows else plain
     frame = rows.frame
@@ -69,12 +74,12 @@ def prepare_terms(setup: FitSetup) -> tuple[FitSetup, TermSearch | None]:
         frame = only(frame, [name for name in frame.columns if name in setup.test.columns.formats])
     space = SearchSpace(plain, frame, wishes, setup.count)
     setup = replace(setup, named_terms=tuple(block.term for block in space.named()))
-    return setup, TermSearch(setup, rows, space) if searching else None
+    return setup, TermSearch(setup, rows, order, space) if searching else None
 
 
 def search_and_fit(search: TermSearch, kind: ModelKind) -> Outcome | None:
     """The exact fit of the terms that the search finds, unless it finds nothing worth a trial."""
-    setup, rows, space = search
+    setup, rows, order, space = search
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights / rows.weights.mean()
     offsets = setup.scale.offsets(space.columns)
     target = Target(rows.y, setup.loss, 0.0 if offsets is None else offsets)
@@ -94,7 +99,8 @@ def search_and_fit(search: TermSearch, kind: ModelKind) -> Outcome | None:
     if not finding.held_out:
         return tune(kind, Routes(setup).training(kind))
     outcome = tune(kind, Routes(replace(setup, folds=no_folds())).training(kind))
-    outcome.training = SearchedTraining(setup, outcome.training, _held_out(setup, rows, finding))
+    held_out = _held_out(setup, rows, finding)[order.argsort()]
+    outcome.training = SearchedTraining(setup, outcome.training, held_out)
     return outcome
 
 

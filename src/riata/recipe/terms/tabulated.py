@@ -6,9 +6,10 @@ the `chosen` products, but any weights on them collapse into one small table, wh
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from operator import getitem
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -22,6 +23,8 @@ from riata.recipe.terms.basis import Basis
 
 if TYPE_CHECKING:
     from riata.recipe.terms.sql_writer import SqlWriter
+
+_LONG_COLUMN = 1_500  # from here on, a call for each column costs less than copies of them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +70,15 @@ class Tabulated(Term):
         return [self.monotone] * self.width
 
     def write(self, columns: Columns, out: Floats) -> None:
-        factors = (basis.evaluate(columns)[own] for basis, own in self._factors())
-        out[:] = reduce(np.multiply, factors).T
+        self.write_products([basis.evaluate(columns) for basis in self.bases], out.T)
+
+    def write_products(self, functions: Sequence[Floats], out: Floats) -> None:
+        """From each basis's functions, (functions, rows), to the design columns, (width, rows)."""
+        if len(functions) == 1 or out.shape[1] < _LONG_COLUMN:
+            out[:] = reduce(np.multiply, map(getitem, functions, self.chosen))
+            return
+        for column, (first, second) in zip(out, self.chosen.T.tolist(), strict=True):
+            np.multiply(functions[0][first], functions[1][second], out=column)
 
     def accepts(self, kinds: Mapping[str, Kind]) -> bool:
         return all(basis.axis.accepts(kinds) for basis in self.bases)

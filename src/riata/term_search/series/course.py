@@ -65,7 +65,7 @@ class Forecaster:
     def __init__(self, model: MixedModel, times: Floats, known: Ints, later: Ints) -> None:
         self._known, self._times, self._end = known, times[known], times[known].max()
         self._ahead = times[later] - self._end
-        self._design = model.design[:, later]
+        self._design = model.design.columns[:, later]
         self._trends = []  # their rows of the design, functions of time, and partners at `later`
         for at, block in enumerate(model.blocks):
             if isinstance(block, TabulatedBlock) and is_trend(block.term):

@@ -60,7 +60,7 @@ def forecast(model: MixedModel, times: Floats, later: Ints, onward: Onward) -> F
     """The model's own values at rows after those that have weight."""
     known = np.flatnonzero(model.weights)
     moved = Forecaster(model, times, known, later).values(model.coefs, [onward])[0]
-    return model.eta[later] + moved - model.coefs @ model.design[:, later]
+    return model.eta[later] + moved - model.coefs @ model.design.columns[:, later]
 
 
 class _Origin:
@@ -74,9 +74,9 @@ class _Origin:
     ) -> None:
         self.later, self._model = later, model
         self._forecaster = Forecaster(model, times, np.flatnonzero(known), later)
-        self._fixed_part = model.eta[later] - model.coefs @ model.design[:, later]
+        self._fixed_part = model.eta[later] - model.coefs @ model.design.columns[:, later]
         size = np.abs(model.gradients).max() or 1.0
-        slopes = size * (model.design @ (known * model.gradients / size).astype(np.float32))
+        slopes = size * (model.design.columns @ (known * model.gradients / size).astype(np.float32))
         right = gram @ model.coefs - slopes
 
         self._varied = varied = self._penalties(_STIFFNESSES[-1]) != self._penalties(Stiffness())
@@ -107,7 +107,7 @@ def _origins(model: MixedModel, times: Floats) -> Iterator[_Origin]:
     for count in counts[counts >= _FEWEST_TIMES]:
         known = training & (times < grid[count])
         new = np.flatnonzero(known & ~summed)
-        rooted = model.design[:, new] * np.sqrt(model.curvatures[new], dtype=np.float32)
+        rooted = model.design.columns[:, new] * np.sqrt(model.curvatures[new], dtype=np.float32)
         gram, summed = gram + rooted @ rooted.T, known
         later = training & ~known & (times <= grid[count : count + horizon][-1])
         yield _Origin(model, times, known, np.flatnonzero(later), gram)

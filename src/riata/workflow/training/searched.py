@@ -6,8 +6,10 @@ from functools import partial
 import numpy as np
 
 from riata.arrays import Floats, Ints
+from riata.model.predictor import Predictor
 from riata.passes.batches import Batch
 from riata.passes.fit_setup import FitSetup
+from riata.recipe.columns import Columns
 from riata.solvers.samples import Sample
 from riata.workflow.finishing.measuring import FITTED, HELD_OUT, Predictions
 from riata.workflow.training.from_rows import Fit, Training
@@ -30,12 +32,14 @@ class SearchedTraining(Training):
         return self._unsplit.target_range(self._unsplit.everything)
 
     def predictions(self, kinds: Sequence[Sequence[Fit]]) -> Predictions:
-        split = self._unsplit.setup.folds.split(0)._replace(train=self._unsplit.everything)
-        fitted = [Fit(split, fit.core) for fit in kinds[FITTED]]
-        return partial(_with_held_out, self._unsplit.predictions([fitted, [], []]), self._held_out)
+        (fit,) = kinds[FITTED]
+        return partial(_predictions, self.predictor(fit.core), self._held_out)
 
 
-def _with_held_out(predict: Predictions, held_out: Floats, batch: Batch, blocks: Ints) -> Floats:
-    values = predict(batch, np.zeros_like(blocks))
+def _predictions(predictor: Predictor, held_out: Floats, batch: Batch, blocks: Ints) -> Floats:
+    values, columns = np.full((3, len(blocks)), np.nan), Columns(batch.frame)
+    values[FITTED] = predictor.scale.restore(
+        predictor.values(columns), predictor.scale.room(columns)
+    )
     values[HELD_OUT] = held_out[batch.numbers]
     return values

@@ -1,0 +1,96 @@
+"""A design matrix that gains and loses columns, and its Gram matrix, which follows it."""
+
+import copy
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from riata.arrays import Bools, Floats, Ints
+from riata.term_search.blocks import Block
+
+
+class RowProducts(NamedTuple):
+    """What some rows add to the Gram matrix."""
+
+    weights: Floats  # of every row; zero for the others
+    gram: Floats
+
+
+class GrowingDesign:
+    """Its first column is the intercept's. Each other is one column of one block, in no order."""
+
+    def __init__(self, capacity: int, weights: Floats) -> None:
+        self._buffer = np.empty((1 + capacity, len(weights)), np.float32)
+        self._buffer[0] = 1
+        self.owners = np.empty(0, np.intp)  # after the intercept: each column's block
+        self.places = np.empty(0, np.intp)  # and which of that block's columns it is
+        self.reweigh(weights)
+
+    @property
+    def columns(self) -> Floats:
+        """(columns, rows)"""
+        return self._buffer[: 1 + len(self.owners)]
+
+    def times(self, coefs: Floats) -> Floats:
+        size = np.abs(coefs).max() or 1.0  # any units must stay within the range of float32
+        return size * ((coefs / size).astype(np.float32) @ self.columns).astype(np.float64)
+
+    def products(self, values: Floats) -> Floats:
+        """Of each column with these values, one for each row."""
+        size, rows = np.abs(values).max() or 1.0, _span(values)
+        scaled = (values[rows] / size).astype(np.float32)
+        return size * (self.columns[:, rows] @ scaled).astype(np.float64)
+
+    def row_products(self, weights: Floats) -> RowProducts:
+        rooted = _rooted(self.columns, weights)
+        return RowProducts(weights, (rooted @ rooted.T).astype(np.float64))
+
+    def reweigh(self, weights: Floats) -> None:
+        self.weights, self.gram = self.row_products(weights)
+
+    def with_rows(self, added: Iterable[RowProducts]) -> Self:
+        """A copy that shares the columns, so neither may gain or lose any."""
+        other = copy.copy(self)
+        for weights, gram in added:
+            other.weights, other.gram = other.weights + weights, other.gram + gram
+        return other
+
+    def keep(self, kept: Bools) -> Ints:
+        """Returns where each column was. The last ones fill the holes, so that few move."""
+        order = np.arange(np.count_nonzero(kept))
+        holes = np.flatnonzero(~kept[order])
+        order[holes] = len(order) + np.flatnonzero(kept[len(order) :])
+        self._buffer[1 + holes] = self._buffer[1 + order[holes]]
+        self.owners, self.places = self.owners[order], self.places[order]
+        order = np.append(0, 1 + order)
+        self.gram = self.gram[order][:, order]
+        return order
+
+    def append(self, blocks: Sequence[Block], owners: Ints, places: Ints) -> None:
+        """Centred columns of these blocks. `owners` is sorted."""
+        old = self.columns
+        new = self._buffer[len(old) : len(old) + len(owners)]
+        for block in np.unique(owners):
+            own = slice(*owners.searchsorted([block, block + 1]))
+            blocks[block].write(places[own], new[own])
+        rows = _span(self.weights)
+        weights = self.weights[rows].astype(np.float32)
+        new -= (new[:, rows] @ weights / weights.sum())[:, None]
+        weighted = new[:, rows] if (weights == 1).all() else new[:, rows] * weights
+        between = weighted @ old[:, rows].T
+        self.gram = np.block([[self.gram, between.T], [between, weighted @ new[:, rows].T]])
+        self.owners, self.places = np.append(self.owners, owners), np.append(self.places, places)
+
+
+def _span(weights: Floats) -> slice:
+    """From the first row that counts to the last. Held-out rows at either end then cost nothing."""
+    counted = weights != 0
+    return slice(int(counted.argmax()), len(counted) - int(counted[::-1].argmax()))
+
+
+def _rooted(columns: Floats, weights: Floats) -> Floats:
+    rows = _span(weights)
+    if (weights[rows] == 1).all():
+        return columns[:, rows]
+    return columns[:, rows] * np.sqrt(weights[rows]).astype(np.float32)
