@@ -50,7 +50,9 @@ def public() -> Iterator[Case]:
 
 
 def unseen() -> Iterator[Case]:
-    yield from ()
+    for name in ("gas_quarters", "road_deaths", "electricity_months"):
+        table = pl.read_csv(DATA / "more" / f"{name}.csv", try_parse_dates=True)
+        yield _cut(name, table, table.height // 6)
 
 
 def competitions(each: int = 15) -> Iterator[Case]:

@@ -16,7 +16,7 @@ from riata.json_checks import field, floats, require
 from riata.recipe.clock import Clock
 from riata.recipe.columns import Columns
 
-_FROM_SLOPE = 0.3  # of the growing variance, at the folds' mean distance
+_FROM_SLOPE = 0.1  # of the growing variance, at the folds' mean distance
 
 
 class Widening(NamedTuple):

@@ -1,8 +1,8 @@
 """One search on the rows up to some time, which settles the scale and the trend on later rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -22,11 +22,11 @@ from riata.term_search.space import SearchSpace
 
 # Growth by a steady share seldom lasts, so the logarithm must cut the squared error to this.
 _LOGARITHM_MUST_REACH = 0.8
+_MANY_ROWS, _REPEATS_ON_MANY_ROWS = 3_000, 3  # where a search for each fold would be slow
 
 
 class SeriesSearch(NamedTuple):
     growth: Growth
-    times: Floats
     logged: bool
     onward: Onward
     error: float
@@ -46,7 +46,7 @@ def find_series_terms(
     try_logarithm: bool,
     progress: Callable[[int, int], None],
 ) -> Finding:
-    """As `find_terms`. Each fold searches its own past, on the scale that all the rows chose."""
+    """As `find_terms`. The folds search their own past, on the scale that all the rows chose."""
     folds, blocks, _ = validation
     everything, done = np.ones(len(weights), bool), count(1)
     offsets = np.broadcast_to(target.offsets, len(weights))
@@ -56,28 +56,35 @@ def find_series_terms(
         own, *others = parallel_map(partial(_search, space, target, weights), scales)
     best = next((each for each in others if each.error < _LOGARITHM_MUST_REACH * own.error), own)
 
-    def in_fold(fold: int) -> tuple[Split, Floats]:
-        rows = blocks <= fold + 1
-        known = blocks[rows] <= fold
+    def in_folds(group: Ints) -> list[tuple[Split, Floats]]:
+        rows = blocks <= group[-1] + 1
+        past = SeriesSpace(base, timeline, rows, blocks[rows] <= group[-1])
         own = target._replace(y=target.y[rows], offsets=offsets[rows])
-        past = SeriesSpace(base, timeline, rows, known)
-        values = _forecast(past, own, weights[rows] * known, best.logged)
-        progress(next(done), folds.count)
-        return folds.split(fold), values
+        values = list(_forecasts(past, own, weights[rows], blocks[rows], group, best.logged))
+        progress(next(done), len(groups))
+        return list(zip(map(folds.split, group.tolist()), values, strict=True))
 
+    repeats = min(folds.count, _REPEATS_ON_MANY_ROWS if len(weights) >= _MANY_ROWS else folds.count)
+    groups = np.array_split(np.arange(folds.count), repeats) if repeats else []
     with serial_blas:
-        return Finding(best.prior(), best.logged, parallel_map(in_fold, range(folds.count)))
+        held_out = list(chain.from_iterable(parallel_map(in_folds, groups)))
+    return Finding(best.prior(), best.logged, held_out)
 
 
-def _forecast(space: SeriesSpace, target: Target, weights: Floats, logged: bool) -> Floats:
-    """Of the rows that have no weight."""
-    later = np.flatnonzero(weights == 0)
+def _forecasts(
+    space: SeriesSpace, target: Target, weights: Floats, blocks: Ints, folds: Ints, logged: bool
+) -> Iterator[Floats]:
+    """These folds share a search of the first one's past, and each fits its terms to its own."""
     if not space.plain.terms:  # the first fold of a short series may know a single time
-        y = np.log(target.y) if logged else target.y
-        start = target.loss.null_intercept(y, weights, target.offsets)
-        return (start + np.zeros(len(y)) + target.offsets)[later]
-    search = _search(space, target, weights, logged)
-    return forecast(search.growth.model, search.times, later, search.onward)
+        y, known = np.log(target.y) if logged else target.y, blocks <= folds[0]
+        start = target.loss.null_intercept(y, weights * known, target.offsets)
+        yield (np.full(len(y), start) + target.offsets)[~known]
+        return
+    search = _search(space, target, weights * (blocks <= folds[0]), logged)
+    model = search.growth.model
+    for fold in folds:
+        model = model.with_rows(weights * (blocks <= fold))
+        yield forecast(model, space.times, np.flatnonzero(blocks == fold + 1), search.onward)
 
 
 def _search(space: SeriesSpace, target: Target, weights: Floats, logged: bool) -> SeriesSearch:
@@ -88,7 +95,7 @@ def _search(space: SeriesSpace, target: Target, weights: Floats, logged: bool) -
     stiffness, onward, error = rehearse(model, space.times, score)
     model.variances = model.variances * stiffness.factors(model)
     model.fit()
-    return SeriesSearch(growth, space.times, logged, onward, error)
+    return SeriesSearch(growth, logged, onward, error)
 
 
 def _relative_errors(
