@@ -106,6 +106,27 @@ def subtract_columns(Z: Compressed, w: Floats, residuals: Floats) -> None:
 
 
 @lean_kernel
+def _row_products(
+    Z: Compressed, first: int, places: Ints, columns: Ints, coefs: Floats, out: Floats
+) -> None:
+    """out[places[i]] += Z[first + i, columns] @ coefs, for each i that has a place."""
+    for t in range(len(columns)):
+        start, end = Z.starts[columns[t]], Z.starts[columns[t] + 1]
+        beyond = end
+        while start < beyond:  # bisect for the first row wanted
+            middle = (start + beyond) // 2
+            start, beyond = (middle + 1, beyond) if Z.rows[middle] < first else (start, middle)
+        for e in range(start, end):
+            i = Z.rows[e] - first
+            if i >= len(places):
+                break
+            if places[i] >= 0:
+                row, value = out[places[i]], Z.values[e]
+                for model in range(len(row)):
+                    row[model] += value * coefs[t, model]
+
+
+@lean_kernel
 def _fill_columns(Z: Compressed, roots: Floats, indices: Ints, out: Floats) -> None:
     for t in range(len(indices)):
         j, column = indices[t], out[t]
@@ -189,7 +210,14 @@ class SparseMatrix:
         return lambda rows: by_row[rows] @ right - offset
 
     def times(self, rows: Ints, support: Ints, values: Floats, centre: Floats) -> Floats:
-        return self.values[:, support][rows] @ values.T - values @ centre[support]
+        distinct, repeats = (rows, None) if (np.diff(rows) > 0).all() else np.unique_inverse(rows)
+        out = np.zeros((len(distinct), len(values)))
+        if len(distinct):
+            first, places = distinct[0], np.full(distinct[-1] + 1 - distinct[0], -1)
+            places[distinct - first] = np.arange(len(distinct))
+            _row_products(self._stored, first, places, support.copy(), values.T.copy(), out)
+        out -= values @ centre[support]
+        return out if repeats is None else out[repeats]
 
 
 class SparseDesign:
@@ -212,7 +240,12 @@ class SparseDesign:
             yield span, by_row[span].toarray() - np.outer(self.roots[span], self.stored.drift)
 
     def times(self, indices: Ints, values: Floats) -> Floats:
-        return self.selection(indices).combine(values[None])[0]
+        fitted = -(values @ self.stored.drift[indices]) * self.roots
+        every = np.arange(len(fitted))
+        _row_products(
+            self.stored, 0, every, indices.copy(), values[:, None].copy(), fitted[:, None]
+        )
+        return fitted
 
     def products(self, residuals: Floats) -> Floats:
         return from_lanes(_products(self.stored, residuals), len(residuals))
@@ -228,18 +261,26 @@ class SparseColumns:
     def __init__(self, design: SparseDesign, indices: Ints) -> None:
         self.design, self.roots = design, design.roots
         self._space = Compressed._make(np.empty_like(part) for part in design.stored)
-        self._space.starts[0] = self._size = 0
+        self._space.starts[0] = self._size = self.entries = 0
+        self._waiting: list[Ints] = []
         self.extend(indices)
 
-    @property
-    def entries(self) -> int:
-        return int(self.stored.starts[-1])
-
     def extend(self, indices: Ints) -> None:
+        starts = self.design.stored.starts
+        self.entries += int((starts[indices + 1] - starts[indices]).sum())
+        self._waiting.append(indices)
+
+    @property
+    def stored(self) -> Compressed:
+        """The columns side by side. They are copied only once they are needed."""
         space = self._space
-        _copy_columns(self.design.stored, indices, space, self._size)
-        size = self._size = self._size + len(indices)
-        self.stored = space._replace(starts=space.starts[: size + 1], drift=space.drift[:size])
+        for indices in self._waiting:
+            _copy_columns(self.design.stored, indices, space, self._size)
+            self._size += len(indices)
+        self._waiting.clear()
+        return space._replace(
+            starts=space.starts[: self._size + 1], drift=space.drift[: self._size]
+        )
 
     def gram(self, first: int) -> Floats:
         Z, n = self.stored, len(self.roots)

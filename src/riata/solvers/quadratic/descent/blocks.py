@@ -9,7 +9,7 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.compute.jit import inlined, lean_kernel
-from riata.compute.simd import any_nonzero, lane_array, larger, load, smaller, splat, store
+from riata.compute.simd import LANES, any_nonzero, lane_array, larger, load, smaller, splat, store
 from riata.compute.simd_products import add_products
 from riata.matrices.sparse import Compressed, lane_products, subtract_columns
 from riata.solvers.penalty import Penalty
@@ -132,7 +132,7 @@ def gram_sweeps(
                     store(gradients, other, load(gradients, other) - row[other] * step)
                 moved = moved + row[j] * step * step
         largest = larger(largest, moved)
-        if not any_nonzero(larger(moved - 1e-6 * largest, 0.0)):
+        if not any_nonzero(larger(moved - 1e-4 * largest, 0.0)):
             break
 
 
@@ -141,13 +141,16 @@ class DenseBlock:
 
     def __init__(self, columns: Ints, values: Floats) -> None:
         """`values` holds the columns of A as its rows."""
-        self.columns, self.by_column, self.by_row = columns, values, values.T.copy()
+        self.columns, self.by_column = columns, values
+        # Products are quickest on whole tiles of columns.
+        self.by_row = np.zeros((values.shape[1], -(-len(values) // LANES) * LANES))
+        self.by_row[:, : len(values)] = values.T
         self.gram = values @ values.T
         self.most_sweeps = 1 + 2 * values.size // (self.gram.size + 100)  # which cost one pass
 
     def descend(self, penalty: LanePenalty, w: Floats, residuals: Floats) -> None:
         gradients, undo = lane_array(2, len(w))
-        add_lane_products(self.by_row, residuals, gradients)
+        self.gradients(residuals, gradients)
         gram_sweeps(self.gram, self.most_sweeps, penalty, w, gradients, undo)
         add_lane_products(self.by_column, undo, residuals)
 
@@ -155,5 +158,6 @@ class DenseBlock:
         add_lane_products(self.by_column, -w, residuals)
 
     def gradients(self, residuals: Floats, out: Floats) -> None:
-        out[:] = 0.0
-        add_lane_products(self.by_row, residuals, out)
+        padded = lane_array(self.by_row.shape[1])
+        add_lane_products(self.by_row, residuals, padded)
+        out[:] = padded[: len(out)]

@@ -79,7 +79,8 @@ def blocks_of(problem: RowProblem, support: Ints, held: SparseColumns, slow: boo
     if slow and not blocks and (dense := _dense(problem, support)):
         blocks.append(dense)
     if blocks:
-        support = np.setdiff1d(support, np.concatenate([block.columns for block in blocks]))
+        taken = np.concatenate([block.columns for block in blocks])
+        support = support[~np.isin(support, taken, kind="table")]
         held = held.design.selection(support)
     if len(support) or not blocks:
         blocks.append(SparseBlock(support, held.stored, problem.norms[support], held.roots))

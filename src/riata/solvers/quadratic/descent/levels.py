@@ -29,7 +29,7 @@ from riata.solvers.quadratic.descent.blocks import (
 
 # The quadratic that majorises |w| has the curvature 1 / |w|. Half of it still lowers the objective.
 _CURVATURE = 0.5
-_MOST_PASSES = 6
+_MOST_PASSES = 5
 
 
 @lean_kernel
@@ -91,7 +91,7 @@ def _passes(tree: Hierarchy, penalty: LanePenalty, w: Floats, work: Floats, most
             store(sums, node, load(sums, node) - tree.weights[node] * shift)
             moved = moved + tree.weights[node] * shift * shift
         largest = larger(largest, moved)
-        if not any_nonzero(larger(moved - 1e-3 * largest, 0.0)):
+        if not any_nonzero(larger(moved - 2e-3 * largest, 0.0)):
             break
     if tree.centred:
         excess, weight = splat(0.0), 0.0
