@@ -139,7 +139,7 @@ class IntervalModel:
         """The lower and upper end of each row's interval, in the target's units."""
         centres = self.spread.centres(scale, predictions)
         below, above = self.spread.around(columns, centres)
-        reach = quantile * (self.widening.at(columns) if self.widening else 1.0)
+        reach = quantile * (self.widening.at(columns, predictions) if self.widening else 1.0)
         lower, upper = centres - reach * below, centres + reach * above
         restore = np.exp if isinstance(scale, Logarithm) else self.spread.on_its_side
         return restore(lower), restore(upper)

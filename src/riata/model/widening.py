@@ -2,7 +2,7 @@
 
 Part of a forecast's error is noise, which is the same at any distance. The rest comes from a level
 that has wandered, whose variance grows as the distance, and from a slope that was misjudged, whose
-variance grows as its square.
+variance grows as its square. An amount that has grown since the folds also has larger errors.
 """
 
 from __future__ import annotations
@@ -24,15 +24,17 @@ class Widening(NamedTuple):
     end: float  # of the training period
     reach: float  # the mean distance that the folds forecast, at which the factor is 1
     growing: float  # the share of the variance there that depends on the distance
+    level: float  # the folds' mean prediction, if the variance is in proportion to that; else 0
 
-    def at(self, columns: Columns) -> Floats:
-        return self.factors(self.clock.times(columns) - self.end)
+    def at(self, columns: Columns, predictions: Floats) -> Floats:
+        return self.factors(self.clock.times(columns) - self.end, predictions)
 
-    def factors(self, ahead: Floats) -> Floats:
+    def factors(self, ahead: Floats, predictions: Floats) -> Floats:
         """A row that is not ahead, or has no time, is taken to be just a little ahead."""
         distances = np.fmax(ahead / self.reach, 0.25)
         growth = distances * (1 - _FROM_SLOPE + _FROM_SLOPE * distances)
-        return np.sqrt(1 - self.growing + self.growing * growth)
+        sizes = np.fmax(predictions / self.level, 0.3) if self.level else 1.0
+        return np.sqrt(sizes * (1 - self.growing + self.growing * growth))
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict() | {"clock": self.clock.to_json()}
@@ -40,7 +42,7 @@ class Widening(NamedTuple):
     @classmethod
     def from_json(cls, data: Any, kinds: dict[str, Any]) -> Widening:
         clock = Clock.from_json(field(data, "clock", dict))
-        numbers = floats([data.get(key) for key in cls._fields[1:]], 3, "the terms of its widening")
+        numbers = floats([data.get(key) for key in cls._fields[1:]], 4, "the terms of its widening")
         widening = cls(clock, *numbers.tolist())
         valid = clock.accepts(kinds) and widening.reach > 0 and 0 <= widening.growing <= 1
         require(valid, "its intervals cannot widen as it says")

@@ -83,7 +83,9 @@ def _forecasts(
     search = _search(space, target, weights * (blocks <= folds[0]), logged)
     model = search.growth.model
     for fold in folds:
-        model = model.with_rows(weights * (blocks <= fold))
+        if fold > folds[0]:
+            added = model.row_products(weights * (blocks == fold))
+            model = model.with_rows(weights * (blocks <= fold), [added])
         yield forecast(model, space.times, np.flatnonzero(blocks == fold + 1), search.onward)
 
 

@@ -9,6 +9,7 @@ from riata.arrays import Floats, Ints
 from riata.model.predictor import Predictor
 from riata.model.widening import Widening
 from riata.passes.fit_setup import FitSetup
+from riata.recipe.target_scale import Logarithm
 from riata.workflow.finishing.binning import BinnedSample
 from riata.workflow.finishing.measuring import FITTED, HELD_OUT, TrainingResults
 
@@ -53,5 +54,8 @@ def horizons_of(
     errors = as_fitted(results.sample.y) - as_fitted(predicted[[FITTED, HELD_OUT]])
     noise, forecast = np.abs(errors[:, held_out]).mean(axis=1)
     growing = max(1 - (noise / (forecast or 1.0)) ** 2, _LEAST_GROWING)
-    widening = Widening(clock, float(times.max()), float(ahead[held_out].mean()), float(growing))
-    return Horizons(widening, widening.factors(ahead), blocks)
+    # A logarithm's errors already scale with the amount.
+    is_amount = setup.counts.target_range[0] >= 0 and not isinstance(predictor.scale, Logarithm)
+    level = max(predicted[HELD_OUT, held_out].mean(), 0.0) if is_amount else 0.0
+    widening = Widening(clock, *map(float, (times.max(), ahead[held_out].mean(), growing, level)))
+    return Horizons(widening, widening.factors(ahead, predicted[HELD_OUT]), blocks)
