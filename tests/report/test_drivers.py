@@ -4,12 +4,14 @@ import pytest
 from sklearn.linear_model import Lasso
 
 import riata
-from riata.report.drivers import affordable_resamples, drivers, partners, selection_frequencies
+from riata.report.drivers import drivers, partners, selection_frequencies
+from riata.report.effects.profiles import Profiles
+from riata.report.effects.uncertainty import affordable_resamples, no_draws
 
 
 def test_an_effect_is_the_spread_of_what_the_whole_column_adds(lasso, houses):
     table, weights = pl.read_csv(houses), lasso.coefficients
-    found = {each.name: each for each in drivers(lasso)}
+    found = {each.name: each for each in drivers(Profiles(lasso, no_draws(lasso)), 15)}
     added = [weights[f"city={city}"] for city in table["city"]]
     assert found["city"].effect == pytest.approx(np.std(added))
     assert found["age"].effect == pytest.approx(np.std(table["age"].to_numpy() * weights["age"]))

@@ -60,13 +60,15 @@ def shown(lasso):
 
 
 def test_sections_come_in_order_of_importance(shown):
-    order = ["verdict", "predictions", "drivers", "misses", "training", "columns", "run"]
+    order = ["verdict", "drivers", "shapes", "predictions", "misses", "training", "columns", "run"]
     assert list(shown.text)[1:] == order
-    assert shown.plots == {"predictions": 2, "misses": 1, "training": 3}
+    assert shown.plots == {"shapes": 1, "predictions": 2, "misses": 1, "training": 3}
 
 
 def test_the_verdict_gives_the_error_its_range_and_the_mean(shown, lasso, houses):
-    error, low, high, gain, mean = numbers(shown.text["verdict"])[:5]
+    average, _, _, bound, error, low, high, gain, mean = numbers(shown.text["verdict"])[:9]
+    assert average == pytest.approx(lasso.summary()["cv"]["mae"], rel=0.005)
+    assert bound == pytest.approx(1.645 * error, rel=0.1)  # the noise is normal
     assert error == pytest.approx(lasso.summary()["cv"]["rmse"], rel=0.005)
     assert 9 < low < error < high < 12  # the noise has SD 10
     assert mean == pytest.approx(pl.read_csv(houses)["price"].std(), rel=0.01)
@@ -77,7 +79,7 @@ def test_the_verdict_gives_the_error_its_range_and_the_mean(shown, lasso, houses
 def test_on_few_rows_the_verdict_is_the_nested_error(houses):
     model = riata.fit(pl.read_csv(houses).head(40), model="lasso", folds=4)
     verdict = Page(page(model)).text["verdict"]
-    assert numbers(verdict)[0] == pytest.approx(model.summary()["nested"]["rmse"], rel=0.005)
+    assert numbers(verdict)[0] == pytest.approx(model.summary()["nested"]["mae"], rel=0.005)
     assert "nested cross-validation" in verdict
 
 
@@ -85,8 +87,10 @@ def test_drivers_are_original_columns_with_units_frequencies_and_partners(shown)
     area, city, age = shown.rows["drivers"][1:4]
     assert [area[0], city[0], age[0]] == ["area", "city", "age"]
     assert numbers(area[1]) == pytest.approx([60], rel=0.1)
-    assert numbers(area[3]) == pytest.approx([3], rel=0.05)
-    assert numbers(age[3]) == pytest.approx([-2], rel=0.1)
+    effect, step, low, high = numbers(area[3])
+    assert (effect, step) == pytest.approx([30, 10], rel=0.05)
+    assert effect - 2 < low < effect < high < effect + 2
+    assert numbers(age[3])[:2] == pytest.approx([-20, 10], rel=0.1)
     assert "if Nice" in city[3]
     assert area[4] == "100%"
     assert area[5].startswith("rooms (0.8")
@@ -132,7 +136,7 @@ def test_a_page_names_files_and_not_their_folders(houses, tmp_path):
 
 def test_a_comparison_ranks_the_models_and_plots_each(comparison):
     shown, summary = Page(page(comparison)), comparison.summary()
-    assert list(shown.text)[1:4] == ["verdict", "models", "predictions"]
+    assert list(shown.text)[1:4] == ["verdict", "models", "drivers"]
     assert shown.plots["predictions"] == 7 + 1
     errors = [numbers(row[1])[0] for row in shown.rows["models"][1:]]
     assert errors == pytest.approx(sorted(m["cv"]["rmse"] for m in summary["models"]), rel=1e-3)
@@ -142,7 +146,9 @@ def test_a_comparison_ranks_the_models_and_plots_each(comparison):
 
 def test_when_neighbours_win_the_drivers_are_those_of_the_best_linear_model():
     a, b = np.random.default_rng(0).uniform(-1, 1, (2, 500))
-    comparison = riata.compare(pl.DataFrame({"a": a, "b": b, "y": 2 * b + 5 * a * b}), folds=3)
+    comparison = riata.compare(
+        pl.DataFrame({"a": a, "b": b, "y": 2 * b + 5 * a * b}), folds=3, terms="linear"
+    )
     assert comparison.summary()["best"] == "knn"
     shown = Page(page(comparison))
     assert "the best linear model" in shown.text["drivers"]
@@ -193,7 +199,7 @@ def test_a_loaded_model_reports_what_it_still_knows(lasso, tmp_path):
         ({"model": "tree"}, "Depth of the tree"),
         ({"model": "ridge", "degree": 2}, "no column is ever left out"),
         ({"model": "lasso", "alpha": 1e9}, "Every weight is zero"),
-        ({"model": "lasso", "log_target": True}, "% per unit"),
+        ({"model": "lasso", "log_target": True}, "% per 10"),
         ({"model": "lasso", "relax": True}, "shrunk less"),
         ({"model": "lasso", "adaptive": True}, "first estimate"),
         ({"model": "lasso", "loss": "huber", "alphas": [0.1, 1]}, "Huber score"),

@@ -10,6 +10,9 @@ from matplotlib.figure import Figure
 import riata
 from riata.report import plots
 
+NEED_ANOTHER_MODEL = {"loss_curve", "model_errors", "fold_forecasts"}
+NEED_ANOTHER_MODEL |= {"calibration", "probabilities", "roc_curve"}
+
 
 @pytest.fixture
 def ax():
@@ -101,9 +104,7 @@ def test_bars_rank_columns_and_models(lasso, comparison, ax):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    "name", sorted({*plots.__all__} - {"loss_curve", "model_errors", "fold_forecasts"})
-)
+@pytest.mark.parametrize("name", sorted({*plots.__all__} - NEED_ANOTHER_MODEL))
 def test_names_are_never_read_as_mathematics(name, hostile):
     ax = getattr(plots, name)(hostile)
     ax.figure.savefig(io.BytesIO(), format="png", dpi=30)  # matplotlib would reject \foo here

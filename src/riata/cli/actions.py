@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from riata.cli.commands import Exporting, Generating, Predicting
@@ -58,8 +59,8 @@ def _fit_and_show(request: Request, data: Any, options: Options) -> None:
     from riata.api.running import fit_with
 
     with _solving(request):
-        summary = fit_with(data, options, request.terminal).summary()
-    _show(request, options, summary, layouts.show_fit)
+        model = fit_with(data, options, request.terminal)
+    _show(request, options, model.summary(), partial(layouts.show_fit, model=model))
 
 
 def _compare(request: Request) -> None:

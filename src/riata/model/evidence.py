@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from riata.recipe.clock import Clock
     from riata.recipe.profile import Survey
     from riata.recipe.recipe import Recipe
+    from riata.solvers.penalty import Penalty
     from riata.solvers.solution import Path
 
 
@@ -89,4 +90,5 @@ class Evidence:
     # A penalised model's coefficients at the chosen settings, given a weight for each sampled
     # row. These replace the rows' own weights, and zero leaves a row out. Threads may share it.
     refit: Callable[[Floats], Floats] | None
+    penalty: Penalty | None = None  # a penalised model's, times its alpha
     forecasts: FoldForecasts | None = None  # if the folds ran in time order

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 
 # Controls, line breaks, lone surrogates, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_IN_ASCII = str.maketrans({"²": "2", "■": "#", "…": "~", "─": "-"})
+_IN_ASCII = str.maketrans({"²": "2", "■": "#", "…": "~", "─": "-", "×": "x", "±": "~"})
 _WIDEST = 100
 _GAP = "  "
 
@@ -66,7 +66,8 @@ class Screen:
         self._stream = stream
         self._lines: list[list[Span]] = []
         self._unicode = (stream.encoding or "utf-8").lower().startswith("utf")
-        self.width = shutil.get_terminal_size().columns if stream.isatty() else _WIDEST
+        self.is_terminal = stream.isatty()
+        self.width = shutil.get_terminal_size().columns if self.is_terminal else _WIDEST
 
     def line(self, *cells: Cell) -> None:
         self._lines.append([self._span(cell) for cell in cells])
@@ -77,7 +78,7 @@ class Screen:
 
     def remark(self, label: Span, text: str) -> None:
         """For a person, wrapped beside its label; for a program or a log, on one line."""
-        first, *rest = (self._stream.isatty() and self._wrapped(text, len(label.text))) or [text]
+        first, *rest = (self.is_terminal and self._wrapped(text, len(label.text))) or [text]
         self.line(label, first)
         for line in rest:
             self.line(" " * len(label.text), line)
@@ -110,7 +111,7 @@ class Screen:
             self._lines.append([*line[:-1], *(Span(t.rstrip(), s) for t, s in line[-1:])])
 
     def show(self) -> None:
-        if not self._stream.isatty():
+        if not self.is_terminal:
             lines = ("".join(span.text for span in line) for line in self._lines)
             self._stream.write("".join(f"{line}\n" for line in lines))
         else:

@@ -6,117 +6,135 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from riata.report.drivers import (
-    Driver,
-    affordable_resamples,
-    drivers,
-    partners,
-    selection_frequencies,
-    selects,
-)
-from riata.report.screen import figure
-from riata.report.subjects import NothingToDraw, Summary, predictions, strongest
+from riata.report.drivers import Driver, drivers, partners, unused_columns
+from riata.report.effects.profiles import Profiles
+from riata.report.effects.statements import Statement
+from riata.report.effects.uncertainty import draws_of, no_draws, selects
+from riata.report.effects.units import Amounts, units_note, units_of
+from riata.report.subjects import Summary, strongest
+from riata.report.verdict import LOG_LOSS, measure_of
 
 if TYPE_CHECKING:
     from riata.model.fitted import FittedModel
 
 MOST_DRIVERS = 15
 MOST_WEIGHTS = 500
-_MOST_TERMS = 3
+_MOST_EXAMINED = 60  # terms, for whether their effect is clear
 _WORST = 10
+
+
+class Phrase(NamedTuple):
+    amount: str
+    words: str
+    ends: str | None  # of its range
+    is_clear: bool
 
 
 class DriverRow(NamedTuple):
     driver: Driver
-    terms: list[tuple[str, str]]  # an amount, and what it is for
-    selected: float | None
+    size: str
+    phrases: list[Phrase]
     partners: list[tuple[str, float]]
 
 
 class DriverTable(NamedTuple):
     rows: list[DriverRow]
-    used: int  # drivers in all
+    profiles: Profiles
+    used: int  # terms in all
     columns: int  # the original columns behind them
-    resamples: int  # 0 without selection frequencies
+    unused: list[str]  # columns with no weight
+    unclear: list[str]  # columns with weights, whose every range includes no effect
+    resamples: int  # 0 without refits
     too_slow: bool  # whether they were given up
+    units_note: str | None
+
+    @property
+    def has_ranges(self) -> bool:
+        return len(self.profiles.draws.deviations) > 0
 
 
-def driver_table(model: FittedModel, most: int, *, resample: bool) -> DriverTable | None:
-    """None unless the model is linear."""
-    try:
-        found = drivers(model)
-    except NothingToDraw:
+def driver_table(model: FittedModel, most: int, *, examine: bool) -> DriverTable | None:
+    """None unless the model is linear. To `examine` it is to find ranges and correlations."""
+    if (terms := model.contents.summary["terms"]) is None:
         return None
-    leading = found[:most]
-    examined = bool(resample and leading and model.evidence)
-    close = partners(model, [each.name for each in leading]) if examined else {}
-    wanted = examined and selects(model)
-    resamples = affordable_resamples(model) if wanted else 0
-    shares = selection_frequencies(model, resamples).shares if resamples else {}
+    examine = bool(examine and terms and model.evidence)
+    profiles = Profiles(model, draws_of(model) if examine else no_draws(model))
+    found = drivers(profiles, _MOST_EXAMINED if examine else most)
+    close = partners(model, [each.name for each in found[:most]]) if examine else {}
+    units = units_of(model.contents.predictor.scale)
     rows = [
-        DriverRow(each, _terms(model, each), shares.get(each.name), close.get(each.name, []))
-        for each in leading
+        DriverRow(
+            each,
+            units.size(each.effect),
+            [_phrase(statement, units) for statement in each.statements],
+            close.get(each.name, []),
+        )
+        for each in found[:most]
     ]
-    recipe, coefficients = model.contents.predictor.recipe, model.contents.summary["coefficients"]
-    terms = zip(recipe.names, recipe.sources, strict=True)
-    columns = {column for term, sources in terms if coefficients[term] for column in sources}
-    return DriverTable(rows, len(found), len(columns), resamples, wanted and not resamples)
+    columns = dict.fromkeys(name for term in terms for name in term["columns"])
+    doubted = {each.name for each in found if not each.is_clear}
+    clear = {name for term in terms if term["name"] not in doubted for name in term["columns"]}
+    refits = profiles.draws.refits
+    return DriverTable(
+        rows,
+        profiles,
+        len(terms),
+        len(columns),
+        unused_columns(model),
+        [name for name in columns if name not in clear],
+        0 if refits is None else len(refits),
+        examine and selects(model) and refits is None,
+        units_note(model),
+    )
 
 
-def signed(value: float, digits: int = 3) -> str:
-    return ("+" if value > 0 else "") + figure(value, digits)
-
-
-def _terms(model: FittedModel, driver: Driver) -> list[tuple[str, str]]:
-    contents, name = model.contents, driver.name
-    kind = contents.formats[name].kind if name in contents.formats else None
-
-    def amount(coef: float) -> str:
-        if contents.summary["log_target"]:
-            return signed(100 * math.expm1(coef)) + "%" if abs(coef) < 5 else f"{signed(coef)} log"
-        return signed(coef)
-
-    def what(term: str) -> str:
-        if term == name:
-            return "if yes" if kind == "boolean" else "per unit"
-        if term == f"{name} trend" and kind == "date":
-            return "per day"
-        if term.startswith((f"{name}=", f"{name} ")):
-            return f"if {term[len(name) + 1 :].replace('=', ' is ', kind == 'date')}"
-        return f"per unit of {term}"
-
-    return [(amount(coef), what(term)) for term, coef in list(driver.terms.items())[:_MOST_TERMS]]
+def _phrase(statement: Statement, units: Amounts) -> Phrase:
+    effect, margin, ends = statement.effect, statement.margin, None
+    if margin is not None:
+        for digits in (3, 4, 5):  # enough to tell the ends apart
+            low, high = (units.text(effect + side * margin, digits) for side in (-1, 1))
+            if low != high:
+                break
+        ends = f"{low} to {high}"
+    return Phrase(units.text(effect), statement.words, ends, statement.is_clear)
 
 
 def worst_rows(model: FittedModel) -> list[tuple[str, ...]]:
-    """The place, the target, the prediction and the error of the largest misses."""
+    """The place, the target, the prediction and, unless that is a probability, the error."""
     if model.evidence is None:
         return []
     worst = model.evidence.worst
     count = min(_WORST, len(worst.y))
+    rows = zip(worst.locate(np.arange(count)), worst.y, worst.predicted, strict=False)
+    if measure_of(model.contents.summary) == LOG_LOSS:
+        labels = model.contents.predictor.scale.labels or ("0", "1")
+        return [(place, labels[int(y)], f"{guess:.1%}") for place, y, guess in rows]
     largest = abs(worst.y[0] - worst.predicted[0])
     # Decimals enough for three digits of the largest miss, however large the targets are.
     form = f",.{max(0, 2 - math.floor(math.log10(largest)))}f" if 1e-4 < largest < 1e9 else ".5g"
-    rows = zip(worst.locate(np.arange(count)), worst.y, worst.predicted, strict=False)
     return [
         (place, f"{y:z{form}}", f"{guess:z{form}}", f"{y - guess:+z{form}}")
         for place, y, guess in rows
     ]
 
 
-def nine_in_ten(model: FittedModel) -> float | None:
-    """The error that nine tenths of the held-out rows stay within."""
-    with suppress(NothingToDraw):
-        rows = predictions(model)
-        if rows.held_out and len(rows.actual) >= 20:
-            misses = np.abs(rows.actual - rows.predicted)
-            return float(np.quantile(misses, 0.9, weights=rows.weights, method="inverted_cdf"))
-    return None
+def errors_by_label(fit: Summary) -> dict[str, Summary]:
+    """The model's figures on each kind of rows, and then those of its rivals."""
+    labels = {"train": "Training", "cv": "Cross-validated", "nested": "Nested, tuning too"}
+    labels |= {"test": "Test", "plain": "The plain model"}
+    errors = {label: fit[key] for key, label in labels.items() if fit.get(key)}
+    for naive in fit["time"]["naive"] if fit.get("time") else ():
+        errors[f"Repeating {naive['name']}"] = naive
+    if baseline := fit["baseline"]:
+        measure = measure_of(fit)
+        errors["Predicting the mean"] = {**baseline, measure.figures[0]: measure.of(baseline)}
+    return {
+        label: score for label, score in errors.items() if score.keys() & measure_of(fit).figures
+    }
 
 
 def leading_weights(fit: Summary) -> list[str]:

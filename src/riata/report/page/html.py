@@ -17,11 +17,10 @@ from riata.report import verdict
 from riata.report.page import contents
 from riata.report.page.folders import Folders, words_of
 from riata.report.screen import figure, figures, printable
-from riata.report.subjects import shortened
+from riata.report.subjects import Summary, shortened
 from riata.wording import counted, rounded
 
 _DRIVERS_IN_NOTEBOOK = 8
-_POINTS_IN_PANEL = 1_500
 _LONGEST_NAME = 80
 _MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 _VALUE = r"""(?:'[^']*'|"'")+|[^\s']*[^\s'.,;]"""  # as a shell quotes it
@@ -41,32 +40,27 @@ def write_report(
 
 
 def page(subject: FittedModel | Contest) -> str:
-    from riata.report import plots
-    from riata.report.page.svg import HALF, THIRD, svg
+    from riata.report.page.panels import panels_of
 
     model, facts = _facts(subject)
-    names = ["residuals", "coefficient_paths", "validation_curve", "fold_errors", "loss_curve"]
-    drawn = {name: svg(getattr(plots, name), model) for name in names}
-    if isinstance(subject, FittedModel):
-        explained, size = model, HALF
-        panels = [(None, svg(plots.predicted_vs_actual, model))]
-    else:
-        ranked = {place.name: subject.models[place.name] for place in facts["ranking"]}
+    explained, contestants = model, {}
+    if isinstance(subject, Contest):
+        # A search that found nothing better repeats the elastic net.
+        places = [each for each in facts["ranking"] if each.name != "auto" or each.fit.get("plain")]
+        contestants = {place.name: subject.models[place.name] for place in places}
         # Neighbours and trees have no weights, so the best linear model stands in for them.
-        linear = (each for name, each in ranked.items() if name in LINEAR_MODELS)
-        explained, size = next(linear, model), THIRD
-        panels = [
-            (name, svg(plots.predicted_vs_actual, each, size, most=_POINTS_IN_PANEL))
-            for name, each in ranked.items()
-        ]
+        linear = (each for name, each in contestants.items() if name in (*LINEAR_MODELS, "auto"))
+        explained = next(linear, model)
+    drivers = contents.driver_table(explained, contents.MOST_DRIVERS, examine=True)
+    worst = [(facts["folders"].hidden_in(at), *rest) for at, *rest in contents.worst_rows(model)]
     template = environment().get_template("page.html")
     return template.render(
         facts,
-        plots=drawn | {"over_rows": svg(plots.over_rows, model, size)},
-        panels=panels,
+        panels=panels_of(model, drivers, contestants),
         explained=explained.contents.summary,
-        drivers=contents.driver_table(explained, contents.MOST_DRIVERS, resample=True),
-        worst=[(facts["folders"].hidden_in(at), *rest) for at, *rest in contents.worst_rows(model)],
+        drivers=drivers,
+        worst=worst,
+        errors=contents.errors_by_label(facts["fit"]),
         weights=contents.leading_weights(facts["fit"]),
     )
 
@@ -74,7 +68,7 @@ def page(subject: FittedModel | Contest) -> str:
 def fragment(subject: FittedModel | Contest) -> str:
     """The verdict, the warnings and the leading drivers, for a notebook. It draws no plot."""
     model, facts = _facts(subject)
-    drivers = contents.driver_table(model, _DRIVERS_IN_NOTEBOOK, resample=False)
+    drivers = contents.driver_table(model, _DRIVERS_IN_NOTEBOOK, examine=False)
     return environment().get_template("fragment.html").render(facts, drivers=drivers)
 
 
@@ -91,7 +85,11 @@ def _facts(subject: FittedModel | Contest) -> tuple[FittedModel, dict[str, Any]]
         "folders": folders,
         "fit": fit,
         "error": verdict.estimate(fit),
-        "nine_in_ten": contents.nine_in_ten(model),
+        "nine_in_ten": verdict.nine_in_ten(model),
+        "commoner_share": verdict.commoner_share(model),
+        "rivals": list(verdict.rivals(fit)),
+        "labels": model.contents.predictor.scale.labels or ("0", "1"),
+        "yes_or_no": verdict.measure_of(fit) == verdict.LOG_LOSS,
         "ranking": ranking,
         "skipped": overall.get("skipped", {}),
         "warnings": list(map(folders.hidden_in, overall["warnings"])),
@@ -112,6 +110,12 @@ def _with_options(warning: str) -> list[tuple[str, bool]]:
 
 def _minus(number: str) -> str:
     return _MINUS.sub("−", number)
+
+
+def _named_figure(score: Summary, key: str) -> str:
+    if score.get(key) is None:
+        return ""
+    return _minus((verdict.r_squared if key in verdict.SHARES else figure)(score[key]))
 
 
 @cache
@@ -137,8 +141,10 @@ def environment() -> jinja2.Environment:
         "zip": zip,
         "with_options": _with_options,
         "grouped": contents.grouped,
+        "model_title": verdict.title,
+        "named_figure": _named_figure,
         "settings": verdict.settings,
         "objective": verdict.objective,
     }
-    environment.globals["titles"] = verdict.TITLES
+    environment.globals |= {"titles": verdict.TITLES, "figure_titles": verdict.FIGURES}
     return environment

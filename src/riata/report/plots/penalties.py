@@ -25,6 +25,7 @@ from riata.report.plots.style import (
 )
 from riata.report.screen import figure
 from riata.report.subjects import NothingToDraw, evidence_of, shortened
+from riata.report.verdict import DEVIANCE, LOG_LOSS, RMSE, error_label
 from riata.solvers.solution import Path
 
 if TYPE_CHECKING:
@@ -158,11 +159,10 @@ def _within_one_se(mean: Floats, standard_error: Floats) -> Floats:
 
 def _as_shown(scores: Floats, loss: str) -> tuple[Floats, str]:
     """From the mean of the loss's `score` to the measure that the rest of the report uses."""
-    if loss == "squared":
-        return np.sqrt(np.maximum(scores, 0.0)), "Error (RMSE)"
-    if loss == "logistic":
-        return scores / 2, "Log loss"
-    return scores, "Huber score" if loss == "huber" else "Deviance"
+    if loss == "huber":
+        return scores, "Huber score"
+    measure = {"squared": RMSE, "logistic": LOG_LOSS}.get(loss, DEVIANCE)
+    return measure.of({"mse": np.maximum(scores, 0.0)}), error_label(measure)
 
 
 def _lines_of_table(model: FittedModel) -> _WeightLines:

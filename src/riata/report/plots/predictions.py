@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from riata.arrays import Floats
 from riata.report.plots.style import BLUE, GREY, ORANGE, legend, name_axes, prepared, whole_ticks
 from riata.report.subjects import NothingToDraw, Predictions, predictions, shortened
-from riata.report.verdict import r_squared
+from riata.report.verdict import FIGURES, error_label, measure_of, r_squared
 
 if TYPE_CHECKING:
     from riata.model.fitted import FittedModel
@@ -47,9 +47,16 @@ def predicted_vs_actual(
     ends = [actual.min(), actual.max()]
     (ideal,) = ax.plot(ends, ends, color=ORANGE, linewidth=1.2)
     legend(ax, [dots, (ideal, "ideal")])
-    r2 = summary["cv" if rows.held_out else "train"]["r2"]
-    if r2 is not None:
-        ax.text(0.04, 0.96, f"R² {r_squared(r2)}", transform=ax.transAxes, va="top", weight="bold")
+    key = measure_of(summary).explained
+    if (share := summary["cv" if rows.held_out else "train"][key]) is not None:
+        ax.text(
+            0.04,
+            0.96,
+            f"{FIGURES[key]} {r_squared(share)}",
+            transform=ax.transAxes,
+            va="top",
+            weight="bold",
+        )
     how = "Predicted, out of fold" if rows.held_out else "Fitted, on training rows"
     name_axes(ax, f"Actual {shortened(summary['target'], 30)}", how)
     return ax
@@ -90,20 +97,23 @@ def residuals(model: FittedModel, ax: Axes | None = None, *, most: int = MOST_PO
 
 
 def fold_errors(model: FittedModel, ax: Axes | None = None) -> Axes:
-    """The RMSE of each fold, beside that of all of them and that of predicting the mean."""
+    """The error of each fold, beside that of all of them and that of predicting the mean."""
     summary = model.contents.summary
     if not summary["cv"]:
         raise NothingToDraw("The model was fitted with --folds 0, so it has no folds.")
     ax = prepared(ax)
-    errors = np.sqrt(np.array([fold["mse"] for fold in summary["cv"]["folds"]], np.float64))
+    measure = measure_of(summary)
+    errors = np.array([measure.of(fold) for fold in summary["cv"]["folds"]], np.float64)
     numbers = np.arange(1, len(errors) + 1)
     if len(errors) <= 30:
         ax.bar(numbers, errors, 0.6, color=BLUE, alpha=0.8)
     else:
         _dots(ax, numbers.astype(np.float64), errors, len(errors))
-    lines = [(ax.axhline(summary["cv"]["rmse"], color=ORANGE, linewidth=1.2), "all folds")]
+    lines = [(ax.axhline(measure.of(summary["cv"]), color=ORANGE, linewidth=1.2), "all folds")]
     if summary.get("baseline"):
-        mean = ax.axhline(summary["baseline"]["rmse"], color=GREY, linewidth=1.2, linestyle="--")
+        mean = ax.axhline(
+            measure.of(summary["baseline"]), color=GREY, linewidth=1.2, linestyle="--"
+        )
         lines.append((mean, "predicting the mean"))
     legend(ax, lines)
     whole_ticks(ax.xaxis)
@@ -111,5 +121,5 @@ def fold_errors(model: FittedModel, ax: Axes | None = None) -> Axes:
         ax.set_xticks(numbers)
     ax.grid(False, axis="x")
     ax.set_ylim(bottom=0)
-    name_axes(ax, "Fold", "Error (RMSE)")
+    name_axes(ax, "Fold", error_label(measure))
     return ax

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 from matplotlib.axes import Axes
 
 from riata.report.drivers import drivers
+from riata.report.effects.profiles import Profiles
+from riata.report.effects.uncertainty import no_draws
 from riata.report.plots.style import BLUE, GREY, ORANGE, PALE, name_axes, name_rows, prepared
 from riata.report.subjects import NothingToDraw, shortened
-from riata.report.verdict import ranking
+from riata.report.verdict import error_label, ranking
 
 if TYPE_CHECKING:
     from riata.model.fitted import Contest, FittedModel
@@ -17,15 +19,17 @@ if TYPE_CHECKING:
 
 def driver_effects(model: FittedModel, ax: Axes | None = None, *, most: int = 15) -> Axes:
     """The largest effects: blue raises the prediction, orange lowers it, grey does either."""
-    leading, summary = drivers(model)[:most], model.contents.summary
+    leading, summary = drivers(Profiles(model, no_draws(model)), most), model.contents.summary
     if not leading:
         raise NothingToDraw("Every weight of the model is zero.")
     ax = prepared(ax)
     colours = [{1: BLUE, -1: ORANGE, 0: GREY}[each.sign] for each in leading]
     ax.barh(range(len(leading)), [each.effect for each in leading], 0.65, color=colours)
     name_rows(ax, [each.name for each in leading])
-    target = "log " * bool(summary.get("log_target")) + shortened(summary["target"], 24)
-    name_axes(ax, f"Typical effect on {target}", "")
+    scale = {"identity": "", "logit": "log odds of "}.get(
+        model.contents.predictor.scale.kind, "log "
+    )
+    name_axes(ax, f"Typical effect on {scale}{shortened(summary['target'], 22)}", "")
     return ax
 
 
@@ -34,10 +38,10 @@ def model_errors(comparison: Contest, ax: Axes | None = None) -> Axes:
     ranked = ranking(comparison.summary())
     ax = prepared(ax)
     colours = [BLUE if each.best else PALE for each in ranked]
-    ax.barh(range(len(ranked)), [each.error.rmse for each in ranked], 0.65, color=colours)
+    ax.barh(range(len(ranked)), [each.error.value for each in ranked], 0.65, color=colours)
     for position, each in enumerate(ranked):
         if each.error.likely:
             ax.plot(each.error.likely, [position, position], color=GREY, linewidth=1.2)
     name_rows(ax, [each.name for each in ranked])
-    name_axes(ax, "Error (RMSE)", "")
+    name_axes(ax, error_label(ranked[0].error.measure), "")
     return ax

@@ -5,16 +5,26 @@ from functools import cache
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, ScalarFormatter
+from matplotlib.ticker import (
+    FixedFormatter,
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullLocator,
+    ScalarFormatter,
+)
 
 from riata.arrays import Floats
+from riata.report.effects.units import Amounts
 from riata.report.screen import figure, printable
 from riata.report.subjects import shortened
+from riata.wording import rounded
 
 BLUE, ORANGE, GREY, PALE = "#2563a8", "#c8601a", "#66707c", "#c5cbd3"
 SERIES = (BLUE, ORANGE, "#1f8a70", "#9350a8", "#b8365a", "#8a7500")
@@ -103,13 +113,32 @@ def name_axes(ax: Axes, x: str, y: str) -> None:
     verbatim(ax.yaxis.label, shortened(y, 34))
 
 
+def name_ticks(axis: Axis, positions: Sequence[float], names: Sequence[str]) -> None:
+    axis.set_ticks(positions)
+    labels = [tick.label1 for tick in axis.get_major_ticks(len(names))]
+    for label, name in zip(labels, names, strict=True):
+        verbatim(label, name)
+    axis.set_major_formatter(FixedFormatter([label.get_text() for label in labels]))
+
+
+def effect_ticks(axis: Axis, units: Amounts, most: int) -> None:
+    """The axis is on the scale that was fitted. Where effects multiply, mark round ratios."""
+    if not units.multiplies:
+        axis.set_major_locator(MaxNLocator(most + 1, steps=[1, 2, 5, 10]))
+        return
+    axis.axes.autoscale_view()
+    low, high = np.clip(axis.get_view_interval(), -300, 300)
+    ratios = np.exp(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
+    round_ratios = {1 + rounded(r - 1, 1) if 0.3 < r < 2 else rounded(r, 1) for r in ratios}
+    ticks = [tick for tick in np.log(sorted(round_ratios)).tolist() if low <= tick <= high]
+    name_ticks(
+        axis, ticks, [units.text(tick).replace("-", "−").removesuffix(".00") for tick in ticks]
+    )
+
+
 def name_rows(ax: Axes, names: Sequence[str]) -> None:
     """Label the positions 0, 1, ... from the top down."""
-    ax.set_yticks(range(len(names)))
-    labels = ax.get_yticklabels()
-    for label, name in zip(labels, names, strict=True):
-        verbatim(label, shortened(name, 30))
-    ax.set_yticklabels([label.get_text() for label in labels])  # or drawing would renumber them
+    name_ticks(ax.yaxis, range(len(names)), [shortened(name, 30) for name in names])
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.grid(False, axis="y")
 

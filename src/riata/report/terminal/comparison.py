@@ -2,10 +2,17 @@
 
 from riata.report.screen import Screen, Span
 from riata.report.subjects import Summary
-from riata.report.terminal.errors import METRICS, errors_by_alpha, metric_column
+from riata.report.terminal.errors import errors_by_alpha, metric_column
 from riata.report.terminal.lines import heading
 from riata.report.terminal.weights import weights_side_by_side
-from riata.report.verdict import ranking, settings
+from riata.report.verdict import (
+    FIGURES,
+    RMSE,
+    measure_of,
+    ranking,
+    rivals,
+    settings,
+)
 from riata.wording import counted
 
 _SPLITS = {"cv": "Cross-validated", "test": "Test", "train": "Training"}
@@ -16,17 +23,23 @@ def show_comparison(screen: Screen, comparison: Summary) -> None:
     places, best = ranking(comparison), comparison["best"]
     models = [place.fit for place in places]
     heading(screen, f"{counted(len(models), 'model')} for {models[0]['target']}", models[0])
-    rivals = [place.name for place in places if place.close and not place.best]
+    close = [place.name for place in places if place.close and not place.best]
     screen.line()
     screen.paragraph(
-        f"Best: {best}. Within one standard error of it: {', '.join(rivals) or 'none'}.", "bold"
+        f"Best: {best}. Within one standard error of it: {', '.join(close) or 'none'}.", "bold"
     )
+    for sentence in rivals(models[0]):
+        screen.paragraph(sentence)
+    measure = measure_of(models[0])
+    metrics = ("rmse", "mse", "rss", "r2") if measure == RMSE else measure.figures[:3]
     for split in splits:
-        metrics = [name for name in ("rmse", "mse", "rss", "r2") if name in models[0][split]]
         columns = [metric_column(name, [model[split] for model in models]) for name in metrics]
-        head = [_SPLITS[split], *map(METRICS.__getitem__, metrics)]
+        head = [_SPLITS[split], *map(FIGURES.__getitem__, metrics)]
         if split == splits[0]:
-            head, columns = [*head, ""], [*columns, [settings(model) for model in models]]
+            head, columns = (
+                [*head, ""],
+                [*columns, [settings(model | {"loss": "squared"}) for model in models]],
+            )
         styles = ["bold green" if model["model"] == best else "" for model in models]
         rows = zip([model["model"] for model in models], *columns, strict=True)
         screen.line()
@@ -38,4 +51,6 @@ def show_comparison(screen: Screen, comparison: Summary) -> None:
     for model in comparison["models"]:
         errors_by_alpha(screen, model, f" for {model['model']}")
     linear = [each for each in comparison["models"] if each["importance"]]
-    weights_side_by_side(screen, [each for each in linear if each["model"] != "mean"])
+    plain = [each for each in linear if each["model"] not in ("mean", "auto")]
+    # Under a link, least squares' weights are on another scale than the others'.
+    weights_side_by_side(screen, [each for each in plain if each["loss"] == plain[-1]["loss"]])

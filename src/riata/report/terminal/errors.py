@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from riata.report.screen import Screen, Span, figure, figures
 from riata.report.subjects import Summary
 from riata.report.terminal.lines import mention_more
+from riata.report.verdict import FIGURES, RMSE, SHARES, measure_of
 
-METRICS = {"rmse": "RMSE", "mae": "MAE", "mse": "MSE", "rss": "RSS", "r2": "R²"}
 _MOST_FOLDS = 20
 _MOST_ALPHAS = 40
 
@@ -17,27 +17,30 @@ def error_grid(screen: Screen, fit: Summary) -> None:
         scores["Cross-validated"] = fit["cv"]
     scores |= {"Nested, tuning too": fit["nested"], "Test": fit["test"]}
     scores = {label: score for label, score in scores.items() if score}
-    columns = [metric_column(name, list(scores.values())) for name in METRICS]
-    screen.grid(["", *METRICS.values()], zip(scores, *columns, strict=True))
+    measure = measure_of(fit)
+    metrics = ("rmse", "mae", "mse", "rss", "r2") if measure == RMSE else measure.figures
+    columns = [metric_column(name, list(scores.values())) for name in metrics]
+    screen.grid(["", *map(FIGURES.__getitem__, metrics)], zip(scores, *columns, strict=True))
 
 
-def fold_grid(screen: Screen, folds: list[Summary]) -> None:
-    shown = folds[:_MOST_FOLDS]
-    mse = [fold["mse"] for fold in shown]
+def fold_grid(screen: Screen, fit: Summary) -> None:
+    folds, measure = fit["cv"]["folds"], measure_of(fit)
+    shown, title = folds[:_MOST_FOLDS], "MSE" if measure == RMSE else measure.title
+    sizes = [fold["mse"] if measure == RMSE else measure.of(fold) for fold in shown]
     rows = [
         [str(number) for number in range(1, len(shown) + 1)],
-        figures(mse, 3 if 0.01 <= min(mse) <= max(mse) < 1e4 else 2, largest=1e4),
-        [r2_text(fold["r2"], 3) for fold in shown],
+        figures(sizes, 3 if 0.01 <= min(sizes) <= max(sizes) < 1e4 else 2, largest=1e4),
+        [_share(fold[measure.explained], 3) for fold in shown],
     ]
     widest = max(len(text) for row in rows for text in row)
-    blocks = -(-len(shown) // max(1, (screen.width - 6) // (widest + 2)))
+    blocks = -(-len(shown) // max(1, (screen.width - 2 - max(len(title), 4)) // (widest + 2)))
     step = -(-len(shown) // blocks)
     screen.line()
     for start in range(0, len(shown), step):
         numbers, errors, shares = (
             [t.rjust(widest) for t in row[start : start + step]] for row in rows
         )
-        screen.grid(["Fold", *numbers], [["MSE", *errors], ["R²", *shares]])
+        screen.grid(["Fold", *numbers], [[title, *errors], [FIGURES[measure.explained], *shares]])
     mention_more(screen, len(folds) - len(shown), "fold")
 
 
@@ -74,9 +77,9 @@ def errors_by_alpha(screen: Screen, fit: Summary, whose: str = "") -> None:
 
 def metric_column(name: str, scores: Sequence[Summary]) -> list[str]:
     values = [score.get(name) for score in scores]
-    texts = [r2_text(value) for value in values] if name == "r2" else figures(values)
+    texts = [_share(value) for value in values] if name in SHARES else figures(values)
     return [text if name in score else "" for text, score in zip(texts, scores, strict=True)]
 
 
-def r2_text(value: float | None, decimals: int = 4) -> str:
+def _share(value: float | None, decimals: int = 4) -> str:
     return figure(value, 3) if value is None or value <= -10 else f"{value:z.{decimals}f}"

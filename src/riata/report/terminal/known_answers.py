@@ -4,13 +4,13 @@ from riata.report.screen import Cell, Screen, Span, figure
 from riata.report.subjects import Summary
 from riata.report.terminal.lines import heading, how_fitted
 from riata.report.terminal.weights import BIAS, listed_weights, number_column
-from riata.report.verdict import TITLES
+from riata.report.verdict import title
 from riata.wording import counted
 
 
 def show_verification(screen: Screen, result: Summary) -> None:
     ours, theirs, fit = result["riata"], result["scikit-learn"], result["fit"]
-    heading(screen, f"{TITLES[fit['model']]} for {fit['target']}, solved twice", fit)
+    heading(screen, f"{title(fit)} for {fit['target']}, solved twice", fit)
     screen.paragraph(how_fitted(fit))
     either = {
         name: value or theirs["coefficients"][name] for name, value in ours["coefficients"].items()

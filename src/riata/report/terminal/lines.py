@@ -1,9 +1,15 @@
 """The lines that several commands print."""
 
+from collections.abc import Sequence
+
 from riata.report.screen import Screen, Span, figure
 from riata.report.subjects import Summary
 from riata.report.verdict import settings
 from riata.wording import counted
+
+BAR_COLOURS = {1: "cyan", -1: "magenta", 0: ""}  # by the sign of an effect
+
+_MOST_NAMES = 8
 
 
 def heading(screen: Screen, title: str, fit: Summary) -> None:
@@ -14,8 +20,12 @@ def heading(screen: Screen, title: str, fit: Summary) -> None:
     left_out = [f"{counted(count, 'row')} ({why})" for why, count in source["left_out"].items()]
     left_out += [f"{name} ({why})" for name, why in fit["dropped"].items()]
     if left_out:
-        more = f" and {len(left_out) - 8:,} more" * (len(left_out) > 8)
-        screen.paragraph(f"Left out: {', '.join(left_out[:8])}{more}")
+        screen.paragraph(f"Left out: {some_of(left_out)}")
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + f" and {more:,} more" * (more > 0)
 
 
 def how_fitted(fit: Summary) -> str:

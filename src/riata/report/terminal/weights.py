@@ -1,12 +1,18 @@
 """Grids of a plain model's weights."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 from riata.report.screen import Cell, Screen, Span, figure, on_the_point
-from riata.report.subjects import Summary, strongest
-from riata.report.terminal.lines import mention_more
+from riata.report.subjects import Summary, shortened, strongest
+from riata.report.terminal.lines import BAR_COLOURS, mention_more
 from riata.wording import counted
+
+if TYPE_CHECKING:
+    from riata.model.fitted import FittedModel
 
 BIAS = "(bias)"
 _MOST_WEIGHTS = 15
@@ -16,18 +22,24 @@ _BAR = 16
 listed_weights = partial(strongest, few=_MOST_WEIGHTS, most=_STRONGEST)
 
 
-def weight_grid(screen: Screen, fit: Summary) -> None:
+def weight_grid(screen: Screen, model: FittedModel) -> None:
+    fit = model.contents.summary
     coefficients, importance = fit["coefficients"], fit["importance"]
     names = listed_weights(coefficients, importance)
     largest = max((abs(importance[name]) for name in names), default=0.0) or 1.0
     bias, *texts = number_column([fit["intercept"], *map(coefficients.get, names)], 6)
+    head = ["", weights_title(fit), "Effect of one SD"]
     rows: list[list[Cell]] = [[BIAS, bias, ""]]
     for name, text in zip(names, texts, strict=True):
         value, length = coefficients[name], round(_BAR * abs(importance[name]) / largest)
-        bar = Span("■" * length, "cyan" if value > 0 else "magenta")
+        bar = Span("■" * length, BAR_COLOURS[1 if value > 0 else -1])
         rows.append([name, Span(text, "" if value else "dim"), bar])
+    if model.contents.predictor.scale.kind != "identity":
+        head.insert(2, "Odds ratio" if fit["loss"] == "logistic" else "Change")
+        for row, ratio in zip(rows, ["", *_ratios(model, names)], strict=True):
+            row.insert(2, ratio)
     screen.line()
-    screen.grid(["", weights_title(fit), "Effect of one SD"], rows, "<><")
+    screen.grid(head, rows, "<><<"[: len(head)])
     zeros = sum(value == 0 for value in coefficients.values())
     if len(names) < len(coefficients):
         weaker = len(coefficients) - zeros - len(names)
@@ -35,6 +47,19 @@ def weight_grid(screen: Screen, fit: Summary) -> None:
             zeros
         )
         screen.line(Span(f"  And {' and '.join(rest)}, which --json lists.", "dim"))
+
+
+def _ratios(model: FittedModel, names: list[str]) -> Iterator[str]:
+    """What each weight multiplies the prediction or its odds by."""
+    from riata.report.effects.units import step_of, units_of
+
+    predictor, coefficients = model.contents.predictor, model.contents.summary["coefficients"]
+    for name in names:
+        if not coefficients[name]:
+            yield ""
+            continue
+        step = step_of(model, predictor.recipe.names.index(name))
+        yield f"{units_of(predictor.scale).text(coefficients[name] * step.size)} {step.words}"
 
 
 def inference_grid(screen: Screen, fit: Summary) -> None:
@@ -78,7 +103,10 @@ def number_column(values: Iterable[float | None], digits: int) -> list[str]:
 
 
 def weights_title(fit: Summary) -> str:
-    return f"Weight on log {fit['target']}" if fit["log_target"] else "Weight"
+    if fit["loss"] == "logistic":
+        return "Weight on log odds"
+    logged = fit["log_target"] or fit["loss"] not in ("squared", "huber")
+    return f"Weight on log {shortened(fit['target'], 24)}" if logged else "Weight"
 
 
 def _p(value: float | None) -> str:

@@ -104,6 +104,7 @@ def _evidence(
         outcome.path,
         outcome.descent and outcome.descent.loss_curve,
         None,
+        outcome.penalty,
     )
     if (solve := outcome.refit) is None:
         return evidence

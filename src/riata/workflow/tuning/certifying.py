@@ -9,6 +9,9 @@ from riata.arrays import Floats
 from riata.model.predictor import Linear
 from riata.selection.linear import Penalized
 from riata.selection.search import Choice, Curve
+from riata.solvers.losses import SQUARED
+from riata.solvers.penalty import Penalty
+from riata.solvers.proximal_newton.fitting import LossProblem
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path, joined
 from riata.workflow.tuning.outcome import Outcome, Sweep
@@ -41,6 +44,7 @@ def complete_linear(outcome: Outcome, choice: Choice) -> None:
         outcome.descent = outcome.descent._replace(loss_curve=outcome.descent.loss_curve * unit)
     if isinstance(learner, Penalized) and outcome.kind.penalized:
         outcome.path, outcome.refit = choice.fit, partial(_refit, learner.only(choice.index))
+        outcome.penalty = _penalty(learner, outcome.training.whole, float(exact.alphas[0]))
         outcome.sweep = _sweep(outcome, choice) if options.alphas else None
 
 
@@ -51,9 +55,17 @@ def _objective(outcome: Outcome, choice: Choice, model: Path) -> float:
         return float(model.objectives[0])
     value = whole.squared_errors(model)[0] / 2
     if isinstance(learner := choice.curve.learner, Penalized):
-        penalty = learner.form_on(whole).on(whole.problem(options.intercept))
-        value += model.alphas[0] * penalty.value(model.coef(0))
+        value += _penalty(learner, whole, float(model.alphas[0])).value(model.coef(0))
     return float(value)
+
+
+def _penalty(learner: Penalized, whole: Sample, alpha: float) -> Penalty:
+    form, loss, intercept = learner.form_on(whole), learner.loss, learner.fit_intercept
+    if loss == SQUARED:
+        unit = form.on(whole.problem(intercept))
+    else:
+        unit = LossProblem.of(whole, loss, intercept).penalty(form)
+    return unit._replace(l1=alpha * unit.l1, l2=alpha * unit.l2)
 
 
 def _descend(outcome: Outcome, choice: Choice, exact: Path) -> Path:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from riata.options.model_kinds import ModelKind
     from riata.solvers.gradient_descent.descent import DescentResult
     from riata.solvers.least_squares.direct import LeastSquares
+    from riata.solvers.penalty import Penalty
     from riata.solvers.samples import Sample
     from riata.solvers.solution import Path
     from riata.workflow.training.from_rows import Fit, Training
@@ -44,4 +45,5 @@ class Outcome:
     sweep: Sweep | None = None
     descent: DescentResult | None = None
     least_squares: LeastSquares | None = None
+    penalty: Penalty | None = None  # times alpha
     refit: Callable[[Sample], Floats] | None = None

@@ -1,0 +1,126 @@
+"""What a term does, in a phrase or two: "+1,200 per 10", "-8% from 20 to 45", "×2.1 if Lyon"."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from riata.arrays import Floats
+from riata.recipe.terms.number import Number
+from riata.recipe.terms.product import Product
+from riata.recipe.terms.tabulated import Curve
+from riata.report.effects.profiles import (
+    LevelProfile,
+    NumberProfile,
+    PairProfile,
+    Profiles,
+    WordProfile,
+    labels_of,
+)
+from riata.report.effects.units import step_of
+from riata.report.subjects import shortened
+
+_USUAL_ROWS = 0.95  # a curve is described where this share of the rows lie
+_SLIGHT = 0.25  # of a curve's largest rise or fall, below which another goes unmentioned
+_LONGEST_LABEL = 40
+
+_Contrast = tuple[Floats, str]  # its value in the model and in each deviation, and its words
+
+
+class Statement(NamedTuple):
+    effect: float  # on the scale that was fitted
+    margin: float | None  # half its range
+    words: str
+    direction: int = 0  # 1 if it says that a higher value raises the prediction, -1 if it lowers
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether its range, if it has one, keeps to one side of no effect."""
+        return abs(self.effect) > (self.margin or 0.0)
+
+
+def statements(profiles: Profiles, name: str) -> list[Statement]:
+    def stated(contrasts: Iterator[_Contrast], ordered: bool = False) -> list[Statement]:
+        found = []
+        for values, words in contrasts:
+            margin, effect = profiles.draws.margin(values[1:]), float(values[0])
+            direction = int(np.sign(effect)) * ordered
+            found += [
+                Statement(effect, None if margin is None else float(margin), words, direction)
+            ]
+        return [each for each in found if each.effect]
+
+    parts, gaps = profiles.parts(name), stated(_of_gaps(profiles, name))
+    bends = any(isinstance(term, Curve) and profiles.weights[0, span].any() for term, span in parts)
+    if isinstance(parts[0][0], Number | Product) and not bends:
+        return stated(_of_slope(profiles, name), ordered=True) + gaps
+    profile = profiles.of(name)
+    if isinstance(profile, NumberProfile):
+        return stated(_of_curve(profile), ordered=True) + gaps
+    if isinstance(profile, PairProfile):
+        return stated(_of_pair(profile))
+    assert profile is not None
+    return stated(_of_levels(profile)) + gaps
+
+
+def _of_slope(profiles: Profiles, name: str) -> Iterator[_Contrast]:
+    term, span = profiles.parts(name)[0]
+    slopes = profiles.weights[:, span.start]
+    if slopes[0] and (not isinstance(term, Number) or term.varies):
+        step = step_of(profiles.model, span.start)
+        yield slopes * step.size, step.words
+
+
+def _of_gaps(profiles: Profiles, name: str) -> Iterator[_Contrast]:
+    for term, span in profiles.parts(name):
+        if isinstance(term, Number) and term.gaps:
+            yield profiles.weights[:, span.stop - 1], "if missing"
+
+
+def _of_curve(curve: NumberProfile) -> Iterator[_Contrast]:
+    """The two largest of the rises and falls between its ends, its peak and its trough."""
+    low, high = curve.histogram.central(1.0 if curve.time_format else _USUAL_ROWS)
+    usual = np.flatnonzero((curve.places >= low) & (curve.places <= high))
+    heights = curve.values[0]
+    turns = sorted({*usual[[0, heights[usual].argmin(), heights[usual].argmax(), -1]]})
+    sizes = np.abs(np.diff(heights[turns]))
+    legs = [
+        leg
+        for leg, size in zip(pairwise(turns), sizes, strict=True)
+        if size >= _SLIGHT * sizes.max()
+    ]
+    legs = sorted(sorted(legs, key=lambda leg: -abs(heights[leg[1]] - heights[leg[0]]))[:2])
+    for start, end in legs:
+        ends = (curve.label(curve.places[at]) for at in (start, end))
+        yield curve.values[:, end] - curve.values[:, start], "from {} to {}".format(*ends)
+
+
+def _of_levels(levels: LevelProfile) -> Iterator[_Contrast]:
+    """The highest and the lowest."""
+    values, highest, lowest = levels.values, levels.values[0].argmax(), levels.values[0].argmin()
+    labels = {at: shortened(levels.labels[at], _LONGEST_LABEL) for at in (highest, lowest)}
+    if isinstance(levels, WordProfile):
+        yield from ((values[:, at], f"with '{label}'") for at, label in labels.items())
+    elif len(levels.labels) == 2:
+        other, one = (shortened(label, _LONGEST_LABEL) for label in levels.labels)
+        yield values[:, 1] - values[:, 0], f"if {one}, against {other}"
+    else:
+        for at in sorted(labels, key=lambda at: -abs(values[0, at])):
+            yield values[:, at], f"if {labels[at]}"
+
+
+def _of_pair(pair: PairProfile) -> Iterator[_Contrast]:
+    """The cells that add the most either way, counting how many rows they have."""
+    strength = pair.values * np.sqrt(pair.shares)
+    labels = [labels_of(side) for side in pair.sides]
+    for flat in sorted(
+        {strength.argmax(), strength.argmin()}, key=lambda at: -abs(strength.flat[at])
+    ):
+        cell = [int(at) for at in np.unravel_index(flat, strength.shape)]
+        ends = (
+            shortened(own[at], _LONGEST_LABEL // 2) for own, at in zip(labels, cell, strict=True)
+        )
+        yield pair.at(*cell), "at {} × {}".format(*ends)
