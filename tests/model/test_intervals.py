@@ -66,7 +66,9 @@ def test_small_amounts_get_narrow_intervals_on_their_side_of_zero(sign):
 
 
 def test_a_logarithms_intervals_are_not_moved_by_its_correction():
-    model = riata.fit(proportional(3000, 0).with_columns(pl.col("x").log()), log_target=True)
+    model = riata.fit(
+        proportional(3000, 0).with_columns(pl.col("x").log()), log_target=True, model="ols"
+    )
     _, lower, upper = model.intervals({"x": [0.0]})
     assert [*lower, *upper] == pytest.approx(10 * np.exp([-0.658, 0.658]), rel=0.05)
 
@@ -112,7 +114,11 @@ def test_a_probability_has_no_interval():
 
 def test_a_saved_model_names_no_rare_label(tmp_path):
     names = [f"person {row}" if row % 2 else "anonymous" for row in range(600)]
-    riata.fit(shops(600, 0).insert_column(0, pl.Series("who", names)), output=tmp_path / "m.json")
+    riata.fit(
+        shops(600, 0).insert_column(0, pl.Series("who", names)),
+        terms="linear",
+        output=tmp_path / "m.json",
+    )
     contents = riata.load(tmp_path / "m.json").contents
     assert "person" not in str([contents.intervals.spread.to_json(), contents.reference.to_json()])
 

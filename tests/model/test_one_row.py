@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from houses import plain_houses
 from hypothesis import example, given
@@ -86,12 +87,24 @@ def test_and_any_text(cell):
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_a_row_alone_has_the_bits_of_its_batch(options, monkeypatch):
-    model = riata.fit(plain_houses(300), folds=3, **options)
+    model = riata.fit(plain_houses(300), folds=3, terms="linear", **options)
     batch, frame = np.array(model.intervals(NEW)), NEW.to_pandas()
     monkeypatch.delattr(predicting, "read_as_trained")
     for at, row in enumerate(NEW.head(30).to_dicts()):
         for alone in ([row], row, NEW[at : at + 1], frame[at : at + 1]):
             assert np.array(model.intervals(alone))[:, 0].tolist() == batch[:, at].tolist()
+
+
+def test_so_it_has_with_curves_pairs_and_a_trend():
+    table = plain_houses(400).drop_nulls("sold")
+    asked = {"curve": ["area", "sold"], "interact": "area:city,area:rooms,sold:lift"}
+    model = riata.fit(table, time="sold", folds=2, **asked)
+    assert {"curve", "pair"} <= {term["kind"] for term in model.summary()["terms"]}
+    later = NEW.with_columns(pl.col("sold").dt.offset_by("1y"), pl.col("area") * 2)
+    for rows in (NEW, later):
+        batch = np.vstack([model.intervals(rows), model.explain(rows).to_numpy().T]).T
+        for row, expected in zip(rows.to_dicts(), batch.tolist(), strict=True):
+            assert [*np.ravel(model.intervals(row)), *model.explain(row).row(0)] == expected
 
 
 def test_other_rows_still_get_the_readers_help_and_errors():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,17 +22,16 @@ from riata.recipe.terms.dates import level_label
 if TYPE_CHECKING:
     from riata.recipe.terms.sql_writer import SqlWriter
 
+# Arrays with one entry a row or, for a row alone, plain numbers. The same arithmetic takes either
+# and gives the same bits, and plain numbers are ten times as quick as arrays of one.
+Corners = list[tuple[Any, Any]]
+
 
 class Cells(NamedTuple):
     """The one or two positions that each row lies at, and its share at each."""
 
     index: Ints  # (1 or 2, rows)
     share: Floats  # the same shape; each row's sum to 1
-
-    def interpolate(self, values: Floats) -> Floats:
-        """Each row's value, given one at every position."""
-        parts = self.share * values[self.index]
-        return parts[0] if len(parts) == 1 else parts[0] + parts[1]
 
     def totals(self, weights: Floats | float, positions: int) -> Floats:
         """The rows' weights, shared out among the positions."""
@@ -80,12 +80,23 @@ class Axis(ABC):
     def cells(self, columns: Columns) -> Cells:
         return columns.derived(self, self.locate)
 
+    def corners(self, columns: Columns) -> Corners:
+        """`cells`, as each position with its share."""
+        if columns.height == 1:
+            return columns.derived((self, "alone"), self.locate_alone)
+        return list(zip(*self.cells(columns), strict=True))
+
     @abstractmethod
     def locate(self, columns: Columns) -> Cells: ...
 
+    def locate_alone(self, columns: Columns) -> Corners:
+        """As `locate`, for one row."""
+        index, share = self.locate(columns)
+        return list(zip(index[:, 0].tolist(), share[:, 0].tolist(), strict=True))
+
     @abstractmethod
     def sql(self, writer: SqlWriter, values: Floats) -> str:
-        """As `cells(...).interpolate(values)`."""
+        """Each row's value, given one at every position."""
 
     @abstractmethod
     def accepts(self, kinds: Mapping[str, Kind]) -> bool: ...
@@ -134,10 +145,16 @@ class Knots(Axis):
 
     def locate(self, columns: Columns) -> Cells:
         values, last = self.values(columns), self.size - 1
-        place = np.where(np.isnan(values), last + 1, np.interp(values, *self._places))
+        place = np.fmin(np.interp(values, *self._places), last + 1)  # which takes the place of NaN
         below = np.minimum(place.astype(np.intp), last)
         beyond = place - below
         return Cells(np.array([below, below + 1]), np.array([1 - beyond, beyond]))
+
+    def locate_alone(self, columns: Columns) -> Corners:
+        place = np.interp(self.values(columns), *self._places).item()
+        place = self.size if math.isnan(place) else place
+        below = min(int(place), self.size - 1)
+        return [(below, 1 - (place - below)), (below + 1, place - below)]
 
     def sql_value(self, writer: SqlWriter) -> str:
         """As `values`."""

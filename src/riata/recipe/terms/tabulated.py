@@ -118,7 +118,10 @@ class Curve(Tabulated):
         return (weights[:, None] * self.bases[0].table[self.chosen[0]]).sum(axis=0)
 
     def adds(self, columns: Columns, effects: Floats) -> Floats:
-        return self.bases[0].axis.cells(columns).interpolate(effects)
+        total: Any = 0.0
+        for at, share in self.bases[0].axis.corners(columns):
+            total += effects[at] * share
+        return np.array(total, copy=None, ndmin=1)
 
     def treatment(self) -> str:
         return "with a curve"
@@ -156,12 +159,12 @@ class Pair(Tabulated):
         return np.einsum("ji,jk->ik", first * weights[:, None], second)
 
     def adds(self, columns: Columns, effects: Floats) -> Floats:
-        first, second = (basis.axis.cells(columns) for basis in self.bases)
-        corners = effects[first.index[:, None], second.index] * second.share
-        edges = (corners[:, 0] + corners[:, 1] if len(second.index) > 1 else corners[:, 0]) * (
-            first.share
-        )
-        return edges[0] + edges[1] if len(edges) > 1 else edges[0]
+        first, second = self.bases[0].axis.corners(columns), self.bases[1].axis.corners(columns)
+        total: Any = 0.0
+        for row, row_share in first:
+            for column, column_share in second:
+                total += effects[row, column] * (row_share * column_share)
+        return np.array(total, copy=None, ndmin=1)
 
     def treatment(self) -> str:
         return "in pairs"

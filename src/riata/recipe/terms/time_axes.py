@@ -13,7 +13,7 @@ from riata.json_checks import field, floats, require
 from riata.recipe.clock import DAYS_A_YEAR, Clock
 from riata.recipe.columns import Columns
 from riata.recipe.profile import Kind
-from riata.recipe.terms.axes import Cells, Knots, rising
+from riata.recipe.terms.axes import Axis, Cells, Corners, Knots, rising
 
 if TYPE_CHECKING:
     from riata.recipe.terms.sql_writer import SqlWriter
@@ -81,6 +81,10 @@ class TrendKnots(ClockKnots):
             np.where(later, [[self.size - 1], [self.anchor]], index),
             np.where(later, [1 + reach, -reach], share),
         )
+
+    def locate_alone(self, columns: Columns) -> Corners:
+        later = self.values(columns)[0] > self.knots[-1]
+        return Axis.locate_alone(self, columns) if later else super().locate_alone(columns)
 
     def onward_slope(self, values: Floats) -> Floats:
         """Of a curve with these values at each position, or of one for each of their columns."""
