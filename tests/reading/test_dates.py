@@ -119,7 +119,8 @@ def test_a_model_in_utc_converts_new_times():
 def test_an_offset_of_half_an_hour(tmp_path, memory_limit):
     frame = pd.DataFrame({"x": pd.to_datetime(["2024-01-02T08:00+05:30", None]), "y": [1, 2]})
     frame.to_parquet(tmp_path / "t.parquet")
-    for source in (frame, tmp_path / "t.parquet"):
+    frame.to_feather(tmp_path / "t.arrow")
+    for source in (frame, tmp_path / "t.parquet", tmp_path / "t.arrow"):
         assert read(source, memory_limit=memory_limit)["x"] == [datetime(2024, 1, 2, 8), None]
 
 

@@ -28,7 +28,7 @@ RECORDS = FRAME.to_dict("records")
         json.dumps(TABLE),
         json.dumps([list(TABLE), *zip(*TABLE.values(), strict=True)]),
         "% by hand\n@RELATION t\n@attribute size real\n@attribute 'kind' string\n"
-        "@attribute y integer\n@data\n1.5,a,1\n?,'é b',2\n{0 3, 1 a, 2 4}\n",
+        "@attribute\ty\tinteger [1,4]\n@data\n1.5,a,1\n?,'é b',2\n{0 3, 1 a, 2 4}\n",
     ],
 )
 def test_text_formats(tmp_path, text):
@@ -67,6 +67,12 @@ def test_value_labels_are_categories(tmp_path, save):
     labels = {"size": {1: "10", 2: "20"}, "age": {99: "refused"}}
     save(frame, tmp_path / "table", variable_value_labels=labels)
     assert read(tmp_path / "table") == {"size": ["10", "20"] * 10, "age": [*range(20, 39), None]}
+
+
+def test_stata_s_quarters_are_dates(tmp_path):
+    quarters = [datetime(1959, 10, 1), datetime(2024, 4, 1)]
+    pd.DataFrame({"q": quarters}).to_stata(tmp_path / "t", convert_dates={"q": "tq"})
+    assert read(tmp_path / "t")["q"] == quarters
 
 
 def test_arff_levels_and_dates(tmp_path):

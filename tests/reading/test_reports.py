@@ -38,6 +38,7 @@ def test_a_record_on_two_merged_rows_is_one(tmp_path):
         ("Plot,Soil,,Sky,,Yield", ",pH,Clay,Rain,Temp,", "Plot,pH,Clay,Rain,Temp,Yield"),
         (",Day,,Night,,", "Plot,Min,Max,Min,Max,y", "Plot,Day Min,Day Max,Night Min,Night Max,y"),
         ("Plot,Soil,,,,Yield", ",pH,Clay,Silt,Sand,", "Plot,pH,Clay,Silt,Sand,Yield"),
+        ("Plot,In,,Out,,y", ",2019,2020,2019,2020,", "Plot,In 2019,In 2020,Out 2019,Out 2020,y"),
         ("Made by,Ann,,,,", ",a,b,c,d,y", "c1,a,b,c,d,y"),
     ],
 )
@@ -131,6 +132,12 @@ def test_remarks_under_columns_of_numbers_are_a_footnote(save):
     assert read(path, trained=path)["x"] == [*range(9), None]
 
 
+def test_a_file_with_footnotes_can_be_predicted(tmp_path):
+    rows = "".join(f"{1990 + n},{n}.5\n" for n in range(9))
+    path = write(tmp_path, f"year,y\n{rows}\nSource: a survey,\nNote: rounded,\nAll rights kept,\n")
+    assert read(path, trained=path)["year"][:9] == read(path)["year"] == list(range(1990, 1999))
+
+
 def test_a_list_of_names_above_the_header(tmp_path):
     rows = "".join(f"{n} {200 - n} {n * n}\n" for n in range(20))
     path = write(tmp_path, f"darts thrown at a board\ndistance(m), #throws, #hits\nx n y\n{rows}")
@@ -157,6 +164,19 @@ def test_the_advice_on_two_tables_takes_one(save, between, key):
     last_row, skip_rows = map(int, re.findall(r"--\S+ (\d+)", str(error.value)))
     assert read(path, last_row=last_row)["b"] == [2 * n for n in range(40)]
     assert list(read(path, skip_rows=skip_rows)) == between[-1]
+
+
+@pytest.mark.parametrize(
+    ("header", "between"),
+    [
+        (["name", "price"], [["item", "cost"]]),
+        (["land", 2019, 2020], [["Exports", None, None], ["land", 2019, 2020]]),
+    ],
+)
+def test_a_second_table_with_few_words(save, header, between):
+    rows = [[f"n{n}", n + 0.5, n][: len(header)] for n in range(20)]
+    with pytest.raises(InputError, match="--last-row 21 "):
+        read(save([header, *rows, [None] * len(header), *between, *rows]))
 
 
 def test_a_row_of_markers_is_no_second_table(save):

@@ -74,7 +74,9 @@ def open_delimited(file: File, encoding: str, request: OpenRequest) -> Source:
     # polars pays for each column of each range, so the ranges of a wide table are longer.
     longest = max(RANGE_BYTES, layout.width * 2**13)
     step = min(longest, int(request.part_bytes / 8 * cell_bytes) + 1)
-    distinctive = sum(map(bool, layout.written)) > 1 and not any(map(is_value, layout.written[:99]))
+    distinctive = sum(map(bool, layout.written)) > 1 and not all(
+        map(is_value, filter(None, layout.written))
+    )
     header = layout.header if distinctive else None
     sampled = {cell for row in layout.body for cell in row.cells}
     markers = tuple(sampled.intersection((*MISSING[1:], *reading.na)))

@@ -2,16 +2,17 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from riata.errors import InputError
+from riata.reading.formats.offsets import as_text
 from riata.reading.source import Chunk, Source, column_names, first_line, listed
 from riata.reading.types.column_format import spelled
-from riata.reading.types.dates import UTC, offset_minutes, offset_text
+from riata.reading.types.dates import UTC, offset_text
 
 _FRAME = "the data frame"
 PANDAS_INDEX = "__index_level_"
@@ -122,7 +123,13 @@ def _columns(data: Any) -> tuple[list[str] | None, list[Any]]:
         keys = list(dict.fromkeys(key for row in data for key in row))
         return list(map(str, keys)), [[row.get(key) for row in data] for key in keys]
     if hasattr(data, "__arrow_c_stream__"):
-        frame = pl.DataFrame(data)
+        try:
+            frame = pl.DataFrame(data)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise InputError(
+                f"Cannot read this {type(data).__name__}: {first_line(error)}. Pass it as a pandas "
+                "frame."
+            ) from None
         return frame.columns, frame.get_columns()
     array = np.array(data, dtype=object) if isinstance(data, list | tuple) else data
     if isinstance(array, np.ndarray) and array.ndim == 2:
@@ -178,17 +185,11 @@ def _zoned(times: Any, zone: tzinfo) -> pl.Series:
     """A pandas column of times with a zone. polars knows named zones, but not every offset."""
     in_utc = _series(times.dt.tz_convert(None))
     if (offset := zone.utcoffset(None)) is not None and offset:
-        return with_offset(in_utc, offset_text(offset.total_seconds() / 60))
+        return as_text(in_utc, offset_text(offset.total_seconds() / 60))
     name = UTC if offset is not None else getattr(zone, "key", None) or getattr(zone, "zone", None)
     if not name:
         return pl.Series(times.astype(str).where(times.notna(), "").tolist(), dtype=pl.String)
     return in_utc.dt.replace_time_zone(UTC).dt.convert_time_zone(name)
-
-
-def with_offset(in_utc: pl.Series, offset: str) -> pl.Series:
-    """Times as text on the clock of an offset such as +05:30."""
-    local = in_utc.dt.replace_time_zone(None) + timedelta(minutes=offset_minutes(offset))
-    return local.dt.to_string("%Y-%m-%d %H:%M:%S%.f") + offset
 
 
 def _from_objects(column: Any) -> pl.Series:

@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -13,12 +12,11 @@ import polars as pl
 
 from riata.errors import InputError
 from riata.reading.files import File, copied
-from riata.reading.formats.frames import PANDAS_INDEX, renamed, with_offset
+from riata.reading.formats.frames import PANDAS_INDEX, renamed
+from riata.reading.formats.offsets import stand_ins, with_own_offsets, with_stand_ins
 from riata.reading.source import Chunk, OpenRequest, Source, column_names, first_line
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
-_ODD_OFFSET = re.compile(rb"(?<=\x06\0\0\0)[-+]\d\d:(?!00)\d\d(?=\0)")  # a string in the schema
-_STAND_IN_HOURS = (12, 11, 2, 1)  # west of UTC, where few people live
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError)
 
 
@@ -49,7 +47,7 @@ class ParquetChunk(Chunk):
         except _FAULTS as error:
             raise _corrupt(self.file, error) from None
         frame = pl.DataFrame([column for part in parts for column in part])
-        return renamed(_with_offsets(frame, self.offsets), names)
+        return renamed(with_own_offsets(frame, self.offsets), names)
 
     def loaded_bytes(self) -> int:
         return self.size
@@ -71,7 +69,7 @@ def open_parquet(file: File, request: OpenRequest, folders: Sequence[str]) -> So
         keys = {key: value.replace(_NO_VALUE, "") for key, value in pairs if key not in schema}
         header = [*keys, *(name for name in schema if not name.startswith(PANDAS_INDEX))]
         empty = pl.DataFrame(schema={**schema, **dict.fromkeys(keys, pl.String)})[header]
-        empty = _with_offsets(empty, offsets)
+        empty = with_own_offsets(empty, offsets)
         row_bytes = sum(32 if dtype == pl.String else 8 for dtype in empty.dtypes) or 1
         groups = _row_groups(file, height) if height * row_bytes > request.part_bytes else [height]
     except _FAULTS as error:
@@ -119,33 +117,17 @@ def _row_groups(file: File, height: int) -> list[int]:
 
 
 def _with_whole_hours(file: File) -> tuple[File, dict[str, str]]:
-    """The file, or a copy in which zones stand in for offsets such as +05:30; and those offsets.
-
-    polars panics at an offset that is not of whole hours, before it has read anything.
-    """
+    """The file, or a copy in which zones stand in for offsets such as +05:30; and those offsets."""
     encoded = pl.read_parquet_metadata(file.path).get("ARROW:schema", "").encode()
     schema = base64.b64decode(encoded)
-    offsets = {}
-    for offset, hours in zip(set(_ODD_OFFSET.findall(schema)), _STAND_IN_HOURS, strict=False):
-        schema = schema.replace(offset, b"-%02d:00" % hours)
-        offsets[f"Etc/GMT+{hours}"] = offset.decode()
-    if not offsets:
+    if not (offsets := stand_ins(schema)):
         return file, {}
     with file.open() as stream:
         stream.seek(-8, os.SEEK_END)  # the footer's length, and four bytes more
         footer_start = stream.seek(-8 - int.from_bytes(stream.read(4), "little"), os.SEEK_END)
-        footer = stream.read().replace(encoded, base64.b64encode(schema))
+        footer = stream.read().replace(encoded, base64.b64encode(with_stand_ins(schema, offsets)))
     blocks = (file.read(at, min(at + 2**20, footer_start)) for at in range(0, footer_start, 2**20))
     return copied(file.name, chain(blocks, [footer])), offsets
-
-
-def _with_offsets(frame: pl.DataFrame, offsets: dict[str, str]) -> pl.DataFrame:
-    """Give the times whose zone is a stand-in their own offset, which takes text."""
-    for column in frame if offsets else ():
-        if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone in offsets:
-            in_utc = column.dt.convert_time_zone("UTC")
-            frame = frame.with_columns(with_offset(in_utc, offsets[column.dtype.time_zone]))
-    return frame
 
 
 def _scan(file: File, keys: dict[str, str]) -> pl.LazyFrame:

@@ -13,10 +13,13 @@ import polars as pl
 from riata.errors import InputError
 from riata.reading.files import File
 from riata.reading.formats.frames import PANDAS_INDEX, NamedFrame, as_frame, open_frame
+from riata.reading.formats.offsets import stand_ins, with_own_offsets, with_stand_ins
 from riata.reading.source import OpenRequest, Source, first_line
 from riata.reading.types.column_format import spelled
 
 MAX_LIBSVM_CELLS = 10**8
+_STATA_PERIODS = {"%tm": 1, "%tq": 3, "%th": 6}  # in months; they are counted from 1960
+_ATTRIBUTE = r"""(?im)^[ \t]*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(.*)"""
 
 
 def open_whole(file: File, format_name: str, request: OpenRequest) -> Source:
@@ -73,12 +76,25 @@ def _table_in(document: Any) -> pl.DataFrame:
     return as_frame({name: list(map(column.get, rows)) for name, column in document.items()})
 
 
+def _arrow(read: Callable[[bytes], pl.DataFrame], file: File, request: OpenRequest) -> pl.DataFrame:
+    data = Path(file.path).read_bytes()
+    start = data.find(b"\xff" * 4) + 4  # the schema comes first, after its length
+    offsets = stand_ins(data[: start + 4 + int.from_bytes(data[start : start + 4], "little")])
+    return with_own_offsets(read(with_stand_ins(data, offsets)), offsets)
+
+
 def _arff(file: File, request: OpenRequest) -> pl.DataFrame:
     import arff
 
-    # The library has no dates, so they are left to be typed as text is.
-    dated = r"""(?im)^(\s*@attribute\s+(?:'.*?'|".*?"|\S+)\s+)date\b.*$"""
-    document = arff.loads(re.sub(dated, r"\1string", _text(file).decode()))
+    def declaration(match: re.Match[str]) -> str:
+        """As the library takes it. It has no dates, cuts integers short, and refuses ranges."""
+        name, kind = match.groups()
+        if not kind.startswith("{"):
+            kind = "string" if kind.lower().startswith(("date", "string")) else "numeric"
+        return f"@attribute {name} {kind}"
+
+    text = re.sub(r"(?im)^[ \t]*@relation\s.*", "@relation table", _text(file).decode(), count=1)
+    document = arff.loads(re.sub(_ATTRIBUTE, declaration, text))
     columns = []
     for at, (name, kind) in enumerate(document["attributes"]):
         dtype = pl.Categorical if isinstance(kind, list) else None
@@ -113,7 +129,12 @@ def _statistical(function: str, file: File, request: OpenRequest) -> pl.DataFram
     read = getattr(pyreadstat, function)
     frame, about = read(file.path, output_format="polars", encoding=request.reading.encoding)
     labels = about.variable_value_labels
-    return frame.with_columns(_labelled(frame[name], labels[name]) for name in labels)
+    frame = frame.with_columns(_labelled(frame[name], labels[name]) for name in labels)
+    for name, display in about.original_variable_types.items():
+        if (months := _STATA_PERIODS.get((display or "")[:3])) and frame[name].dtype.is_numeric():
+            count = frame[name].cast(pl.Int64) * months
+            frame = frame.with_columns(pl.date(1960 + count // 12, count % 12 + 1, 1).alias(name))
+    return frame
 
 
 def _labelled(codes: pl.Series, labels: Mapping[Any, str]) -> pl.Series:
@@ -131,8 +152,8 @@ _READERS: dict[str, Callable[[File, OpenRequest], pl.DataFrame]] = {
     "JSON": _json,
     "ARFF": _arff,
     "libsvm": _libsvm,
-    "Arrow": lambda file, _: pl.read_ipc(Path(file.path).read_bytes()),
-    "an Arrow stream": lambda file, _: pl.read_ipc_stream(Path(file.path).read_bytes()),
+    "Arrow": partial(_arrow, pl.read_ipc),
+    "an Arrow stream": partial(_arrow, pl.read_ipc_stream),
     "Avro": lambda file, _: pl.read_avro(file.path),
     "Stata": partial(_statistical, "read_dta"),
     "SPSS": partial(_statistical, "read_sav"),

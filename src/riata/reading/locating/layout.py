@@ -116,7 +116,7 @@ def _with_headings(
         spanning = any(
             cell and not upper.cells[i] for i, cell in enumerate(lower.cells) if i > headed[0]
         )
-        if not spanning or (not shape.is_units(lower) if lower_at > at else headed == [0, 1]):
+        if not spanning or (not shape.could_name(lower) if lower_at > at else headed == [0, 1]):
             continue
         uses = Counter(lower.cells)
         headings: Iterable[str] = accumulate(upper.cells, lambda left, own: own or left)
@@ -180,6 +180,15 @@ class _Shape:
             return False
         others = {cell for at, cell in enumerate(row.cells) if at not in self.value_columns}
         return self.words(row) > 1 or (len(row.cells) > 1 and others <= {""})
+
+    def could_name(self, row: Row) -> bool:
+        """Whether a row under headings could hold names: words, or years over other numbers."""
+
+        def are_years(row: Row) -> bool:
+            return all(re.fullmatch(r"(19|20)\d\d", cell) for cell in self._telling(row))
+
+        only_here = not any(are_years(other) for other in self.later if other != row)
+        return self.is_units(row) or (self.values(row) > 1 and are_years(row) and only_here)
 
     def has_numbers_as_names(self, row: Row) -> bool:
         """Dates, years, wavelengths or 0, 1, 2: a run that the rows below do not resemble."""

@@ -18,6 +18,7 @@ from riata.wording import counted
 
 _COLUMNS = 8
 _ROUNDING = 2e-3  # a sheet sums its exact values, and then saves all of them rounded
+_COARSE = 0.05  # the same for numbers of two digits or so
 _CERTAIN = r"(?i)^(?:sub-?|grand )totals?:?$"  # no name of anything else
 
 
@@ -105,8 +106,8 @@ def _are_totals(values: Floats, running: Floats, labels: Sequence[str]) -> Bools
     between, everything = np.diff(running, axis=0), running[-1:]
     labelled = np.array(list(map(bool, labels)))
 
-    def share_summed(blocks: Floats) -> Floats:
-        is_sum = np.abs(blocks[:, :-1] - values) < _ROUNDING * np.abs(values)
+    def share_summed(blocks: Floats, rounding: float = _ROUNDING) -> Floats:
+        is_sum = np.abs(blocks[:, :-1] - values) < rounding * np.abs(values)
         return is_sum.sum(axis=1) / np.maximum(np.isfinite(values).sum(axis=1), 1)
 
     def sums_up(blocks: Floats, least_rows: int) -> Bools:
@@ -121,10 +122,11 @@ def _are_totals(values: Floats, running: Floats, labels: Sequence[str]) -> Bools
         proven = of_all | (labelled & (sums_up(between[:-1], 2) | sums_up(between[1:], 2)))
     is_total = of_all | pl.Series(labels).str.contains(_CERTAIN).to_numpy()
     # Some rows of a firm called Total add up by chance. Most subtotals do, and vouch for the rest:
-    # those of a single row, of other subtotals, or with the same label.
+    # those that nearly add up, follow other subtotals, or with the same label.
     of_one = (share_summed(between[:-1]) >= 0.5) | (share_summed(between[1:]) >= 0.5)
     if proven.any() and 2 * (proven | of_one)[labelled].sum() > labelled.sum():
         vouched = {label for label, sure in zip(labels, proven, strict=True) if sure}
+        nearly = share_summed(between[:-1], _COARSE) + share_summed(between[1:], _COARSE) > 0
         adjoins = (between[:-1, -1] == 0) & np.roll(proven, 1)
-        is_total |= labelled & (proven | of_one | adjoins | [label in vouched for label in labels])
+        is_total |= labelled & (proven | nearly | adjoins | [label in vouched for label in labels])
     return is_total

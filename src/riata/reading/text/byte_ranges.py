@@ -97,7 +97,8 @@ class TextChunk(Chunk):
             frame = self._parse(data, numeric, (*MISSING[1:], *self.na))
         if frame is None or (frame.width == 1 and b"#" in data):
             return None
-        if self.header and not numeric and self._may_repeat_header(frame, self.header):
+        # A header parses as a row only if no column of numbers has a word for its name.
+        if self.header and all(map(is_value, numeric)) and self._may_repeat_header(frame):
             return None
         if frame.to_series(-1).has_nulls() or (quoted and b'""' in data):
             # No row is too long, so the count of separators shows whether one is too short.
@@ -200,7 +201,7 @@ class TextChunk(Chunk):
 
         The table's own header alone `repeats` where files were joined.
         """
-        if not is_heading(fields):
+        if not (repeats or is_heading(fields)):
             return
         has_title = is_title(recent[-1][1])
         if not (has_title or (not repeats and len(fields) != len(self.names))):
@@ -210,10 +211,11 @@ class TextChunk(Chunk):
             place = f"{self.origin}, line {first + (recent[-1][0] if has_title else line)}"
             raise second_table(place, [first + above[-1], first + line])
 
-    @staticmethod
-    def _may_repeat_header(frame: pl.DataFrame, header: list[str]) -> bool:
-        index = max(at for at, name in enumerate(header) if name)
-        return (frame.to_series(index).str.strip_chars() == header[index]).any()
+    def _may_repeat_header(self, frame: pl.DataFrame) -> bool:
+        pairs = enumerate(self.header or ())
+        index, name = next((at, name) for at, name in pairs if name and not is_value(name))
+        column = frame.to_series(index)
+        return column.dtype == pl.String and (column.str.strip_chars() == name).any()
 
     def _is_header(self, fields: list[str]) -> bool:
         if not self.header or fields[-1].strip() != self.header[-1]:

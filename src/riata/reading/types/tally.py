@@ -15,6 +15,7 @@ from riata.reading.types.written import WrittenCells
 
 _NO_VALUES = ("word", "placeholder")
 _HEADINGS_TRIED = 5
+_TITLE_ROWS = 5
 
 
 @dataclass
@@ -128,8 +129,8 @@ def _by_size(column: pl.Series, chunk: Chunk) -> Spelling:
 def _refuse_second_header(stored: pl.DataFrame, distinct: pl.DataFrame, chunk: Chunk) -> None:
     """A row of names among the values starts another table, so is not a few unreadable cells.
 
-    It has no value, and either repeats a column's name or has several words of its own in
-    columns of values.
+    It has words in columns of values, and no value. They are several and its own, or it repeats a
+    column's name, or it follows an empty row.
     """
     is_word, count = pl.col("tag") == "word", pl.col("count")
     of_values = (2 * count.filter(is_word).sum() < count.sum()).over("column")
@@ -151,8 +152,13 @@ def _refuse_second_header(stored: pl.DataFrame, distinct: pl.DataFrame, chunk: C
     for row, names, _ in rows.head(_HEADINGS_TRIED).rows():
         own = zip(stored.columns, stored.row(row), strict=True)
         repeats = any(fold(name) == fold(str(cell)) for name, cell in own)
-        if (names > 1 or repeats) and not has_values(row):
-            last = next(
-                (at for at in range(row - 1, max(row - 5, 0), -1) if has_values(at)), row - 1
-            )
-            raise second_table(chunk.place(row), chunk.lines([last, row]))
+        below = range(row + 1, min(row + _TITLE_ROWS, stored.height))
+        if has_values(row) or not any(map(has_values, below)):  # the latter is a footnote
+            continue
+        above = range(row - 1, max(row - _TITLE_ROWS, 0), -1)
+        last = next(filter(has_values, above), row - 1)
+        lines = chunk.lines([last - 1, last, row, row + 1])
+        after_gap = lines and lines[2] - lines[1] > (row - last) * (lines[1] - lines[0])
+        if names > 1 or repeats or after_gap:
+            is_title = text_of(row).count() == 1 < stored.width
+            raise second_table(chunk.place(row), lines and [lines[1], lines[2 + is_title]])
