@@ -40,9 +40,24 @@ def _indicator_values(Z: Compressed, roots: Floats, values: Floats) -> None:
 
 
 @lean_kernel
+def _disjoint_runs(Z: Compressed, columns: Ints, last_run: Ints, runs: Ints) -> None:
+    """Number the runs of consecutive columns that share no row."""
+    run = 0
+    for position in range(len(columns)):
+        rows = Z.rows[Z.starts[columns[position]] : Z.starts[columns[position] + 1]]
+        overlaps = False
+        for row in rows:
+            overlaps |= last_run[row] == run
+        run += overlaps
+        runs[position] = run
+        for row in rows:
+            last_run[row] = run
+
+
+@lean_kernel
 def _plant(Z: Compressed, columns: Ints, nodes: np.ndarray, trees: Ints, parents: Ints) -> None:
-    """Put each column, largest first, under the smallest node that has all its rows and none of
-    whose children has any. nodes[tree, row] is a position in `columns`, or past them for a root."""
+    """Put each column in turn under the latest node that has all its rows and none of whose
+    children has any. nodes[tree, row] is a position in `columns`, or past them for a root."""
     root = len(columns)
     for position in range(root):
         rows = Z.rows[Z.starts[columns[position]] : Z.starts[columns[position] + 1]]
@@ -67,11 +82,17 @@ def find_hierarchies(design: SparseDesign, norms: Floats) -> list[tuple[Ints, Hi
     values, sizes = np.empty(len(norms)), np.diff(Z.starts)
     _indicator_values(Z, roots, values)
     columns = np.flatnonzero((values != 0) & (norms > 0))
-    columns = columns[np.argsort(-sizes[columns], kind="stable")]
     per_row = sizes[columns].sum() / len(roots)
     if not 0 < per_row <= _MOST_TREES:
         return []
-    nodes = np.full((min(int(2 * per_row) + 2, _MOST_TREES), len(roots)), len(columns), np.uint32)
+    most = min(int(2 * per_row) + 2, _MOST_TREES)
+    # A category's levels usually lie side by side. Kept together, they fill one tree.
+    runs = np.empty(len(columns), np.intp)
+    _disjoint_runs(Z, columns, np.full(len(roots), -1), runs)
+    runs = runs if runs[-1] < 2 * most else np.arange(len(runs))
+    typical = np.bincount(runs, sizes[columns]) / np.bincount(runs)
+    columns = columns[np.argsort(-typical[runs], kind="stable")]
+    nodes = np.full((most, len(roots)), len(columns), np.uint32)
     trees, parents = np.empty((2, len(columns)), np.intp)
     _plant(Z, columns, nodes, trees, parents)
     found = []

@@ -8,7 +8,7 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.compute.jit import lean_kernel
-from riata.compute.simd import any_nonzero, empty_lanes, lane_array, load, splat, store
+from riata.compute.simd import any_nonzero, empty_lanes, load, splat, store
 from riata.compute.simd_products import from_lanes, to_lanes
 from riata.compute.threads import parallel_map, spans
 from riata.matrices.design import centred_target
@@ -139,7 +139,7 @@ def _fill_columns(Z: Compressed, roots: Floats, indices: Ints, out: Floats) -> N
 def _products(Z: Compressed, residuals: Floats) -> Floats:
     """In groups of lanes."""
     lanes = to_lanes(residuals)
-    out = lane_array(len(lanes), len(Z.drift))
+    out = empty_lanes(len(lanes), len(Z.drift))
     shares = spans(Z.starts[-1], 20 * len(lanes) * Z.starts[-1])
     # Each thread gets as many entries, since frequent words come first.
     ends = [*Z.starts.searchsorted([span.start for span in shares]), len(Z.drift)]

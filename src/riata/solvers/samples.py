@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from riata.arrays import Floats, Ints
+from riata.compute.threads import serial_blas
 from riata.errors import InputError
 from riata.matrices.matrix import Matrix
 from riata.matrices.moments import Moments
@@ -69,11 +70,12 @@ class RowSample:
         p, by_moments = self.n_features, self.prefers_moments(every_column)
         key = (fit_intercept, by_moments)
         if key not in self._problems:
-            self._problems[key] = (
-                gram_problem(self.moments(), p, fit_intercept)
-                if by_moments
-                else self.matrix.problem(self.y, self.row_weights(), fit_intercept)
-            )
+            with serial_blas:  # its threads would wake for a few dot products, and then spin
+                self._problems[key] = (
+                    gram_problem(self.moments(), p, fit_intercept)
+                    if by_moments
+                    else self.matrix.problem(self.y, self.row_weights(), fit_intercept)
+                )
         return self._problems[key]
 
     def least_squares(self, fit_intercept: bool) -> "LeastSquares":

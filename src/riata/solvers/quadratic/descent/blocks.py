@@ -68,9 +68,16 @@ def centre(roots: Floats, centred: bool, residuals: Floats, squares: Floats) -> 
 
 @lean_kernel
 def _sparse_sweep(
-    Z: Compressed, norms: Floats, weight: float, penalty: LanePenalty, w: Floats, residuals: Floats
+    Z: Compressed,
+    norms: Floats,
+    roots: Floats,
+    weight: float,
+    penalty: LanePenalty,
+    w: Floats,
+    residuals: Floats,
 ) -> None:
-    """A step touches only its column's own rows. The residuals' sum then stands in for centring."""
+    """A step touches only its column's own rows. Until the end, the residuals' sum stands in for
+    centring them."""
     total = splat(0.0)
     for j in range(len(w)):
         if norms[j]:
@@ -85,6 +92,9 @@ def _sparse_sweep(
                 for e in entries:
                     store(residuals, Z.rows[e], load(residuals, Z.rows[e]) - Z.values[e] * step)
                 total = total - weight * Z.drift[j] * step
+    mean = total * (1 / weight)
+    for i in range(len(roots) if any_nonzero(mean) else 0):
+        store(residuals, i, load(residuals, i) - roots[i] * mean)
 
 
 class SparseBlock:
@@ -92,12 +102,10 @@ class SparseBlock:
 
     def __init__(self, columns: Ints, Z: Compressed, norms: Floats, roots: Floats) -> None:
         self.columns, self.Z, self.norms, self.roots = columns, Z, norms, roots
-        self.weight, self.centred = float(roots @ roots), bool(Z.drift.any())
+        self.weight = float(roots @ roots)
 
     def descend(self, penalty: LanePenalty, w: Floats, residuals: Floats) -> None:
-        _sparse_sweep(self.Z, self.norms, self.weight, penalty, w, residuals)
-        if self.centred:
-            centre(self.roots, True, residuals, np.empty_like(penalty.alphas))
+        _sparse_sweep(self.Z, self.norms, self.roots, self.weight, penalty, w, residuals)
 
     def subtract(self, w: Floats, residuals: Floats) -> None:
         subtract_columns(self.Z, w, residuals)

@@ -29,7 +29,7 @@ from riata.solvers.quadratic.descent.blocks import (
 
 # The quadratic that majorises |w| has the curvature 1 / |w|. Half of it still lowers the objective.
 _CURVATURE = 0.5
-_MOST_PASSES = 5
+_MOST_PASSES = 5  # for each reading of the rows; levels that do not nest need one
 
 
 @lean_kernel
@@ -119,10 +119,11 @@ class TreeBlock:
     def __init__(self, columns: Ints, tree: Hierarchy) -> None:
         self.columns, self.tree = columns, tree
         self.work = lane_array(6, len(columns) + 1)
+        self.passes = _MOST_PASSES if (tree.parents < len(columns)).mean() > 0.1 else 1
 
     def descend(self, penalty: LanePenalty, w: Floats, residuals: Floats) -> None:
         _sum_by_node(self.tree, residuals, self.work[0])
-        _passes(self.tree, penalty, w, self.work, _MOST_PASSES)
+        _passes(self.tree, penalty, w, self.work, self.passes)
         _subtract_by_node(self.tree, self.work[1], residuals)
 
     def subtract(self, w: Floats, residuals: Floats) -> None:
@@ -184,7 +185,7 @@ class TreeWithNumbers:
         )
         add_lane_products(self.numbers.by_column, undo, residuals)
         work[0] += self.crossed @ undo
-        _passes(tree, of_levels, w[k:], work, _MOST_PASSES)
+        _passes(tree, of_levels, w[k:], work, self.levels.passes)
         _subtract_by_node(tree, work[1], residuals)
 
     def subtract(self, w: Floats, residuals: Floats) -> None:
