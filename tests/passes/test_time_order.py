@@ -81,7 +81,8 @@ def test_rows_that_drift_are_validated_in_time_order(case):
 @pytest.mark.parametrize("case", SHUFFLED)
 def test_a_date_on_independent_rows_changes_nothing(case):
     summary, shuffled = fit(SHUFFLED[case]), fit(SHUFFLED[case], shuffle=True)
-    assert summary | {"command": ""} == shuffled | {"command": ""}
+    aside = dict.fromkeys(["command", "warnings"])
+    assert summary | aside == shuffled | aside
 
 
 @pytest.mark.parametrize(

@@ -125,3 +125,18 @@ def test_a_count_goes_on_under_its_link():
     table = monthly(lambda t: 20 * 1.015**t, season=5, noise=0)
     counts = table.with_columns(y=np.random.default_rng(0).poisson(table["y"].to_numpy()))
     assert rmse(riata.fit(counts[:96], loss="poisson", folds=3), table[96:]) < 8
+
+
+def test_hundreds_of_numbered_series_each_keep_their_level():
+    table = shops(10, 250)
+    assert rmse(riata.fit(table[:2000], folds=2), table[2000:]) < 2.5
+
+
+def test_a_long_table_gives_the_same_forecasts_when_streamed(tmp_path, monkeypatch):
+    monkeypatch.setattr("riata.workflow.searching.SEARCHED_ROWS", 1_000)
+    table = hours(24 * 100)
+    table[:2000].write_csv(path := tmp_path / "hours.csv")
+    whole, streamed = (riata.fit(path, folds=3, memory_limit=limit) for limit in ("1GB", "50KB"))
+    assert streamed.summary()["source"]["streamed"]
+    assert streamed.predict(table[2000:]) == pytest.approx(whole.predict(table[2000:]))
+    assert rmse(whole, table[2000:]) < 1.5

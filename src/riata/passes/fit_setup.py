@@ -11,7 +11,12 @@ from riata.passes.counting import RowCounts, Rows, count_rows, require_squarable
 from riata.passes.matching import read_as_trained
 from riata.passes.roles import Roles, assign_roles
 from riata.passes.target import check_learnable, settle_target, target_note
-from riata.passes.time_order.timeline import decision_note, folds_along, settle_time_order
+from riata.passes.time_order.timeline import (
+    decision_note,
+    folds_along,
+    numbered_series,
+    settle_time_order,
+)
 from riata.passes.workers import Workers
 from riata.reading.source import fold, shown
 from riata.reading.table import Table
@@ -108,7 +113,7 @@ class FitSetup:
 
 
 def set_up(table: Table, test: Table | None, options: Options, workers: Workers) -> FitSetup:
-    roles = assign_roles(table, options)
+    given, roles = options, assign_roles(table, options)
     as_text = {*roles.categorical} - {roles.time, roles.weight}
     if as_text != {*roles.categorical}:
         raise InputError("The --time or --weight column cannot be --categorical. Take it out.")
@@ -130,6 +135,9 @@ def set_up(table: Table, test: Table | None, options: Options, workers: Workers)
             replace(rows, row_filter=replace(rows.row_filter, required=required))
         )
     rows, counts, timeline = settle_time_order(rows, counts, options, dropped)
+    if options.terms == "auto" and (labels := numbered_series(timeline, counts, roles)):
+        again = replace(given, categorical=(*given.categorical, *labels))
+        return set_up(table, test, again, workers)
     options = replace(options, time=rows.row_filter.roles.time)
     if options.test_size:
         holdout = _test_split(options.test_size, options, counts)

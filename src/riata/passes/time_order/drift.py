@@ -20,7 +20,7 @@ _LEAST_TREND = _LEAST_CORRELATION**0.5
 _STANDARD_ERRORS = 3.0
 _MOST_LAGS = 20
 _MOST_COLUMNS = 60
-_SWEEPS = 3
+_SWEEPS = 2
 _CYCLE_DAYS = {"month": DAYS_A_YEAR, "weekday": 7.0, "hour": 1.0}
 
 
@@ -115,10 +115,16 @@ def _standardized(columns: Floats) -> Floats:
 def _residuals(y: Floats, numbers: Floats, factors: list[Ints]) -> Floats:
     """Least squares, after the factors' means are swept out of both the target and the numbers."""
     columns = np.asfortranarray(_standardized(np.column_stack([y, numbers])))
-    for codes in [codes for codes in factors if codes.any()] * _SWEEPS:
+    factors = [codes for codes in factors if codes.any()]
+    _sweep(columns, factors)
+    y, X = columns[:, 0], columns[:, 1:]
+    residuals = y - X @ np.linalg.solve(X.T @ X + 1e-9 * len(y) * np.eye(X.shape[1]), X.T @ y)
+    _sweep(residuals[:, None], factors * 3)  # what is left of a strong effect can look like drift
+    return residuals if residuals.std() > 1e-6 else np.zeros_like(y)  # rounding has no order
+
+
+def _sweep(columns: Floats, factors: list[Ints]) -> None:
+    for codes in factors * _SWEEPS:
         rows = np.bincount(codes).clip(1)
         for column in columns.T:
             column -= (np.bincount(codes, column) / rows)[codes]
-    y, X = columns[:, 0], columns[:, 1:]
-    residuals = y - X @ np.linalg.solve(X.T @ X + 1e-9 * len(y) * np.eye(X.shape[1]), X.T @ y)
-    return residuals if residuals.std() > 1e-6 else np.zeros_like(y)  # rounding has no order

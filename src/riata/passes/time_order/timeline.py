@@ -13,6 +13,7 @@ from riata.arrays import Floats
 from riata.options.catalogue import Options
 from riata.passes.batches import NumberedPart, RowFilter
 from riata.passes.counting import RowCounts, Rows, count_rows
+from riata.passes.roles import Roles
 from riata.passes.time_order.clocks import candidate_clocks, describes_the_subject, named_clock
 from riata.passes.time_order.drift import drifts
 from riata.passes.time_order.panels import series_columns
@@ -27,6 +28,7 @@ _FEWEST_ROWS = 6
 _FEWEST_EVENT_TIMES = 10
 _MOST_CLOCKS = 5
 _FIRST_TIMES = 24
+_MANY_SERIES = 200
 
 
 def settle_time_order(
@@ -58,6 +60,17 @@ def folds_along(clock: Clock, times: Keys, options: Options) -> Folds:
     early = times.values <= max(times.values[0] + year, times.values[:_FIRST_TIMES][-1])
     first = min(times.counts[early].sum() / times.counts.sum(), 0.5)
     return time_folds(min(options.folds, max(len(times.values) - 1, 1)), times, first)
+
+
+def numbered_series(timeline: Timeline | None, counts: RowCounts, roles: Roles) -> list[str]:
+    """Numbers that name a panel's series, and are too many for the search to take as codes."""
+    survey = counts.survey
+    if timeline is None or survey.rows <= _MANY_SERIES * len(counts.keys.values):
+        return []
+    spans = survey.quantities.high - survey.quantities.low
+    shaped = {*roles.curves, *roles.increasing, *roles.decreasing}
+    numbers = (name for name in timeline.series or () if survey.kinds[name] == "number")
+    return [n for n in numbers if n not in shaped and spans[survey.positions[n]] > _MANY_SERIES]
 
 
 def decision_note(clock: Clock) -> str:

@@ -89,7 +89,7 @@ class Forecaster:
         return np.array([level + self._ahead * self._slope(coefs, each) for each in onwards])
 
     def _slope(self, coefs: Floats, onward: Onward) -> Floats | float:
-        if not self._trends:
+        if not (self._trends and np.ptp(self._times)):
             return 0.0
         since = self._end - onward.memory * np.ptp(self._times)
         earlier = np.flatnonzero(self._times < self._end)

@@ -22,7 +22,8 @@ from riata.term_search.space import SearchSpace
 
 # Growth by a steady share seldom lasts, so the logarithm must cut the squared error to this.
 _LOGARITHM_MUST_REACH = 0.8
-_MANY_ROWS, _REPEATS_ON_MANY_ROWS = 3_000, 3  # where a search for each fold would be slow
+# From this size on, a search for each fold is slow, and the earliest of a few has enough to go on.
+_MANY_ROWS, _MANY_TIMES, _SHARED_SEARCHES = 3_000, 30, 3
 
 
 class SeriesSearch(NamedTuple):
@@ -64,7 +65,8 @@ def find_series_terms(
         progress(next(done), len(groups))
         return list(zip(map(folds.split, group.tolist()), values, strict=True))
 
-    repeats = min(folds.count, _REPEATS_ON_MANY_ROWS if len(weights) >= _MANY_ROWS else folds.count)
+    shares = len(weights) >= _MANY_ROWS and len(space.grid) >= _MANY_TIMES
+    repeats = min(folds.count, _SHARED_SEARCHES) if shares else folds.count
     groups = np.array_split(np.arange(folds.count), repeats) if repeats else []
     with serial_blas:
         held_out = list(chain.from_iterable(parallel_map(in_folds, groups)))
