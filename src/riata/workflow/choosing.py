@@ -48,7 +48,7 @@ def _clearly_better(searched: FittedModel, plain: FittedModel) -> bool:
         return False
     # As shares, so that a fold with one wild row is one vote and not the whole spread.
     gains = (plain_errors - errors) / np.maximum(plain_errors + errors, np.finfo(float).tiny)
-    return bool(gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)))
+    return len(gains) < 2 or bool(gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
 def _fold_errors(summary: dict[str, Any]) -> np.ndarray:
