@@ -126,7 +126,7 @@ COMMANDS = {
         ),
         Command(
             "compare",
-            "Tune seven models on the same folds, and rank them",
+            "Tune every kind of model on the same folds, and rank them",
             ("data",),
             _FOR_COMPARE,
             ("houses.csv --target price --test-size 0.2 --output best.json",),

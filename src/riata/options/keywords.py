@@ -124,10 +124,11 @@ def _spelled_out(function: Callable[..., Any]) -> inspect.Signature:
 
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e-?\d+)?(?![\w%]|,\d)"
+_WORDS = r"\w[\w-]*(?:(?:, | or )\w[\w-]*)*"
 # Quoted text is the user's own, and a whole command is meant for a shell.
 _MENTION = re.compile(
     rf"{_QUOTED}|riata \w+(?: [A-Z]+)*(?: --[\w-]+)+"
-    rf"|(?<![\w/.-])--(?P<name>[a-z][a-z0-9-]*)(?P<rest>[ =](?P<value>{_QUOTED}|{_NUMBER}|[\w-]+))?"
+    rf"|(?<![\w/.-])--(?P<name>[a-z][a-z0-9-]*)(?P<rest>[ =](?P<value>{_QUOTED}|{_NUMBER}|{_WORDS}))?"
 )
 _OTHER_NAMES = {"interval": "level", "dialect": "dialect", "table": "table"}
 
@@ -148,8 +149,10 @@ def _as_keyword(found: re.Match[str]) -> str:
             f"`{name}`{rest}" if rest == " takes" else f"{option.name}={name == option.name}{rest}"
         )
     value = found["value"] or ""
-    if value in option.kind.choices or (name, value) == ("scheduler", "local"):
-        return f"{name}={value!r}"
+    choices = ("local",) if name == "scheduler" else option.kind.choices
+    words = re.split(r"(, | or )", value)
+    if words[0] in choices:
+        return f"{name}=" + "".join(repr(each) if each in choices else each for each in words)
     if re.fullmatch(f"{_QUOTED}|{_NUMBER}", value):
         return f"{name}={value}"
     return f"`{name}`{rest}"

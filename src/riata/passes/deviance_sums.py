@@ -9,7 +9,7 @@ from riata.arrays import Floats, Ints
 from riata.solvers.losses import Loss
 
 _EPS = np.finfo(np.float64).eps
-_LEAST_MEAN = 1e-100
+_LEAST_MEAN = 1e-200
 _MOST_SCORES = 2**16
 
 
