@@ -157,13 +157,12 @@ def test_predictions_are_proportional_to_an_exposure_that_must_be_given():
 def test_the_first_folds_in_time_may_train_on_no_event(loss):
     day = np.arange(len(TABLE))
     table = TABLE[FEATURES].with_columns(day=day, y=TABLE[loss] * (day > 200))
-    assert (
-        riata.fit(table, loss=loss, time="day", folds=4, terms="linear").summary()["cv"]["deviance"]
-        > 0
-    )
+    assert riata.fit(table, loss=loss, time="day", folds=4).summary()["cv"]["deviance"] > 0
 
 
 def test_the_search_for_terms_survives_a_fold_that_trains_on_no_event():
     clinic = np.arange(len(TABLE)) % 3
-    table = TABLE[FEATURES].with_columns(clinic=clinic, y=(TABLE["size"].abs() > 1) & (clinic == 0))
+    table = TABLE[FEATURES].with_columns(
+        clinic=clinic, y=(TABLE["size"].abs() > 1).to_numpy() & (clinic == 0)
+    )
     assert riata.fit(table, group="clinic", folds=3).summary()["cv"]["log_loss"] > 0

@@ -43,6 +43,14 @@ class Target(NamedTuple):
     loss: Loss
     offsets: Floats | float = 0.0
 
+    def null_level(self, weights: Floats) -> float:
+        """The intercept of a model with no columns. A fold with no event is given half of one."""
+        level = self.loss.null_intercept(self.y, weights, self.offsets)
+        if np.isfinite(level):
+            return level
+        rare = self.loss.link(np.array(0.5 / (np.count_nonzero(weights) + 1)))
+        return float(-np.sign(level) * rare - np.mean(self.offsets))
+
 
 class MixedModel:
     """Rows with no weight are held out: they are predicted, and have no say in anything."""
@@ -55,7 +63,7 @@ class MixedModel:
         self.variances, self.freedoms = np.empty(0), np.empty(0)  # of each block
         self.exempt: set[Block] = set()
         self.coefs = np.zeros(1)  # of the design's columns
-        start = self.loss.null_intercept(target.y, weights, target.offsets)
+        start = target.null_level(weights)
         self._start = np.full(len(weights), start) + target.offsets
         self.eta = self._start
         self._differentiate(rescale=True)

@@ -79,7 +79,7 @@ def _forecasts(
     """These folds share a search of the first one's past, and each fits its terms to its own."""
     if not space.plain.terms:  # the first fold of a short series may know a single time
         y, known = np.log(target.y) if logged else target.y, blocks <= folds[0]
-        start = target.loss.null_intercept(y, weights * known, target.offsets)
+        start = target._replace(y=y).null_level(weights * known)
         yield (np.full(len(y), start) + target.offsets)[~known]
         return
     search = _search(space, target, weights * (blocks <= folds[0]), logged)
