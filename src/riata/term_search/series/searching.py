@@ -77,12 +77,15 @@ def _forecasts(
     space: SeriesSpace, target: Target, weights: Floats, blocks: Ints, folds: Ints, logged: bool
 ) -> Iterator[Floats]:
     """These folds share a search of the first one's past, and each fits its terms to its own."""
-    if not space.plain.terms:  # the first fold of a short series may know a single time
-        y, known = np.log(target.y) if logged else target.y, blocks <= folds[0]
-        start = target._replace(y=y).null_level(weights * known)
-        yield (np.full(len(y), start) + target.offsets)[~known]
+    first = weights * (blocks <= folds[0])
+    # The first folds of a series may know a single time, or no event.
+    if not (space.plain.terms and np.isfinite(target.loss.null_intercept(target.y, first))):
+        level = target._replace(y=np.log(target.y) if logged else target.y).null_level(first)
+        yield (np.full(len(first), level) + target.offsets)[blocks == folds[0] + 1]
+        if len(folds) > 1:
+            yield from _forecasts(space, target, weights, blocks, folds[1:], logged)
         return
-    search = _search(space, target, weights * (blocks <= folds[0]), logged)
+    search = _search(space, target, first, logged)
     model = search.growth.model
     for fold in folds:
         if fold > folds[0]:
