@@ -28,6 +28,7 @@ def test_a_signature_lists_the_keywords():
         ("Add --solver gd, or --folds 0.", "Add solver='gd', or folds=0."),
         ("--no-intercept and --relax clash", "intercept=False and relax=True clash"),
         ("Use --model lasso, ols or knn, or stop", "Use model='lasso', 'ols' or 'knn', or stop"),
+        ("Pass --decimal , or --date-format %d/%m.", "Pass decimal=',' or date_format='%d/%m'."),
         ("--test-size takes a fraction", "`test_size` takes a fraction"),
         ("Pass --na 'n/a' or --na=-200", "Pass na='n/a' or na=-200"),
         ("It doesn't have '--drop'. See --drop.", "It doesn't have '--drop'. See `drop`."),

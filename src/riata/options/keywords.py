@@ -22,7 +22,7 @@ class TableKeywords(TypedDict, total=False):
     na: str | float | Sequence[str | float] | None
     sheet: str | int | None
     separator: str | None
-    decimal: Literal[".", ","] | None
+    decimal: Literal[".", ",", "mixed"] | None
     encoding: str | None
     header: bool | None
     no_header: bool | None
@@ -124,12 +124,15 @@ def _spelled_out(function: Callable[..., Any]) -> inspect.Signature:
 
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e-?\d+)?(?![\w%]|,\d)"
+_MARKS = r"[.,](?=[ .,]|$)|%\S*\w"  # of decimals, and of dates
 _WORDS = r"\w[\w-]*(?:(?:, | or )\w[\w-]*)*"
 # Quoted text is the user's own, and a whole command is meant for a shell.
 _MENTION = re.compile(
     rf"{_QUOTED}|riata \w+(?: [A-Z]+)*(?: --[\w-]+)+"
-    rf"|(?<![\w/.-])--(?P<name>[a-z][a-z0-9-]*)(?P<rest>[ =](?P<value>{_QUOTED}|{_NUMBER}|{_WORDS}))?"
+    rf"|(?<![\w/.-])--(?P<name>[a-z][a-z0-9-]*)"
+    rf"(?P<rest>[ =](?P<value>{_QUOTED}|{_NUMBER}|{_MARKS}|{_WORDS}))?"
 )
+_KNOWN_WORDS = {"scheduler": ("local",), "decimal": ("mixed",)}
 _OTHER_NAMES = {"interval": "level", "dialect": "dialect", "table": "table"}
 
 
@@ -149,7 +152,9 @@ def _as_keyword(found: re.Match[str]) -> str:
             f"`{name}`{rest}" if rest == " takes" else f"{option.name}={name == option.name}{rest}"
         )
     value = found["value"] or ""
-    choices = ("local",) if name == "scheduler" else option.kind.choices
+    if re.fullmatch(_MARKS, value):
+        return f"{name}={value!r}"
+    choices = _KNOWN_WORDS.get(name, option.kind.choices)
     words = re.split(r"(, | or )", value)
     if words[0] in choices:
         return f"{name}=" + "".join(repr(each) if each in choices else each for each in words)
