@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -45,11 +46,13 @@ class Novelties:
 
 def count_novelties(found: Iterable[tuple[str, Sequence[str], Bools]]) -> Novelties:
     """Each finding is a novelty, some names, and (rows, names) cells that have it."""
-    affected: dict[str, Bools] = {}
+    affected: dict[str, Any] = {}
     by_column: Counter[tuple[str, str]] = Counter()
     for novelty, names, cells in found:
         affected[novelty] = cells.any(axis=1) | affected.get(novelty, False)
         counts = cells.sum(axis=0)
-        by_column.update({(novelty, names[j]): int(counts[j]) for j in np.flatnonzero(counts)})
+        by_column.update(
+            {(novelty, names[j]): int(counts[j]) for j in np.flatnonzero(counts).tolist()}
+        )
     rows = Counter({novelty: int(mask.sum()) for novelty, mask in affected.items()})
     return Novelties(+rows, by_column)
