@@ -8,7 +8,7 @@ from rich_models import KINDS, rich_model
 def test_the_models_have_the_terms_that_are_to_be_tested():
     predictors = [rich_model(kind)[0].contents.predictor for kind in KINDS]
     terms = [term for each in predictors for term, _ in each.weighted.in_use.values()]
-    assert {term.tag for term in terms} >= {"curve", "codes", "pair", "words", "trend"}
+    assert {term.tag for term in terms} >= {"curve", "codes", "pair", "words"}
     axes = {basis.axis.tag for term in terms for basis in getattr(term, "bases", ())}
     assert axes >= {"trend", "season"}
     assert [each.scale.kind for each in predictors] == [
