@@ -1,4 +1,5 @@
 import io
+import io
 import json
 import pickle
 from contextlib import suppress
@@ -10,8 +11,10 @@ import numpy as np
 import polars as pl
 import pytest
 from houses import plain_houses
+from rich_models import rich_model
 
 import riata
+from riata.model.model_file import model_bytes
 
 FIXTURES = Path(__file__).parent / "fixtures"
 KINDS = [
@@ -103,6 +106,29 @@ def test_no_wrong_value_gets_past_loading_to_crash_later(tmp_path, options):
                 assert np.isfinite(riata.load(path).predict(new)).all(), (parents, key, wrong)
                 refused -= 1
     assert refused > 0.7 * tried
+
+
+@pytest.mark.parametrize("kind", ["shapes", "series"])
+def test_no_damage_to_a_searched_term_gets_past_loading_to_crash_later(kind):
+    model, new = rich_model(kind)
+    document, refused = json.loads(model_bytes(model.contents)), []
+    terms = document["recipe"]["terms"]
+    one_of_each = {(t["type"], *(b["axis"]["type"] for b in t.get("bases", ()))): t for t in terms}
+    for part in (*one_of_each.values(), document["target_scale"]):
+        for *parents, key in list(places(part)):
+            holder = reduce(getitem, parents, part)
+            intact = holder[key]
+            for holder[key] in ("x", -1):
+                refused.append(True)
+                with suppress(riata.InputError):
+                    loaded = riata.load(io.BytesIO(json.dumps(document).encode()))
+                    assert np.isfinite(loaded.predict(new[:2])).all(), (parents, key)
+                    refused[-1] = False
+            holder[key] = intact
+    assert np.mean(refused) > 0.8
+    assert np.array_equal(
+        riata.load(io.BytesIO(json.dumps(document).encode())).predict(new), model.predict(new)
+    )
 
 
 def test_a_missing_file_is_refused(tmp_path):

@@ -21,13 +21,15 @@ def from_format_1(document: Document) -> Document:
     recipe = field(document, "recipe", dict)
     terms = [_term(feature) for feature in field(recipe, "features", list)]
     terms += [{"type": "product", "factors": each} for each in field(recipe, "products", list)]
-    unknown = {
+    unknown: Document = {
         "interval_spread": Spread().to_json(),
         "interval_widening": None,
         "term_means": {},
         "reference": None,
         "written": {},
     }
+    absent = dict.fromkeys(["event", "exposure", "power", "plain", "time"])
+    unknown["summary"] = absent | field(document, "summary", dict)
     return document | unknown | {"target_scale": scale, "recipe": recipe | {"terms": terms}}
 
 

@@ -132,6 +132,10 @@ def _contents(document: dict[str, Any]) -> Contents:
         coefficients = dict(zip(recipe.names, core.coefs.tolist(), strict=True))
         summary |= {"intercept": core.intercept, "coefficients": coefficients}
     check_summary(summary)
+    importance = summary["importance"]
+    require(
+        not importance or importance.keys() == {*recipe.names}, "its importances are not its own"
+    )
     kind = summary["model"] if summary["model"] in ("knn", "tree") else "linear"
     require(kind == document["kind"], "its kind and its summary disagree")
 

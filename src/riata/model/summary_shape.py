@@ -33,6 +33,10 @@ _SUMMARY = {
     "source": {"name": str, "rows": int, "columns": int, "left_out": {str: int}, "streamed": bool},
     "dropped": {str: str},
     "treatments": {str: str},
+    **dict.fromkeys(["event", "exposure"], (str, None)),
+    "power": _MAYBE,
+    "plain": (_ERRORS, None),
+    "time": _TIME,
     "notes": [str],
     "warnings": [str],
 }
@@ -42,7 +46,6 @@ _TERMS = ([{"name": str, "kind": str, "columns": [str], "effect": float}], None)
 def check_summary(summary: dict[str, Any]) -> None:
     for key, shape in _SUMMARY.items():
         require(key in summary and _fits(summary[key], shape), f"its summary's {key!r} is wrong")
-    require(_fits(summary.setdefault("time", None), _TIME), "its summary's 'time' is wrong")
     require(_fits(summary.get("terms"), _TERMS), "its summary's 'terms' is wrong")
     require(summary["model"] in MODEL_KINDS, "its summary names no known model")
 
