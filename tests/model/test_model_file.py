@@ -1,5 +1,4 @@
 import io
-import io
 import json
 import pickle
 from contextlib import suppress
