@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.signal import lfilter
 
 import riata
 from benchmarks import layout
@@ -116,6 +117,41 @@ def alarms(trials: int) -> Iterator[list[str]]:
         yield [f"{rows:,} x {width}", *(f"{count} of {trials}" for count in raised)]
 
 
+def series_alarms(trials: int) -> Iterator[list[str]]:
+    """Daily sales with a trend, weather that lingers, a wandering price and holidays."""
+    rng, changes = (
+        np.random.default_rng(0),
+        [pl.all(), (pl.col("heat") - 32) / 1.8, pl.col("sold") * 0.6],
+    )
+
+    def series(days: int) -> pl.DataFrame:
+        day = np.arange(days) + rng.integers(18_000, 18_365)
+        weather, mood = lfilter([1], [1, -0.7], rng.normal(size=(2, days)))
+        heat = 60 - 20 * np.cos(2 * np.pi * day / 365.25) + 4 * weather
+        price, holiday = 100 + np.cumsum(rng.normal(0.02, 0.1, days)), rng.random(days) < 0.03
+        sold = 300 + 0.1 * np.arange(days) + 2 * heat + 50 * holiday + 10 * mood
+        columns = {"heat": heat, "price": price, "holiday": holiday, "sold": sold}
+        return pl.DataFrame({"day": day.astype("datetime64[D]"), **columns})
+
+    for past, ahead, days in [
+        (400, 0, 30),
+        (400, 0, 120),
+        (1000, 0, 7),
+        (1000, 0, 30),
+        (1000, 300, 90),
+        (1000, 0, 365),
+    ]:
+        layout.progress(f"{past} days, then {days}")
+        raised = np.zeros(len(changes), int)
+        for _ in range(trials):
+            table = series(past + ahead + days)
+            model = riata.fit(table[:past], time="day", model="ridge", folds=5)
+            raised += [
+                bool(model.score(table[-days:].with_columns(each))["warnings"]) for each in changes
+            ]
+        yield [f"{past:,}", str(ahead), str(days), *(f"{count} of {trials}" for count in raised)]
+
+
 def one_row(files: list[str]) -> Iterator[list[str]]:
     for file in files:
         train, test = split(file)
@@ -148,6 +184,15 @@ def main() -> None:
     if "alarms" in given.parts:
         head = ["Trained on", "1 fresh row", "10", "100", "1,000", "20,000"]
         print(layout.table(head, alarms(given.repeats)))
+        head = [
+            "Days trained on",
+            "Gap",
+            "Days scored",
+            "As they came",
+            "°F to °C",
+            "Sales cut by 40%",
+        ]
+        print(layout.table(head, series_alarms(given.repeats)))
     if "row" in given.parts:
         head = ["Table", "Terms", "List of a dict", "polars", "pandas", "With its interval"]
         print(layout.table(head, one_row(files)))

@@ -139,5 +139,5 @@ def test_the_exported_query_predicts_as_the_model_does(tmp_path, options):
 
 @pytest.mark.parametrize("option", ["model", "missing"])
 def test_what_sql_cannot_express_is_refused_by_name(option):
-    with pytest.raises(riata.InputError, match=f"--{option} knn"):
+    with pytest.raises(riata.InputError, match=f"{option}='knn'"):
         riata.fit(plain_houses(), folds=2, **{option: "knn"}).to_sql()

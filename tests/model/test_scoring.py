@@ -94,6 +94,10 @@ def test_a_cut_target_shows_as_bias_and_lost_coverage(model):
     assert max(score["drift"].values()) < 1
 
 
+def test_a_few_rows_can_show_a_gross_error(model):
+    assert "too low" in model.score(sales(8, 1).with_columns(pl.col("sold") * 3))["warnings"][0]
+
+
 def test_more_noise_shows_but_one_wild_row_does_not(model):
     new = sales(1000, 1)
     noisy = new.with_columns(pl.col("sold") + np.random.default_rng(0).normal(0, 120, 1000))

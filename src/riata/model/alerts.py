@@ -25,9 +25,10 @@ def about_errors(score: Figures, fit: Figures, reference: Reference, rows: float
     expected, coverage, target = score["expected"], score["coverage"], shown(fit["target"])
     if score["expected_rmse"] is None:
         return
+    uncovered = coverage is not None and _too_few_inside(coverage, score["rows"], reference.rows)
     # The rows' own RMSE grows with any one wild row, which so cannot raise a warning alone.
-    chance = max(score["rmse"], expected["rmse"]) * math.sqrt(1 / rows + 1 / reference.rows)
-    chance *= _STANDARD_ERRORS
+    size = expected["rmse"] if uncovered else max(score["rmse"], expected["rmse"])
+    chance = _STANDARD_ERRORS * size * math.sqrt(1 / rows + 1 / reference.rows)
     matters = min(_BIAS_IN_RMSE * expected["rmse"], _BIAS_IN_MEAN * abs(score["mean"]))
     if reference.clustered and (coverage or 0.0) >= _COVERAGE_DESPITE_RUNS:
         return
@@ -48,9 +49,19 @@ def about_errors(score: Figures, fit: Figures, reference: Reference, rows: float
         )
     elif reference.clustered:
         return
-    lost = max(_SHARE_THAT_MATTERS, reference.chance(score["rows"], 0.0))
-    if coverage is not None and coverage < LEVEL - lost:
+    if uncovered:
         yield f"The {LEVEL:.0%} intervals hold only {coverage:.0%} of these rows."
+
+
+def _too_few_inside(coverage: float, rows: int, trained: int) -> bool:
+    """By Chernoff's bound, against the least coverage that such intervals could really have."""
+    doubt = _STANDARD_ERRORS * math.sqrt(LEVEL * (1 - LEVEL) / trained)
+    least = LEVEL - max(_SHARE_THAT_MATTERS, doubt)
+    if coverage >= least:
+        return False
+    shares = [(coverage, least), (1 - coverage, 1 - least)]
+    divergence = sum(found * math.log(found / due) for found, due in shares if found)
+    return rows * divergence > _STANDARD_ERRORS**2 / 2
 
 
 def about_gaps(share: float, rows: int, fit: Figures, reference: Reference) -> Iterator[str]:
