@@ -12,18 +12,19 @@ import zlib
 from collections.abc import Callable
 from dataclasses import astuple, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import NativeValue, intrinsic, models, register_model, unbox
+from numba.extending import intrinsic
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from riata.arrays import Floats
 from riata.compute import simd_math
 from riata.compute.numba_internals import cgutils, ir
 from riata.compute.simd import LANES, VECTOR, as_vector
 from riata.compute.simd_math import constant
+
+Formula = np.ndarray
 
 
 def _absolute(builder: Any, x: Any) -> Any:
@@ -73,57 +74,44 @@ class _StandIn(NDArrayOperatorsMixin):
         return self._emit(lambda builder, *vectors: builder.select(*vectors), operands)
 
 
-class _MethodType(types.Dummy):
-    """A method as a type, so that a kernel is compiled and cached once for each."""
-
-    def __init__(self, owner: type, method: str, results: int) -> None:
-        self.owner, self.method, self.results = owner, method, results
-        # The name is part of the cache's key, so an edit to the formula compiles it again.
-        files = [inspect.getfile(each) for each in (*owner.__mro__[:-1], simd_math, _StandIn)]
-        checksum = zlib.crc32(b"".join(Path(file).read_bytes() for file in files))
-        super().__init__(f"{owner.__qualname__}.{method}.{checksum:08x}")
+# The dtype of a formula has one field, whose name is a key here.
+_METHODS: dict[str, tuple[type, str, int]] = {}
 
 
-register_model(_MethodType)(models.OpaqueModel)
-unbox(_MethodType)(lambda _type, _value, caller: NativeValue(caller.context.get_dummy_value()))
-
-
-class _Method:
-    def __init__(self, owner: type, method: str, results: int) -> None:
-        self._numba_type_ = _MethodType(owner, method, results)
-
-
-_method: Callable[..., _Method] = functools.cache(_Method)
-
-
-class Formula(NamedTuple):
-    """A bound method, in the form that a kernel takes as an argument."""
-
-    method: Any
-    fields: Floats
+@functools.cache
+def _formula_type(owner: type, method: str, results: int, size: int) -> np.dtype:
+    # A kernel is compiled and cached once for each dtype, so an edit to the code must rename it.
+    files = [inspect.getfile(each) for each in (*owner.__mro__[:-1], simd_math, _StandIn)]
+    checksum = zlib.crc32(b"".join(Path(file).read_bytes() for file in files))
+    name = f"{owner.__qualname__}_{method}_{checksum:08x}"
+    _METHODS[name] = (owner, method, results)
+    return np.dtype([(name, np.float64, (size,))], align=True)
 
 
 @functools.lru_cache(maxsize=64)
 def formula(instance: Any, method: str, results: int) -> Formula:
-    """`instance` is a frozen dataclass of floats, whose `method` returns this many arrays."""
-    return Formula(_method(type(instance), method, results), np.array(astuple(instance), float))
+    """A bound method as an array that a kernel can take: its dtype names the method, and its values
+    are the fields of `instance`, a frozen dataclass of floats. It returns this many `results`."""
+    values = np.array([*astuple(instance), 0.0])
+    owner: Any = type(instance)
+    return values.view(_formula_type(owner, method, results, len(values)))
 
 
 @intrinsic
 def evaluate(_context: Any, formula: Any, first: Any, second: Any) -> Any:
     """The tuple of results of a `Formula` of two arguments: a float, and then lanes."""
-    kind, fields_type = formula.types
-    results = types.UniTuple(second, kind.results)
+    owner, method, count = _METHODS[next(iter(formula.dtype.fields))]
+    results = types.UniTuple(second, count)
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         def stand_in(value: Any) -> _StandIn:
             return _StandIn(builder, as_vector(builder, value))
 
-        array = builder.extract_value(values[0], 1)
-        data = context.make_array(fields_type)(context, builder, array).data
-        places = (cgutils.gep(builder, data, i) for i in range(len(fields(kind.owner))))
-        instance = kind.owner(*(stand_in(builder.load(place)) for place in places))
-        traced = getattr(instance, kind.method)(stand_in(values[1]), stand_in(values[2]))
+        data = context.make_array(formula)(context, builder, values[0]).data
+        data = builder.bitcast(data, ir.DoubleType().as_pointer())
+        places = (cgutils.gep(builder, data, i) for i in range(len(fields(owner))))
+        instance = owner(*(stand_in(builder.load(place)) for place in places))
+        traced = getattr(instance, method)(stand_in(values[1]), stand_in(values[2]))
         return context.make_tuple(builder, results, [each.vector for each in traced])
 
     return results(formula, first, second), generate

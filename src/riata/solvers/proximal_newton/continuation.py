@@ -15,7 +15,7 @@ from riata.matrices.problem import RowProblem
 from riata.solvers.penalty import Penalty
 from riata.solvers.proximal_newton.held_rows import HeldRows
 from riata.solvers.proximal_newton.loop import Fits, ProximalNewton, minimise
-from riata.solvers.proximal_newton.steps import Steps
+from riata.solvers.proximal_newton.steps import Hessian
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.quadratic.screening import Screening
 from riata.solvers.quadratic.warm_start import with_waypoints
@@ -23,7 +23,8 @@ from riata.solvers.thresholds import StepMethod
 
 _REACH = 0.45  # a run ends above this share of the last alpha solved, while the model moves fast
 _LONGEST_RUNS = {StepMethod.GRAM: 4 * LANES, StepMethod.DESCENT: LANES, StepMethod.ROWS: 1}
-_QUICK, _SLOW = 4, 12  # rounds, after which the next run reaches further, or less far
+_TALL_REACH = 0.1  # the same with ten rows to a column, where Hessians differ less
+_QUICK, _SLOW = 5, 12  # rounds, after which the next run reaches further, or less far
 _ROUGH = 1e-3  # the tolerance at an alpha that is only a waypoint
 
 
@@ -51,7 +52,7 @@ class Trail:
         self.loss = solved.fits.objectives[-1] - self.alpha * cost
 
     def loop(
-        self, task: Task, alphas: Floats, columns: Ints, steps: Steps | None
+        self, task: Task, alphas: Floats, columns: Ints, hessian: Hessian | None
     ) -> ProximalNewton:
         """The loop for these alphas. `task` is on `columns`."""
         places, penalty = np.append(0, 1 + columns), task.objective.penalty
@@ -61,7 +62,7 @@ class Trail:
         coefs = guesses[:, 1:] * ((guesses[:, 1:] * last[1:] > 0) | (penalty.l1 == 0))
         guesses[:, 1:] = coefs.clip(penalty.lower, penalty.upper)
         ceilings = self.loss + alphas * penalty.value(last[1:])
-        return ProximalNewton(task, alphas, guesses, last, ceilings, steps)
+        return ProximalNewton(task, alphas, guesses, last, ceilings, hessian)
 
 
 def _next_run(alphas: Floats, reach: float, longest: int) -> Floats:
@@ -73,16 +74,17 @@ def _next_run(alphas: Floats, reach: float, longest: int) -> Floats:
 
 def on_all_columns(task: Task, alphas: Floats, trail: Trail) -> list[Solved]:
     """The optimum at each of the falling `alphas`, which include the weight."""
-    columns, solved, reach, steps = np.arange(len(task.objective.norms)), [], _REACH, None
+    columns, solved, hessian = np.arange(len(task.objective.norms)), [], None
+    reach = _TALL_REACH if task.objective.rows >= 10 * len(columns) else _REACH
     while len(alphas):
         run = _next_run(alphas, reach, _LONGEST_RUNS[task.rows.method])
-        loop = trail.loop(task, run, columns, steps if run.all() else None)
+        loop = trail.loop(task, run, columns, hessian if run.all() else None)
         minimise([loop])
         solved.append(Solved(columns, loop.fits))
         trail.extend(run, solved[-1])
         alphas, rounds = alphas[len(run) :], loop.fits.rounds.max()
         reach = reach**2 if rounds <= _QUICK else reach**0.5 if rounds >= _SLOW else reach
-        steps = loop.steps if rounds < _QUICK and task.rows.method is StepMethod.GRAM else None
+        hessian = loop.hessian if rounds <= 3 and task.rows.method is StepMethod.GRAM else None
     return solved
 
 

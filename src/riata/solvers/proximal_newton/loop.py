@@ -18,12 +18,13 @@ from riata.compute.threads import checkpoint
 from riata.solvers.proximal_newton.certificate import assess
 from riata.solvers.proximal_newton.progress import Progress, record
 from riata.solvers.proximal_newton.rows import Answer, Question
-from riata.solvers.proximal_newton.steps import Steps, steps_from
+from riata.solvers.proximal_newton.steps import Hessian, Subproblems, hessian_of
 from riata.solvers.proximal_newton.subspace import StepMemory
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.thresholds import StepMethod
 
 _LEAST_DAMPING = 1e-4
+_TINY = 1e-300
 _ROUNDS_WHEN_FRESH = 3  # that a model still needs, even with its own Hessian
 
 
@@ -46,16 +47,17 @@ class ProximalNewton:
         guesses: Floats,
         fallback: Floats,
         ceilings: Floats,
-        steps: Steps | None = None,
+        hessian: Hessian | None = None,
     ) -> None:
         """`alphas` include the weight. Each starts from its guess, unless that is worse than the
-        model `fallback`, whose objective at each alpha is `ceilings`. `steps` lends a Hessian."""
-        self.task, self.alphas, self.steps = task, alphas, steps
+        model `fallback`, whose objective at each alpha is `ceilings`.
+        `hessian`, if given, serves for the first steps."""
+        self.task, self.alphas, self.hessian = task, alphas, hessian
         self._best = best = Progress.at(fallback, ceilings)
         self.fits = Fits(best.points[:, 0], best.objectives, best.gaps, best.rounds)
         self._goal, self._memory = task.goal(), StepMemory(len(alphas), task.objective.penalty.l2)
         self._open, self._trials = np.arange(len(alphas)), guesses.copy()
-        self._damping, self._wants_hessian = _LEAST_DAMPING, steps is None
+        self._damping, self._wants_hessian = _LEAST_DAMPING, hessian is None
         self.roundings = np.zeros(1)  # in the last gradients, over a column's norm
 
     @property
@@ -79,14 +81,14 @@ class ProximalNewton:
 
         fresh = answer.hessian is not None and accepted[middle]
         if fresh:
-            self.steps = steps_from(answer, middle, self.task, free=not self.alphas.any())
+            self.hessian = hessian_of(answer, middle, self.task, free=not self.alphas.any())
             self._memory.forget()
             self._damping = max(_LEAST_DAMPING, self._damping / 10)
         elif not accepted[middle]:
             self._damping = min(1.0, 30 * self._damping)
 
         anchor = self._open[len(self._open) // 2]
-        self._wants_hessian = self.steps is None or self.task.rows.method is StepMethod.ROWS
+        self._wants_hessian = self.hessian is None or self.task.rows.method is StepMethod.ROWS
         if best.lengths[anchor] == 1 and not (fresh and anchor == which[middle]):
             if 0 < lengths[anchor] < 1:
                 # This Hessian's full step failed, and so might the next. Stand still for a new one.
@@ -98,12 +100,15 @@ class ProximalNewton:
         which, best = self._open, self._best
         alphas, points, lengths = self.alphas[which], best.points[which], best.lengths[which]
         models = points[:, 0].copy()
-        if self.steps is None:
+        if self.hessian is None:
             best.lengths[which] = 0.0
             return models
         self._memory.improve(which, alphas, lengths, errors, points)
         violations = best.violations[which] * 0.1 ** best.stalls[which]
-        stepped = self.steps.take(alphas, models, points, violations)
+        # Much of the difference between two models' Hessians is one of size.
+        sizes = (best.curvatures[which] + _TINY) / (self.hessian.curvature + _TINY)
+        sizes = np.minimum(np.maximum(sizes, 0.25), 4)
+        stepped = self.hessian.steps.take(Subproblems(alphas, points, sizes, models, violations))
         if lengths.min() < 1:
             penalty, short = self.task.objective.penalty, lengths < 1
             stepped[short] = models[short] + lengths[short, None] * (stepped - models)[short]

@@ -7,7 +7,7 @@ import numpy as np
 from riata.arrays import Bools, Floats, Ints
 from riata.compute.jit import lean_kernel
 from riata.solvers.proximal_newton.certificate import Assessment
-from riata.solvers.proximal_newton.sums import GRADIENT
+from riata.solvers.proximal_newton.sums import CURVATURE, GRADIENT
 
 _MOST_STALLS = 25
 
@@ -19,6 +19,7 @@ class Progress(NamedTuple):
     objectives: Floats
     gaps: Floats
     violations: Floats
+    curvatures: Floats  # the sum of the rows'
     rates: Floats  # the last violation over the one before
     lengths: Floats  # of the next step, as a share of Newton's
     stalls: Floats  # rounds in a row without progress
@@ -28,10 +29,10 @@ class Progress(NamedTuple):
     def at(cls, model: Floats, objectives: Floats) -> "Progress":
         """Before any round. The gradient is unknown, so the only step is one of no length."""
         count = len(objectives)
-        points, (rates, lengths, stalls) = np.zeros((count, 2, len(model))), np.zeros((3, count))
+        points, rest = np.zeros((count, 2, len(model))), np.zeros((4, count))
         points[:, 0] = model
         bounds = (objectives.copy(), objectives.copy(), np.full(count, np.inf))
-        return cls(points, *bounds, rates, lengths, stalls, np.zeros(count, np.intp))
+        return cls(points, *bounds, *rest, np.zeros(count, np.intp))
 
 
 class Goal(NamedTuple):
@@ -65,6 +66,7 @@ def record(
         best.rounds[k] += 1
         best.lengths[k] = 1.0 if accepted[t] else best.lengths[k] / 4
         if accepted[t]:
+            best.curvatures[k] = sums[t, CURVATURE]
             best.rates[k] = violation / best.violations[k]
             best.objectives[k], best.gaps[k], best.violations[k] = (
                 objective,

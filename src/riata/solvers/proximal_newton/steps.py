@@ -2,7 +2,7 @@
 solvers minimise that."""
 
 from dataclasses import replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from riata.matrices.problem import Accuracy, GramProblem, RowProblem, gram_probl
 from riata.solvers.engine import solve
 from riata.solvers.proximal_newton.held_rows import HeldRows
 from riata.solvers.proximal_newton.rows import Answer
-from riata.solvers.proximal_newton.sums import SQUARES
+from riata.solvers.proximal_newton.sums import CURVATURE, SQUARES
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.quadratic.active_set import Newton
 from riata.solvers.quadratic.descent.solver import CoordinateDescent
@@ -24,27 +24,42 @@ _FORCING = 0.02  # a step is solved to this share of the error that it is to rem
 _DESCENT_FORCING = 0.05  # where each digit costs as much as the last
 
 
+class Subproblems(NamedTuple):
+    """For each alpha, the quadratic with the gradient `points[t, 1]` at `points[t, 0]`, and with
+    `sizes[t]` times the Hessian. Solvers divide it all by that size."""
+
+    alphas: Floats
+    points: Floats
+    sizes: Floats
+    starts: Floats  # feasible models nearby
+    violations: Floats  # of their KKT conditions
+
+
 class Steps(Protocol):
-    def take(self, alphas: Floats, models: Floats, points: Floats, violations: Floats) -> Floats:
-        """The next models. Each quadratic has the gradient `points[t, 1]` at `points[t, 0]`, and
-        its solver starts from `models[t]`, whose KKT error is `violations[t]`."""
+    def take(self, problems: Subproblems) -> Floats:
+        """The next models."""
 
 
-def steps_from(answer: Answer, anchor: int, task: Task, free: bool) -> Steps:
-    """The solver for the answer's Hessian. `free` says that alpha is zero."""
-    hessian, objective = answer.hessian, task.objective
-    assert hessian is not None
+class Hessian(NamedTuple):
+    steps: Steps
+    curvature: float  # the rows' total, at the model where it was taken
+
+
+def hessian_of(answer: Answer, anchor: int, task: Task, free: bool) -> Hessian:
+    """The answer's Hessian, with its solver. `free` says that alpha is zero."""
+    found, objective, sums = answer.hessian, task.objective, answer.sums[anchor]
+    assert found is not None
     # The size of the working residuals, from which the solvers judge their own rounding.
-    size = float(answer.sums[anchor, SQUARES] * objective.weight / hessian.weight) ** 0.5
-    if isinstance(hessian, Moments):
-        gram = gram_problem(hessian, len(objective.norms), objective.fit_intercept)
-        return GramSteps(replace(gram, target_norm=size), task, free)
-    rows = replace(hessian, target_norm=size)
-    return (
-        DescentSteps(rows, task, free)
-        if task.rows.method is StepMethod.DESCENT
-        else RowSteps(rows, task)
-    )
+    size = float(sums[SQUARES] * objective.weight / found.weight) ** 0.5
+    steps: Steps
+    if isinstance(found, Moments):
+        gram = gram_problem(found, len(objective.norms), objective.fit_intercept)
+        steps = GramSteps(replace(gram, target_norm=size), task, free)
+    elif task.rows.method is StepMethod.DESCENT:
+        steps = DescentSteps(replace(found, target_norm=size), task, free)
+    else:
+        steps = RowSteps(replace(found, target_norm=size), task)
+    return Hessian(steps, sums[CURVATURE])
 
 
 class GramSteps:
@@ -62,18 +77,19 @@ class GramSteps:
             self._solver.state.norm[redundant_columns(quadratic, penalty, unpenalized)] = 0.0
         self._backwards = False
 
-    def take(self, alphas: Floats, models: Floats, points: Floats, violations: Floats) -> Floats:
+    def take(self, problems: Subproblems) -> Floats:
         # Going to and fro, each problem finds the factor as its neighbour left it.
         order = slice(None, None, -1 if self._backwards else 1)
         self._backwards = not self._backwards
-        about, gradients, coefs = points[order, 0], points[order, 1], models[order, 1:].copy()
+        alphas, points, sizes, starts, violations = (part[order] for part in problems)
+        about, gradients, coefs = points[:, 0], points[:, 1] / sizes[:, None], starts[:, 1:].copy()
         # The level is eliminated, by centring the columns under the working weights.
         pulls = gradients[:, :1] * self._shift - gradients[:, 1:]
         products = np.concatenate([about[:, 1:], about[:, 1:] - coefs]) @ self._gram
         correlations, slopes = products.reshape(2, *coefs.shape) + pulls
-        slacks = np.minimum(np.maximum(_FORCING * violations[order], 1e-12), _FORCING)
-        self._solver.improve(alphas[order].copy(), slacks, correlations, coefs, slopes)
-        stepped = np.empty_like(models)
+        slacks = np.minimum(np.maximum(_FORCING * violations, 1e-12), _FORCING)
+        self._solver.improve(alphas / sizes, slacks, correlations, coefs, slopes)
+        stepped = np.empty_like(starts)
         stepped[order, 1:] = coefs
         moved = gradients[:, 0] * self._inverse_weight + (coefs - about[:, 1:]) @ self._shift
         stepped[order, 0] = about[:, 0] - moved
@@ -87,15 +103,18 @@ class RowSteps:
         assert isinstance(task.rows, HeldRows)
         self._quadratic, self._task, self._rows = quadratic, task, task.rows
 
-    def take(self, alphas: Floats, models: Floats, points: Floats, violations: Floats) -> Floats:
+    def take(self, problems: Subproblems) -> Floats:
         quadratic, rows, roots = self._quadratic, self._rows, self._quadratic.design.roots
-        eta, slopes = rows.slopes(self._task.loss, points[:, 0])
+        eta, slopes = rows.slopes(self._task.loss, problems.points[:, 0])
+        slopes /= problems.sizes[:, None]
         # The working responses, times the roots of the working weights.
         targets = (eta - rows.targets.offset) * roots - slopes * (rows.targets.weights / roots)
         targets = np.nan_to_num(targets).clip(-1e100, 1e100)
         means = targets @ roots / quadratic.weight * rows.fit_intercept
         targets -= means[:, None] * roots
-        coefs = self._solve(alphas, targets, models[:, 1:], violations)
+        coefs = self._solve(
+            problems.alphas / problems.sizes, targets, problems.starts[:, 1:], problems.violations
+        )
         return np.column_stack([means + coefs @ (rows.centre - quadratic.mean), coefs])
 
     def _solve(self, alphas: Floats, targets: Floats, starts: Floats, violations: Floats) -> Floats:
@@ -123,12 +142,12 @@ class DescentSteps(RowSteps):
         self._successor: GramSteps | None = None
         self._spent = 0  # rounds of descent
 
-    def take(self, alphas: Floats, models: Floats, points: Floats, violations: Floats) -> Floats:
+    def take(self, problems: Subproblems) -> Floats:
         too_slow = self._free or self._spent > 2 * self._descent.most_rounds
         if too_slow and self._successor is None and len(self._every) <= LARGEST_FACTOR:
             gram = self._quadratic.restricted(self._every)
             self._successor = GramSteps(gram, self._task, self._free)
-        return (self._successor or super()).take(alphas, models, points, violations)
+        return (self._successor or super()).take(problems)
 
     def _solve(self, alphas: Floats, targets: Floats, starts: Floats, violations: Floats) -> Floats:
         coefs = np.empty_like(starts)

@@ -9,6 +9,7 @@ from riata.options.declaring import flag
 from riata.options.model_kinds import ModelKind
 from riata.selection.linear import LeastSquaresLearner, penalized
 from riata.selection.search import Learner
+from riata.solvers.losses import SQUARED
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.solution import Path
 from riata.workflow.training.from_rows import Training, require_room
@@ -21,6 +22,7 @@ from riata.workflow.tuning.penalties import (
 )
 
 _ALPHAS = 100
+_ALPHAS_OVER_ROWS = 30  # with any other loss, each takes passes over the rows
 _STAGED_COLUMNS = 500  # with more, the alphas far below the best take most of the time
 _COPIES_OF_ROWS = 4  # that a search for neighbours, or a growing tree, holds
 
@@ -53,7 +55,7 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
     if not model.penalized and not signs_of(training).any():
         return [LeastSquaresLearner(options.intercept, loss)]
 
-    alphas: Any = options.alphas or _ALPHAS
+    alphas: Any = options.alphas or (_ALPHAS if loss == SQUARED else _ALPHAS_OVER_ROWS)
     if not model.penalized or options.alpha is not None:
         alphas = [options.alpha if model.penalized else 0.0]
     ratios = _ratios(model, options)
