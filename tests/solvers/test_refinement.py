@@ -96,6 +96,17 @@ def test_high_powers_of_one_column():
     assert distance(riata.Ridge(1).fit(X, y).coef_, fractions_oracle.ridge(X, y, 1.0)) < 1e-7
 
 
+def test_leave_one_out_on_high_powers():
+    x = np.linspace(1, 5, 24)
+    X, y = x[:, None] ** np.arange(1, 14), np.sin(3 * x)
+    model = riata.RidgeCV([1e3, 1], store_cv_results=True).fit(X, y)
+    for row in (3, 12):
+        others, rest = np.delete(X, row, axis=0), np.delete(y, row)
+        coef = fractions_oracle.ridge(others, rest, 1.0)
+        error = y[row] - rest.mean() - (X[row] - others.mean(axis=0)) @ coef
+        assert model.cv_results_[row, 1] == pytest.approx(error**2, rel=1e-6)
+
+
 @pytest.mark.filterwarnings("ignore:.*float64 can certify no more")
 @given(seed=seeds)
 def test_the_square_root_solver_alone_under_any_weights_factors_and_bounds(seed):

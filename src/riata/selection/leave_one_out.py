@@ -14,8 +14,9 @@ from riata.compute.threads import checkpoint, parallel_map, serial_blas
 from riata.errors import InputError
 from riata.matrices.problem import GramProblem, RowProblem
 from riata.solvers.multi_target import moment_samples
-from riata.solvers.penalty import PenaltyForm
+from riata.solvers.penalty import Penalty, PenaltyForm
 from riata.solvers.quadratic.ridge import ColumnSpectrum, RowSpectrum, inverse_root
+from riata.solvers.refinement import stable_inverse_roots
 from riata.solvers.samples import RowSample, Sample
 
 Result = TypeVar("Result")
@@ -56,7 +57,7 @@ def leave_one_out(
     with serial_blas:
         # With hardly more rows than columns, leverages near 1 would cancel.
         if grams and first.count >= 1.2 * first.n_features + 2:
-            return _by_columns(rows, grams, form.on(grams[0]).l2, strengths, fit_intercept, visit)
+            return _by_columns(rows, grams, form.on(grams[0]), strengths, fit_intercept, visit)
         views = [problem for problem in problems if isinstance(problem, RowProblem)] or [
             first.matrix.problem(each.y, first.row_weights(), fit_intercept) for each in rows
         ]
@@ -75,30 +76,45 @@ def _divided(residuals: Floats, room: Floats, targets: Floats, least: Floats | f
 def _by_columns(
     samples: Sequence[RowSample],
     problems: Sequence[GramProblem],
-    l2: Floats,
+    penalty: Penalty,
     alphas: Floats,
     fit_intercept: bool,
     visit: Callable[[Ints, Floats], Result],
 ) -> list[Result]:
-    sample, problem, p = samples[0], problems[0], len(l2)
-    spectrum, weights = ColumnSpectrum(problem, l2, alphas), sample.row_weights()
+    sample, problem, p = samples[0], problems[0], len(penalty.l2)
+    spectrum, weights = ColumnSpectrum(problem, penalty.l2, alphas), sample.row_weights()
     rotated = np.array([each.correlations for each in problems]) @ spectrum.basis
     coefs = (rotated[:, None] * spectrum.inverses).reshape(-1, p)
     means = np.array([each.target_mean for each in problems])
     rotate = sample.matrix.row_products(spectrum.basis, problem.mean)
 
+    step = max(64, _BLOCK_CELLS // len(coefs))
+    blocks = [sample.indices[top : top + step] for top in range(0, sample.count, step)]
+
+    def centred_targets(rows: Ints) -> Floats:
+        return np.array([each.y[rows] for each in samples]).T - means
+
+    # Where the spectrum has lost digits: the function from rows to XM, and (XM)'y.
+    stable = {}
+    for t, root in stable_inverse_roots(sample, fit_intercept, problem, penalty, alphas).items():
+        whiten = sample.matrix.row_products(root, problem.mean)
+        parts = (whiten(rows).T @ (weights[rows, None] * centred_targets(rows)) for rows in blocks)
+        stable[t] = whiten, sum(parts)
+
     def block(rows: Ints) -> Result:
         checkpoint()
-        Z, targets = rotate(rows), np.array([each.y[rows] for each in samples]).T - means
+        Z, targets = rotate(rows), centred_targets(rows)
         residuals = (Z @ coefs.T).reshape(len(rows), len(samples), -1)
-        np.subtract(targets[:, :, None], residuals, out=residuals)
         room = np.square(Z, out=Z) @ spectrum.inverses.T
+        for t, (whiten, projected) in stable.items():
+            Z = whiten(rows)
+            residuals[:, :, t], room[:, t] = Z @ projected, np.vecdot(Z, Z)
+        np.subtract(targets[:, :, None], residuals, out=residuals)
         room *= -weights[rows, None]
         room += 1 - fit_intercept * weights[rows, None] / problem.weight
         return visit(rows, _divided(residuals, room, targets, 1e-10))
 
-    step = max(64, _BLOCK_CELLS // len(coefs))
-    return parallel_map(block, (sample.indices[i : i + step] for i in range(0, sample.count, step)))
+    return parallel_map(block, blocks)
 
 
 def _by_rows(problems: Sequence[RowProblem], l2: Floats, alphas: Floats) -> Floats:

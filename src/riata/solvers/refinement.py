@@ -13,7 +13,7 @@ from riata.solvers.least_squares.centred import centred
 from riata.solvers.least_squares.direct import dependence_holds
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.conditioning import RESOLVED, is_weak, unresolved
-from riata.solvers.quadratic.square_root import SquareRoot, SquareRootSolver
+from riata.solvers.quadratic.square_root import Face, SquareRoot, SquareRootSolver
 from riata.solvers.samples import Sample
 from riata.solvers.thresholds import MOST_SQUARE_ROOT_CELLS
 
@@ -84,6 +84,29 @@ def refined(
         if sample.has_rows and gaps[t] > 1e-3 * Accuracy().tol * problem.null:
             gaps[t] = min(gaps[t], solver.face.gap(alphas[t], w))
     return np.arange(len(problem.norms)), Solutions(coefs, gaps, rounds)
+
+
+def stable_inverse_roots(
+    sample: Sample, fit_intercept: bool, problem: Problem, penalty: Penalty, alphas: Floats
+) -> dict[int, Floats]:
+    """For ridge: at each alpha where G would give the wrong leverages, M with MM' = H^-1.
+
+    Exact dependences do no harm to leverages, so only an ill-conditioned basis counts.
+    """
+    p = len(problem.norms)
+    if not is_weak(problem, penalty, alphas[-1] * RESOLVED / _HOPELESS):
+        return {}
+    lost = unresolved(problem, penalty, alphas, np.ones((len(alphas), p)), _HOPELESS)
+    factored = lost.any() and _square_root(sample, fit_intercept, problem)
+    if not factored or factored[0].tolerance == _MOMENTS_RANK_TOL:
+        return {}
+    root, columns, scale = factored
+    face, found = Face(root, np.arange(len(columns)), penalty.l2[columns] / scale**2), {}
+    for t in np.flatnonzero(lost).tolist():
+        own = face.inverse_root(alphas[t])
+        found[t] = np.zeros((p, own.shape[1]))
+        found[t][columns[face.columns]] = own / scale[face.columns, None]
+    return found
 
 
 def _on_all_columns(values: Floats, support: Ints, p: int) -> Floats:

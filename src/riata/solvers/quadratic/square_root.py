@@ -117,17 +117,21 @@ class Face:
         error = _TIE * np.abs(own) @ np.abs(T) + independent * ROUNDING * np.linalg.norm(q)
         return gradient, error
 
+    def inverse_root(self, alpha: float) -> Floats:
+        """M, by `columns`, such that MM' inverts the Hessian wherever the loss curves."""
+        R, k = self._ridge_factor(alpha, self.root.q)[0], self.plain
+        penalised = solve_triangular(R, (self.V * self.s[:, None]).T, trans="T").T
+        plain = np.pad(np.linalg.inv(self.R1[:k, :k]), ((0, len(self.s)), (0, 0)))
+        return np.hstack([plain, self._with_plain(penalised, 0.0)])
+
     def gap(self, alpha: float, w: Floats) -> float:
         """A bound on the objective's excess at the minimiser w, from QR's backward error E.
 
         The Newton decrement there is at most |Ew| + |H^-1/2 E'r|, for Hessian H and residual r.
         """
         root = self.root
-        R = self._ridge_factor(alpha, root.q)[0]
-        inverse_root = solve_triangular(R, (self.V * self.s[:, None]).T, trans="T").T
-        plain = np.linalg.inv(self.R1[: self.plain, : self.plain])
-        reach = np.linalg.norm(self._with_plain(inverse_root, 0.0)) + np.linalg.norm(plain)
         residual = np.sqrt(root.rss + np.sum((root.q - root.R @ w) ** 2))
+        reach = np.linalg.norm(self.inverse_root(alpha))
         size = np.linalg.norm(root.q) + np.abs(w).sum() + residual * reach
         return float((ROUNDING * size) ** 2 / 2)
 
