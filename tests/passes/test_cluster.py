@@ -14,6 +14,7 @@ import pytest
 from houses import houses
 from policies import policies, settings
 from same_model import assert_same_model, write_parts
+from series import shops
 
 import riata
 from riata.api.running import fit_with
@@ -84,6 +85,13 @@ def test_one_file_that_would_fit_in_memory_is_still_shared_out(scheduler, expect
 
 def test_a_frame_in_memory_can_be_sent(scheduler, expected):
     assert_same_model(riata.fit(TABLE, scheduler=scheduler, **OPTIONS), expected)
+
+
+def test_a_cluster_decides_on_time_order_as_memory_does(scheduler, tmp_path):
+    files = write_parts(shops(), tmp_path, [100, 333], "csv")
+    here, there = (riata.fit(files, folds=2, **each) for each in ({}, {"scheduler": scheduler}))
+    assert there.summary()["time"] == here.summary()["time"] is not None
+    assert there.predict(shops()) == pytest.approx(here.predict(shops()))
 
 
 def test_many_parts_are_merged_in_order(client):

@@ -17,17 +17,21 @@ from riata.recipe.clock import Clock
 from riata.recipe.columns import Columns
 
 _FROM_SLOPE = 0.1  # of the growing variance, at the folds' mean distance
+# All the rows of a fold share its trend's error, so ten folds have seen only ten such errors. This
+# brings 90% intervals near their mark on the series of the M3 and tourism competitions.
+_FOR_FEW_FOLDS = 0.2
 
 
 class Widening(NamedTuple):
     clock: Clock
     end: float  # of the training period
-    reach: float  # the mean distance that the folds forecast, at which the factor is 1
+    reach: float  # the mean distance that the folds forecast, at which `factors` gives 1
     growing: float  # the share of the variance there that depends on the distance
     level: float  # the folds' mean prediction, if the variance is in proportion to that; else 0
 
     def at(self, columns: Columns, predictions: Floats) -> Floats:
-        return self.factors(self.clock.times(columns) - self.end, predictions)
+        allowance = 1 + _FOR_FEW_FOLDS * self.growing
+        return allowance * self.factors(self.clock.times(columns) - self.end, predictions)
 
     def factors(self, ahead: Floats, predictions: Floats) -> Floats:
         """A row that is not ahead, or has no time, is taken to be just a little ahead."""

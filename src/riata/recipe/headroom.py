@@ -76,9 +76,9 @@ def headrooms(recipe: Recipe, coefs: Floats, named: Clock | None) -> Iterator[He
     """For each term that goes on in time. `named` is the clock of the folds, if they have one."""
     for term, effects in recipe.weighted(coefs).in_use.values():
         if isinstance(term, Number) and term.varies and (clock := _clock_of(term, named)):
-            ends = clock.times(Columns({term.source: [term.low, term.high]})).tolist()
+            start, end = clock.times(Columns({term.source: [term.low, term.high]})).tolist()
             slope = float(effects[0]) / (DAYS_A_YEAR if clock.unit == "year" else 1.0)
-            yield Headroom.over(clock, *ends, slope)
+            yield Headroom.over(clock, start, end, slope)
         for place, basis in enumerate(term.bases if isinstance(term, Tabulated) else ()):
             if isinstance(axis := basis.axis, TrendKnots):
                 steepest = np.abs(axis.onward_slope(np.moveaxis(effects, place, 0))).max()

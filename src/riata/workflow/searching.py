@@ -9,6 +9,7 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.options.model_kinds import ModelKind
 from riata.passes.fit_setup import FitSetup
+from riata.recipe.clock import Timeline
 from riata.recipe.profile import only
 from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import Logarithm
@@ -88,7 +89,8 @@ def search_and_fit(search: TermSearch, kind: ModelKind) -> Outcome | None:
     ratio = searched_l1_ratio(kind, setup.options)
     validation = Validation(no_folds() if sampled else setup.folds, rows.blocks, ratio)
     progress = partial(setup.rows.workers.watcher.progress, "Searching for terms")
-    find = partial(find_series_terms, setup.timeline) if _forecasts(setup) else find_terms
+    timeline = _timeline(setup)
+    find = partial(find_series_terms, timeline) if timeline else find_terms
     finding = find(space, target, weights, validation, _may_take_logarithm(setup), progress)
     if finding is None:
         return None
@@ -104,19 +106,19 @@ def search_and_fit(search: TermSearch, kind: ModelKind) -> Outcome | None:
     return outcome
 
 
-def _forecasts(setup: FitSetup) -> bool:
-    """Whether the rows to predict come later, by columns that the model may read and bend."""
+def _timeline(setup: FitSetup) -> Timeline | None:
+    """If the rows to predict come later, by columns that the model may read and bend."""
     if setup.timeline is None or not setup.folds.forward:
-        return False
+        return None
     roles = setup.roles
     free = set(roles.features) - {*setup.dropped, *roles.increasing, *roles.decreasing}
-    return free.issuperset(setup.timeline.clock.sources)
+    return setup.timeline if free.issuperset(setup.timeline.clock.sources) else None
 
 
 def _is_searchable(setup: FitSetup, plain: Recipe) -> bool:
     narrow = [term for term in plain.terms if not has_many_levels(term)]
     if setup.count < max(
-        FEWEST_TIMED_ROWS if _forecasts(setup) else FEWEST_ROWS, 2 * len(plain.terms)
+        FEWEST_TIMED_ROWS if _timeline(setup) else FEWEST_ROWS, 2 * len(plain.terms)
     ):
         return False
     if (columns := sum(term.width for term in narrow)) > MOST_PLAIN_COLUMNS:

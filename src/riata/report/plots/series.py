@@ -41,8 +41,8 @@ def fold_forecasts(model: FittedModel, ax: Axes | None = None) -> Axes:
     entries = [(actual, "actual")]
     for turn, fold in enumerate(np.unique(folds[folds >= 0])):
         when, forecast = line(rows.out_of_fold, folds == fold)
-        style = {"marker": "o", "markersize": 3} if len(when) < 4 else {}
-        (drawn,) = ax.plot(when, forecast, color=(BLUE, ORANGE)[turn % 2], linewidth=1.3, **style)
+        shape = ".-" if len(when) < 4 else "-"
+        (drawn,) = ax.plot(when, forecast, shape, color=(BLUE, ORANGE)[turn % 2], linewidth=1.3)
         if turn < 2:
             entries.append((drawn, ("a fold's forecast", "the next fold's")[turn]))
     legend(ax, entries, columns=3)
@@ -59,7 +59,7 @@ def _steps(times: Floats, *, calendar: bool) -> Floats:
     """The same number for the rows that are drawn as one point."""
     if len(np.unique(times)) <= _MOST_STEPS:
         return times
-    length = np.ptp(times) / _MOST_STEPS
+    length = float(np.ptp(times)) / _MOST_STEPS
     if calendar and length > 1 / 8:
         length = next((days for days in _ROUND_DAYS if days >= length), length)
     return np.floor((times - times.min()) / length)

@@ -39,6 +39,11 @@ class Onward(NamedTuple):
     pace: float = 1.0  # the share of its slope that the trend keeps
     memory: float = 1.0  # the latest share of the period, over which that slope is taken
 
+    def anchor(self, times: Floats) -> int:
+        """The one of these rising times from which the slope is taken."""
+        since = times[-1] - self.memory * (times[-1] - times[0])
+        return int(np.abs(times[:-1] - since).argmin())
+
     def applied_to(self, term: Term) -> Term:
         if not is_trend(term):
             return term
@@ -48,8 +53,7 @@ class Onward(NamedTuple):
     def _continued(self, basis: Basis) -> Basis:
         if not isinstance(axis := basis.axis, TrendKnots):
             return basis
-        since = axis.knots[-1] - self.memory * (axis.knots[-1] - axis.knots[0])
-        anchor = int(np.abs(np.array(axis.knots[:-1]) - since).argmin())
+        anchor = self.anchor(np.array(axis.knots))
         return replace(basis, axis=replace(axis, pace=self.pace, anchor=anchor))
 
 
@@ -59,44 +63,54 @@ def is_trend(term: Term) -> bool:
     return any(isinstance(basis.axis, TrendKnots) for basis in bases)
 
 
+class _TrendColumns(NamedTuple):
+    """Each design column of a trend or a pair with it, as a product of two functions."""
+
+    columns: Ints  # where they lie in the design
+    of_time: Floats  # (columns, all rows)
+    of_partner: Floats  # (columns, later rows); ones without a partner
+
+    @classmethod
+    def of(cls, block: TabulatedBlock, columns: Ints, places: Ints, later: Ints) -> "_TrendColumns":
+        chosen = zip(block.variables, block.term.chosen[:, places], strict=True)
+        time_first = sorted(chosen, key=lambda each: not isinstance(each[0].basis.axis, TrendKnots))
+        of_time, *others = (variable.functions[own] for variable, own in time_first)
+        ones = np.ones((len(columns), len(later)), np.float32)
+        return cls(columns, of_time, others[0][:, later] if others else ones)
+
+
 class Forecaster:
-    """The later rows of a search, as seen from the time of its `known` rows' end."""
+    """The later rows of a search, as seen from the time at which its `known` rows end.
+
+    A forecast is the model's value with the trend stopped at that time, plus its onward slope
+    times the distance.
+    """
 
     def __init__(self, model: MixedModel, times: Floats, known: Ints, later: Ints) -> None:
-        self._known, self._times, self._end = known, times[known], times[known].max()
-        self._ahead = times[later] - self._end
-        self._design = model.design.columns[:, later]
-        self._trends = []  # their rows of the design, functions of time, and partners at `later`
-        for at, block in enumerate(model.blocks):
-            if isinstance(block, TabulatedBlock) and is_trend(block.term):
-                rows, places = model.rows_of(at)
-                time, partner = None, np.ones((len(rows), len(later)), np.float32)
-                for variable, own in zip(
-                    block.variables, block.term.chosen[:, places], strict=True
-                ):
-                    if isinstance(variable.basis.axis, TrendKnots):
-                        time = variable.functions[own]
-                    else:
-                        partner = variable.functions[:, later][own]
-                self._trends.append((rows, time, partner))
-                # A column less its centring is the product of these, so this holds the time still.
-                held = time[:, [known[self._times.argmax()]]] - time[:, later]
-                self._design[rows] += held * partner
+        self._grid, first = np.unique(times[known], return_index=True)
+        self._rows = known[first]  # one for each time
+        self._ahead = times[later] - self._grid[-1]
+        self._trends = [
+            _TrendColumns.of(block, *model.rows_of(at), later)
+            for at, block in enumerate(model.blocks)
+            if isinstance(block, TabulatedBlock) and is_trend(block.term)
+        ]
+        self._stopped = model.design.columns[:, later]
+        for columns, of_time, of_partner in self._trends:
+            self._stopped[columns] += (of_time[:, self._rows[-1:]] - of_time[:, later]) * of_partner
 
     def values(self, coefs: Floats, onwards: list[Onward]) -> Floats:
         """(onwards, later rows): what the design adds under these weights."""
-        level = coefs @ self._design
+        level = coefs @ self._stopped
         return np.array([level + self._ahead * self._slope(coefs, each) for each in onwards])
 
     def _slope(self, coefs: Floats, onward: Onward) -> Floats | float:
-        if not (self._trends and np.ptp(self._times)):
+        if len(self._grid) < 2:
             return 0.0
-        since = self._end - onward.memory * np.ptp(self._times)
-        earlier = np.flatnonzero(self._times < self._end)
-        anchor = earlier[np.abs(self._times[earlier] - since).argmin()]
-        first, last = self._known[anchor], self._known[self._times.argmax()]
+        anchor = onward.anchor(self._grid)
+        first, last = self._rows[[anchor, -1]]
         rise = sum(
-            (coefs[rows] * (time[:, last] - time[:, first])) @ partner
-            for rows, time, partner in self._trends
+            (coefs[columns] * (of_time[:, last] - of_time[:, first])) @ of_partner
+            for columns, of_time, of_partner in self._trends
         )
-        return onward.pace * rise / (self._end - self._times[anchor])
+        return onward.pace * rise / (self._grid[-1] - self._grid[anchor])

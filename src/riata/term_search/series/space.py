@@ -95,7 +95,7 @@ class SeriesSpace(SearchSpace):
 
     @property
     def _months_repeat(self) -> bool:
-        return self.step >= _MONTHLY and np.ptp(self.grid) > 0.99 * DAYS_A_YEAR
+        return self.step >= _MONTHLY and float(np.ptp(self.grid)) > 0.99 * DAYS_A_YEAR
 
     def _coded(
         self, plain: Recipe, timeline: Timeline, wishes: Wishes
