@@ -25,9 +25,9 @@ _OUTSIDE = 0.1  # the share of errors that the fitted interval leaves out
 _BLURS = (0.4, 0.3, 0.2, 0.1, 0.05, 0.03)  # of the interval's ends on the log scale, by sweep
 _LEAST_BLUR = 3.0  # over the root of the rows, so that enough of them lie within it
 _EVIDENCE = 3.0  # the log Bayes factor that admits a column, beyond the log of their number
-# Leverage tells how far a row pulled the effects. It also swayed which columns were admitted, and
-# their priors. With this factor, cross-validated coverage is right on tables of 400 rows and more.
-_SELECTION = 1.5
+# Leverage tells how far a row pulled the effects. Among few rows it also swayed which columns were
+# admitted, and their priors. Cross-validated coverage is right when that counts so much more.
+_SELECTION, _FEW_ROWS = 0.5, 1_000
 _FAVOUR = 1.5  # to the first column's rank
 _MOST_COLUMNS = 16
 _NEW_COLUMNS = 5  # tried at a time
@@ -125,10 +125,11 @@ class _Backfitting:
         pulled = np.zeros(len(self._log_sizes))
         for (position, part), leverage in self._leverages.items():
             pulled += leverage[self._columns[position].codes] * pulls[part]
+        pulled *= 1 + _SELECTION * min(_FEW_ROWS / len(pulled), 1.0)
         effects = dict(self.effects)
         lean = effects.pop(self._constant, np.zeros((2, 1)))[LEAN, 0]
         largest = self._log_sizes.max() - self.misses.end
-        return SpreadFit(float(lean), effects, _SELECTION * pulled, float(largest))
+        return SpreadFit(float(lean), effects, pulled, float(largest))
 
     def _refit(self, position: int, part: int, dependence: float) -> None:
         column, misses = self._columns[position], self.misses
