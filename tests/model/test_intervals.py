@@ -7,7 +7,7 @@ from houses import linear_data, numeric_table
 from policies import policies, settings
 
 import riata
-from riata.workflow.finishing.spread_fitting import BinnedColumn, fit_spread
+from riata.workflow.finishing.intervals.spread_fitting import BinnedColumn, fit_spread
 
 
 def held(model, table, level=0.9):

@@ -15,7 +15,7 @@ def score_with(
     report: PathLike | None = None,
     watcher: Watcher | None = None,
 ) -> dict[str, Any]:
-    from riata.model.scoring import score_table
+    from riata.model.monitoring.scoring import score_table
 
     if report is not None:
         check_output(report, model.inputs)

@@ -13,10 +13,10 @@ import numpy as np
 
 from riata.errors import InputError
 from riata.json_checks import field, floats, require
-from riata.model.drift import Reference
 from riata.model.explaining import Explainer
 from riata.model.intervals import IntervalModel
 from riata.model.migrations import estimated_terms, from_format_1
+from riata.model.monitoring.drift import Reference
 from riata.model.predictor import Linear, Predictor
 from riata.model.summary_shape import check_summary
 from riata.outputs import PathLike, open_output

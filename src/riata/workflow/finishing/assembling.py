@@ -5,8 +5,8 @@ from riata.model.predictor import Predictor
 from riata.passes.fit_setup import FitSetup
 from riata.recipe.columns import Columns
 from riata.workflow.finishing.binning import bin_sample
-from riata.workflow.finishing.calibrating import calibrate
-from riata.workflow.finishing.horizons import horizons_of
+from riata.workflow.finishing.intervals.calibrating import calibrate
+from riata.workflow.finishing.intervals.horizons import horizons_of
 from riata.workflow.finishing.measuring import TrainingErrors, TrainingResults
 from riata.workflow.finishing.reference import describe
 from riata.workflow.finishing.summary import Summary

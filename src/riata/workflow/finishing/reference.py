@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from riata.arrays import Floats, Ints
 from riata.model.bins import Bins, NumberBins
-from riata.model.drift import ColumnReference, Reference, distance
+from riata.model.monitoring.drift import ColumnReference, Reference, distance
 from riata.passes.error_sums import TargetSums
 from riata.passes.fit_setup import FitSetup
 from riata.workflow.finishing.binning import BinnedSample, number_bins

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from riata.model.bins import LevelBins, NumberBins
-from riata.model.drift import ColumnReference, Reference
+from riata.model.monitoring.drift import ColumnReference, Reference
 from riata.model.predictor import Predictor
 from riata.recipe.levels import LevelIndex
 from riata.recipe.recipe import Recipe

@@ -10,11 +10,11 @@ import numpy as np
 
 from riata.arrays import Floats
 from riata.errors import InputError
-from riata.model import alerts
-from riata.model.drift import ColumnSums, Reference
 from riata.model.model_file import Contents
+from riata.model.monitoring import alerts
+from riata.model.monitoring.drift import ColumnSums, Reference
+from riata.model.monitoring.rough_reference import rough_reference
 from riata.model.predictor import capped_note
-from riata.model.rough_reference import rough_reference
 from riata.options.catalogue import Options
 from riata.passes.batches import (
     Batch,

@@ -10,8 +10,8 @@ from riata.model.bins import Bins, LevelBins, NumberBins
 from riata.model.intervals import IntervalModel, Spread, SpreadFactor, conformal_quantiles
 from riata.recipe.target_scale import Logarithm, Logit, TargetScale
 from riata.workflow.finishing.binning import BinnedSample, number_bins
-from riata.workflow.finishing.horizons import Horizons
-from riata.workflow.finishing.spread_fitting import BinnedColumn, fit_spread
+from riata.workflow.finishing.intervals.horizons import Horizons
+from riata.workflow.finishing.intervals.spread_fitting import BinnedColumn, fit_spread
 
 _FEWEST_ROWS = 50  # that can show anything about the spread
 _LEVEL_VARIANCE = 0.3  # of a level's effect, beside 1 for a number's wandering over its range
@@ -26,9 +26,8 @@ def calibrate(
 ) -> IntervalModel:
     """`sign` is the side of zero that no training target has left, or 0."""
     held_out = np.isfinite(sample.predictions)
-    rows = (
-        np.flatnonzero(held_out) if sample.order is None else sample.order[held_out[sample.order]]
-    )
+    order = np.arange(len(held_out)) if sample.order is None else sample.order
+    rows = order[held_out[order]]
     if isinstance(scale, Logit) or not len(rows):
         return IntervalModel(np.empty(0))
     spread = Spread(0 if isinstance(scale, Logarithm) else sign)
@@ -71,9 +70,8 @@ def _prior(bins: Bins) -> Floats:
     if not isinstance(bins, LevelBins):
         places = np.arange(len(bins.knots)) / len(bins.knots)
         along = np.minimum.outer(places, places) + _SLOPE_VARIANCE * np.outer(places, places)
-        centring = np.eye(len(places)) - 1 / len(
-            places
-        )  # so a missing value is like a middling one
+        # Centred, so that a missing value is like a middling one.
+        centring = np.eye(len(places)) - 1 / len(places)
         prior[:-1, :-1] = centring @ along @ centring
     return prior
 

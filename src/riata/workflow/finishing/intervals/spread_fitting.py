@@ -53,8 +53,9 @@ class BinnedColumn:
         return root @ rotation, precisions.clip(0)
 
     def smooth(self, sums: Floats, noise: float) -> tuple[float, Floats, Floats]:
-        """From each bin's sum of a response whose rows have the variance `noise`: the log Bayes
-        factor against no effect, the posterior effects, and each row's weight in its own bin's.
+        """The log Bayes factor against no effect, the effects, and a row's leverage in each bin.
+
+        `sums` are by bin, of a response whose rows have the variance `noise`.
         """
         basis, precisions = self.basis
         scores = sums @ basis

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from riata.model.drift import Reference, rough
+from riata.model.monitoring.drift import Reference, rough
 from riata.reading.source import listed, shown
 
 LEVEL = 0.9  # of the intervals whose coverage is measured

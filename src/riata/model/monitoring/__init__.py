@@ -1,0 +1,1 @@
+"""Watching a model on new rows: its errors, and what has drifted."""

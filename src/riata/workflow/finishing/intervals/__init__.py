@@ -1,0 +1,1 @@
+"""Learning a model's intervals from its out-of-fold errors."""
