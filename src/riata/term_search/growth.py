@@ -23,7 +23,7 @@ _LEAST_GAIN = 0.1  # of log marginal likelihood
 _LEAST_GAIN_A_ROW = 1e-4  # on many rows: a gain that would cut the error by a 10,000th
 _LEAST_FALL = 0.004  # of the error in a round, for there to be another
 _LEAST_FREEDOM = 0.3  # of a term that stays
-_LEAST_SIGNAL = 0.4  # of a column: its prior variance, over that of its estimate
+_LEAST_SIGNAL = 0.3  # of a column: its prior variance, over that of its estimate
 
 
 class Growth:
