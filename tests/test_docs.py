@@ -10,36 +10,47 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+NOT_RUN = ("console", "text", "json", "yaml", "sql")  # output, formats, and commands to install
 
 
-def script_of(page):
-    """One program: the Python blocks as they are, and a process for each riata command."""
-    lines = ["import subprocess"]
-    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
-        if language == "python":
-            lines.append(code)
-        elif language == "sh":
-            commands = re.findall(r"^riata .*", code.replace("\\\n", " "), re.M)
-            lines += [f"subprocess.run({each!r}, shell=True, check=True)" for each in commands]
-    return "\n".join(lines)
+def blocks_of(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-@every_page
+def examples_of(page):
+    """As Python: its own blocks as they are, and a shell for each block of commands."""
+    return [
+        code if language == "python" else f"subprocess.run(['sh', '-ec', {code!r}], check=True)"
+        for language, code in blocks_of(page)
+        if language in ("python", "sh")
+    ]
+
+
+def pages(chosen):
+    return pytest.mark.parametrize("page", list(chosen), ids=lambda page: page.name)
+
+
+@pages(PAGES)
+def test_no_block_escapes_the_tests_by_its_label(page):
+    assert {language for language, _ in blocks_of(page)} <= {"python", "sh", *NOT_RUN}
+
+
+@pages(filter(examples_of, PAGES))
 def test_examples_run(page, tmp_path):
+    script = "\n".join(["import subprocess", *examples_of(page), "print('ran to the end')"])
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(
-        [sys.executable, "-c", script_of(page)],
+        [sys.executable, "-c", script],
         cwd=tmp_path,
         env={**os.environ, "PATH": path, "MPLBACKEND": "agg"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0, done.stderr
+    assert done.stdout.endswith("ran to the end\n"), done.stderr
 
 
-@every_page
+@pages(PAGES)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         file = page.parent / target if target else page

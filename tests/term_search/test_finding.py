@@ -6,6 +6,8 @@ import pytest
 from same_model import assert_same_model
 
 import riata
+from riata.api.running import verify_with
+from riata.options.catalogue import options_from
 
 
 def table(rows, signal, seed=0, noise=0.3):
@@ -110,7 +112,7 @@ def test_named_terms_are_in_the_model_even_if_they_explain_nothing(terms):
     assert (("curve", "a") in terms_of(model)) == (terms == "auto")
 
 
-@pytest.mark.parametrize("options", [{}, {"terms": "linear", "curve": "a", "interact": "a:b"}])
+@pytest.mark.parametrize("options", [{}, {"terms": "linear", "curve": "a", "interact": "a:kind"}])
 def test_monotone_columns_hold_exactly_where_the_data_disagree(options):
     frame, _ = table(1200, lambda a, b, store, kind: np.sin(2 * a) + a * (2 + b + (kind == "loft")))
     model = riata.fit(frame, increasing="a", decreasing="b", **options)
@@ -123,13 +125,10 @@ def test_monotone_columns_hold_exactly_where_the_data_disagree(options):
 
 
 def test_the_lasso_leaves_weights_at_zero_and_scikit_learn_agrees():
-    from riata.api.running import verify_with
-    from riata.options.catalogue import options_from
-
     frame, _ = table(400, bent)
     for model in ("lasso", "ridge", "elastic-net"):
-        fitted, verdict = verify_with(frame, options_from({"terms": "auto", "model": model}))
-        assert fitted.summary()["plain"] and verdict["agrees"]
+        verdict = verify_with(frame, options_from({"terms": "auto", "model": model}))
+        assert verdict["fit"]["plain"] and verdict["agrees"]
         assert (0.0 in verdict["riata"]["coefficients"].values()) == (model == "lasso")
 
 

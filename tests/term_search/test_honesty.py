@@ -23,7 +23,7 @@ def test_a_fold_is_predicted_the_same_whatever_its_own_targets(options, fold):
     changed = frame.with_columns(y=pl.when(pl.Series(own)).then(-pl.col("y")).otherwise("y"))
     models = [riata.fit(each, shuffle=False, **options) for each in (frame, changed)]
     assert all(model.summary()["plain"] for model in models)
-    first, second = (model.evidence.rows.held_out for model in models)
+    first, second = (model.evidence.rows.out_of_fold for model in models)
     assert second[own] == pytest.approx(first[own], abs=1e-9)
     assert np.abs(second - first)[~own].max() > 0.1
 

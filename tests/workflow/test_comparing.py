@@ -27,19 +27,27 @@ def test_each_model_is_the_one_that_fit_gives(comparison, name):
 def test_the_winner_and_those_near_it(comparison):
     summary = comparison.summary()
     errors = {each["model"]: each["cv"]["mse"] for each in summary["models"]}
-    assert list(errors) == NAMES
+    assert list(errors) == [*NAMES, "auto"]
     assert errors[summary["best"]] == pytest.approx(min(errors.values()))
     limit = errors[summary["best"]] + comparison.best.summary()["cv"]["se"]
-    assert summary["within_one_se"] == [name for name in NAMES if errors[name] <= limit]
+    assert summary["within_one_se"] == [name for name in errors if errors[name] <= limit]
     assert errors["mean"] == pytest.approx(summary["models"][0]["baseline"]["mse"])
 
 
 def test_a_step_is_won_by_the_tree_which_is_saved(tmp_path):
     X, _ = linear_data(200)
     table = numeric_table(X, 5.0 * (np.abs(X[:, 0] - 1) > 0.7))
-    best = riata.compare(table, output=tmp_path / "best.json").best
+    best = riata.compare(table, terms="linear", output=tmp_path / "best.json").best
     assert best.summary()["model"] == "tree"
     assert (riata.load(tmp_path / "best.json").predict(table) == best.predict(table)).all()
+
+
+def test_the_searched_model_has_a_row_and_is_the_one_that_fit_gives():
+    X, y = linear_data(400)
+    table = numeric_table(X, y + 3 * np.abs(X[:, 0] - 1))
+    comparison = riata.compare(table)
+    assert comparison.summary()["best"] == "auto"
+    assert comparison.best.coefficients == pytest.approx(riata.fit(table).coefficients)
 
 
 def test_the_linear_models_share_one_pass(monkeypatch):

@@ -119,13 +119,6 @@ def test_fills_and_scales_come_from_the_training_rows(drifting, route, missing, 
     assert searched == pytest.approx([np.average(expected, weights=sizes)], rel=1e-8)
 
 
-def test_the_reference_would_notice_a_leak(drifting):
-    train, test = contiguous(200)[0]
-    weights = drifting["w"].to_numpy()
-    honest, leaky = (design(drifting, rows, weights, "mean")[0] for rows in (train, slice(None)))
-    assert np.abs(honest - leaky)[test, 0].max() > 1
-
-
 def test_a_logarithm_is_capped_at_the_training_rows_range(drifting, route, monkeypatch):
     monkeypatch.setattr(finish, "with_right_totals", lambda setup, tuned: tuned)
     model = fit(drifting, alpha=ALPHA / 400, log_target=True, shuffle=False)

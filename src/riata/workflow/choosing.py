@@ -1,13 +1,14 @@
 """The plain model, unless the search for terms gives one that is clearly better."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from riata.model.fitted import FittedModel
+from riata.arrays import Floats
 from riata.options.model_kinds import MODEL_KINDS
 from riata.passes.fit_setup import FitSetup
-from riata.workflow.finishing.finish import finish
+from riata.workflow.finishing.finish import Measured, measure_all
+from riata.workflow.finishing.summary import Summary
 from riata.workflow.searching import TermSearch, search_and_fit
 
 _LEAST_GAIN = 0.02  # of the mean squared error or deviance: 1% of the RMSE
@@ -15,33 +16,33 @@ _BENT = 0.85  # of the plain model's error on the training rows
 
 
 class Chosen(NamedTuple):
-    model: FittedModel
+    model: Measured
     setup: FitSetup  # with its terms, and the scale of its target
 
 
-def better_than_plain(search: TermSearch, plain: FittedModel) -> Chosen | None:
+def better_than_plain(search: TermSearch, plain: Measured) -> Chosen | None:
     """The model that the search finds, if it is clearly better."""
-    summary = plain.contents.summary
+    summary = plain.summary
     outcome = search_and_fit(search, MODEL_KINDS[summary["model"]])
     if outcome is None:
         return None
     setup = outcome.training.setup
-    model = finish(setup, [outcome], summary["command"])[0]
-    model.contents.summary["plain"] = summary["cv"]
+    model = measure_all(setup, [outcome], summary["command"])[0]
+    model.summary["plain"] = summary["cv"]
     wins = _clearly_better(model, plain) or (setup.folds.forward and _may_bend(model, plain))
     return Chosen(model, setup) if wins else None
 
 
-def _may_bend(searched: FittedModel, plain: FittedModel) -> bool:
+def _may_bend(searched: Measured, plain: Measured) -> bool:
     """A few forecasts seldom prove anything. So where a straight line plainly misses the past, it
     is the line that must be clearly better."""
-    own, straight = (each.contents.summary["train"]["deviance"] for each in (searched, plain))
+    own, straight = (each.summary["train"]["deviance"] for each in (searched, plain))
     return own < _BENT * straight and not _clearly_better(plain, searched)
 
 
-def _clearly_better(searched: FittedModel, plain: FittedModel) -> bool:
+def _clearly_better(searched: Measured, plain: Measured) -> bool:
     """By a margin, and by more than the standard error of their difference between the folds."""
-    summaries = searched.contents.summary, plain.contents.summary
+    summaries = searched.summary, plain.summary
     errors, plain_errors = map(_fold_errors, summaries)
     rows = np.array([fold["rows"] for fold in summaries[0]["cv"]["folds"]])
     if not rows @ errors < (1 - _LEAST_GAIN) * (rows @ plain_errors):
@@ -51,7 +52,7 @@ def _clearly_better(searched: FittedModel, plain: FittedModel) -> bool:
     return len(gains) < 2 or bool(gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
-def _fold_errors(summary: dict[str, Any]) -> np.ndarray:
+def _fold_errors(summary: Summary) -> Floats:
     folds = summary["cv"]["folds"]
     # A robust fit is not judged by the outliers that it was asked to resist.
     if summary["loss"] == "huber":

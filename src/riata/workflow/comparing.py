@@ -10,7 +10,7 @@ from riata.passes.fit_setup import FitSetup
 from riata.solvers.losses import SQUARED
 from riata.watcher import Watcher
 from riata.workflow.choosing import better_than_plain
-from riata.workflow.finishing.finish import finish
+from riata.workflow.finishing.finish import measure_all
 from riata.workflow.fitting import setting_up
 from riata.workflow.searching import prepare_terms
 from riata.workflow.training.from_rows import TooLarge
@@ -44,12 +44,12 @@ def run_contest(data: Any, options: Options, watcher: Watcher | None = None) -> 
                     raise
                 skipped[name] = str(refusal)
                 setup.note(f"Skipped {name}. {refusal}")
-        models = finish(setup, outcomes, options.command("compare", data))
-        by_name = {each.contents.summary["model"]: each for each in models}
+        models = measure_all(setup, outcomes, options.command("compare", data))
+        by_name = {each.summary["model"]: each for each in models}
         if options.terms == "auto" and (plain := by_name.get("elastic-net")):
             better = search and better_than_plain(search, plain)
             by_name["auto"] = better.model if better else plain
-    contest = Contest(by_name, skipped)
+        contest = Contest({name: each.finish() for name, each in by_name.items()}, skipped)
     if options.output and contest.best is contest.models.get("knn"):
         setup.note("The saved knn model holds every training row")
     return contest

@@ -11,7 +11,7 @@ from riata.passes.dispatch import workers_for
 from riata.passes.fit_setup import FitSetup, set_up
 from riata.watcher import Watcher
 from riata.workflow.choosing import Chosen, better_than_plain
-from riata.workflow.finishing.finish import finish
+from riata.workflow.finishing.finish import measure_all
 from riata.workflow.searching import prepare_terms
 from riata.workflow.training.routes import Routes, check_streamable
 from riata.workflow.tuning.learners import check_tunable
@@ -22,13 +22,13 @@ def fit_table(data: Any, options: Options, watcher: Watcher | None = None) -> Fi
     """Survey, tune and measure. Every warning goes into the summary, and none is raised."""
     check_tunable(options)
     with setting_up(data, options, watcher) as setup:
-        return fit_prepared(setup, options.command("fit", data)).model
+        return fit_prepared(setup, options.command("fit", data)).model.finish()
 
 
 def fit_prepared(setup: FitSetup, command: str) -> Chosen:
     kind = setup.options.model_kind
     setup, search = prepare_terms(setup)
-    plain = finish(setup, [tune(kind, Routes(setup).training(kind))], command)[0]
+    plain = measure_all(setup, [tune(kind, Routes(setup).training(kind))], command)[0]
     return (search and better_than_plain(search, plain)) or Chosen(plain, setup)
 
 

@@ -10,9 +10,11 @@ from riata.arrays import Floats, Ints
 from riata.options.model_kinds import ModelKind
 from riata.passes.fit_setup import FitSetup
 from riata.recipe.clock import Timeline
+from riata.recipe.planning import FREE_TEXT
 from riata.recipe.profile import only
 from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import Logarithm
+from riata.recipe.terms.words import Words
 from riata.selection.folds import no_folds
 from riata.term_search.finding import Finding, Validation, find_terms
 from riata.term_search.growth import MOST_CURVES, MOST_PAIRED
@@ -73,6 +75,10 @@ def prepare_terms(setup: FitSetup) -> tuple[FitSetup, TermSearch | None]:
     frame = rows.frame
     if setup.test is not None:  # it may lack a text that the plain model leaves out
         frame = only(frame, [name for name in frame.columns if name in setup.test.columns.formats])
+    if not plain.terms:  # there is only free text, so its words are the model
+        texts = (name for name, reason in plain.dropped.items() if reason in FREE_TEXT)
+        worded = [name for name in texts if name in frame and Words.common_in(frame, name)]
+        wishes, searching = wishes._replace(words=wishes.words or worded), False
     space = SearchSpace(plain, frame, wishes, setup.count)
     setup = replace(setup, named_terms=tuple(block.term for block in space.named()))
     return setup, TermSearch(setup, rows, order, space) if searching else None

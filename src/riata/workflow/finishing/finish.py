@@ -1,8 +1,9 @@
 """From tuned models to finished ones: scored, summarised and diagnosed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import polars as pl
 
@@ -25,13 +26,20 @@ from riata.workflow.finishing.measuring import (
     measure,
 )
 from riata.workflow.finishing.naive_forecasts import look_back
-from riata.workflow.finishing.summary import summarize
+from riata.workflow.finishing.summary import Summary, summarize
 from riata.workflow.finishing.totals import with_right_totals
 from riata.workflow.training.from_rows import Fit
 from riata.workflow.tuning.outcome import Outcome
 
 
-def finish(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> list[FittedModel]:
+class Measured(NamedTuple):
+    """A model whose errors are known. Only one that is kept needs its warnings and intervals."""
+
+    summary: Summary
+    finish: Callable[[], FittedModel]
+
+
+def measure_all(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> list[Measured]:
     tuned = [
         TunedModel(
             outcome.training.predictor(outcome.core),
@@ -48,19 +56,24 @@ def finish(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> list[F
     tables = [rows.table for rows in (setup.rows, setup.test) if rows]
     time, forecasts = look_back(setup, training.sample.numbers)
 
-    models, columns = [], Columns(frame)
-    for position, (outcome, model) in enumerate(zip(outcomes, tuned, strict=True)):
-        own = training.errors[position]
-        tested = test and (test.spread, test.errors[position])
-        summary = summarize(outcome, training.spread, own, tested, command)
-        summary["time"] = time
+    columns = Columns(frame)
+
+    def finish(position: int, summary: Summary) -> FittedModel:
+        outcome, model, own = outcomes[position], tuned[position], training.errors[position]
         evidence = replace(_evidence(outcome, frame, training, own), forecasts=forecasts)
         summary["warnings"] += diagnose(summary, evidence, setup.options)
         with serial_blas:  # its many small products would only wait for BLAS's threads
             contents = contents_of(setup, summary, model.predictor, training, own, columns)
         inputs = tuple(path.absolute() for table in tables for path in table.paths)
-        models.append(FittedModel(contents, evidence, inputs, tuple(outcome.warnings)))
-    return models
+        return FittedModel(contents, evidence, inputs, tuple(outcome.warnings))
+
+    measured = []
+    for position, outcome in enumerate(outcomes):
+        tested = test and (test.spread, test.errors[position])
+        summary = summarize(outcome, training.spread, training.errors[position], tested, command)
+        summary["time"] = time
+        measured.append(Measured(summary, cache(partial(finish, position, summary))))
+    return measured
 
 
 def _fits(outcome: Outcome) -> list[list[Fit]]:

@@ -40,7 +40,8 @@ def verify_fit(
         rows, width = setup.count, len(setup.recipe().names)
         what = f"scikit-learn's fit to {rows:,} rows and {width:,} columns"
         require_room(setup, 8 * _COPIES * rows * width, what)
-        model, setup = fit_prepared(setup, options.command("verify", data))
+        measured, setup = fit_prepared(setup, options.command("verify", data))
+        model = measured.finish()
         fit = model.summary()
         problem = _restated(setup, model.contents.predictor.recipe, fit)
     ours = PlainModel(fit["intercept"], np.array(list(fit["coefficients"].values())))
