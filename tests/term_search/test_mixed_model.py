@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from riata.recipe.terms.number import Number
 from riata.solvers.losses import SQUARED
 from riata.term_search import mixed_model
-from riata.term_search.blocks import Block
+from riata.term_search.blocks import ColumnBlock
 from riata.term_search.mixed_model import MixedModel, Target
 from riata.term_search.screening import gain_of, standardised
 
@@ -33,7 +33,7 @@ def problem():
 
 def fitted(y, designs, rounds):
     model = MixedModel(Target(y, SQUARED), np.ones(ROWS), 16)
-    model.admit({Block(Number(str(at)), design): 0.1 for at, design in enumerate(designs)})
+    model.admit({ColumnBlock(Number(str(at)), design): 0.1 for at, design in enumerate(designs)})
     model.use_columns([np.ones(8, bool)] * len(designs))
     model.learn_variances(rounds)
     model.fit()
@@ -49,7 +49,7 @@ def test_the_variances_maximise_the_marginal_likelihood(problem, monkeypatch):
 def test_screening_estimates_the_gain_of_a_term(problem):
     y, designs = problem
     model = fitted(y, designs[:1], rounds=10)
-    candidate = Block(Number("new"), designs[1])
+    candidate = ColumnBlock(Number("new"), designs[1])
     gain, variance = gain_of(candidate, standardised(model.gradients, model), model)
     real = evidence(y, designs, [*model.variances, variance]) - evidence(
         y, designs[:1], model.variances

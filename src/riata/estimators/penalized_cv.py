@@ -18,7 +18,7 @@ from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import checked_accuracy
 from riata.matrices.validation import checked_offset
 from riata.selection.linear import BLENDS, penalized
-from riata.selection.search import Choice, Curve, checked_rule, search
+from riata.selection.search import Choice, ValidationCurve, checked_rule, search
 from riata.selection.splits import Partition, Splits, array_splits, contiguous_partition
 from riata.solvers.losses import SQUARED, Logistic
 
@@ -217,7 +217,7 @@ class ElasticNetCV(_PathSearchModel):
         return ratios
 
 
-def _squared_errors(curve: Curve, splits: Splits) -> Floats:
+def _squared_errors(curve: ValidationCurve, splits: Splits) -> Floats:
     """(folds, candidates). The folds' fits are kept only where another error chose among them."""
     if not curve.fits:
         return curve.errors

@@ -22,7 +22,7 @@ from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import checked_accuracy
 from riata.selection.leave_one_out import decomposable, leave_one_out
 from riata.selection.linear import Penalized
-from riata.selection.search import Curve, checked_rule, choose, search
+from riata.selection.search import ValidationCurve, checked_rule, choose, search
 from riata.selection.splits import Partition, array_splits
 from riata.solvers.grid import alpha_grid
 from riata.solvers.multi_target import fit_targets, target_samples
@@ -177,7 +177,7 @@ class RidgeCV(CrossValidatedModel):
 
     def _r2_on_folds(
         self, samples: Sequence[Sample], learner: Penalized, folds: Any
-    ) -> tuple[list[Curve], Path]:
+    ) -> tuple[list[ValidationCurve], Path]:
         """The curves of minus R^2, and the search's path on all rows for the last target."""
         scored = _ScoredByR2(learner.form, learner.fit_intercept, learner.alphas, learner.accuracy)
         curves = []
@@ -188,12 +188,12 @@ class RidgeCV(CrossValidatedModel):
             curves.append(choice.curve)
         if not self.alpha_per_target:
             errors = np.mean([curve.errors for curve in curves], axis=0)
-            curves = [Curve(scored, errors, curves[0].weights, [])]
+            curves = [ValidationCurve(scored, errors, curves[0].weights, [])]
         return curves, choice.fit
 
     def _scores_on_folds(
         self, samples: Sequence[Sample], learner: Penalized, folds: Any, X: Any, y: Any
-    ) -> list[Curve]:
+    ) -> list[ValidationCurve]:
         """The curves of minus the user's score.
 
         As in a grid search, the scorer gets a fitted `Ridge`, and the held-out rows of X and y in
@@ -217,7 +217,7 @@ class RidgeCV(CrossValidatedModel):
                 data = _safe_indexing(X, test), _safe_indexing(truth, test)
                 weighted = _weights_keyword(scorer, rows[0].weights, test)
                 scores[k] = [scorer(ridge, *data, **weighted) for ridge in self._ridges(paths)]
-            curves.append(Curve(learner, -scores, shares, []))
+            curves.append(ValidationCurve(learner, -scores, shares, []))
         return curves
 
     def _ridges(self, paths: list[Path]) -> Iterator[Ridge]:

@@ -72,7 +72,7 @@ def error_of_mean(errors: Floats, shares: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class ValidationCurve:
     """One learner's held-out errors."""
 
     learner: Learner
@@ -90,8 +90,8 @@ class Curve:
     def standard_error(self) -> Floats:
         return error_of_mean(self.errors, self.weights)
 
-    def followed_by(self, further: "Curve") -> "Curve":
-        return Curve(
+    def followed_by(self, further: "ValidationCurve") -> "ValidationCurve":
+        return ValidationCurve(
             self.learner.joined(further.learner),
             np.hstack([self.errors, further.errors]),
             self.weights,
@@ -103,8 +103,8 @@ class Curve:
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    curves: list[Curve]  # one for each learner
-    curve: Curve  # the one with the least error; the positions below are in it
+    curves: list[ValidationCurve]  # one for each learner
+    curve: ValidationCurve  # the one with the least error; the positions below are in it
     index: int
     minimum: int
     one_se: int
@@ -131,7 +131,7 @@ class Selection(NamedTuple):
     one_se: int
 
 
-def select(curves: Sequence[Curve], rule: str) -> Selection:
+def select(curves: Sequence[ValidationCurve], rule: str) -> Selection:
     least = np.array([np.nanmin(curve.mean) for curve in curves])
     best = choose(least, np.zeros(len(least)))[0]
     minimum, one_se = choose(curves[best].mean, curves[best].standard_error)
@@ -204,7 +204,7 @@ def _score(
     progress: Callable[[int, int], None] | None,
     keep_fits: bool,
     pooled: bool,
-) -> list[Curve]:
+) -> list[ValidationCurve]:
     """`starts` pairs each learner with the `ends` of the curve that it continues, if any."""
     held_out, done = np.zeros(splits.count), itertools.count(1)
     learners = [learner for learner, _ in starts]
@@ -236,7 +236,7 @@ def _score(
     if not held_out.any():
         raise InputError("No fold holds out a row with weight. Use other folds.")
     return [
-        Curve(
+        ValidationCurve(
             learner,
             np.array([result.errors for result in results]),
             held_out / held_out.sum(),

@@ -51,7 +51,7 @@ class Variable:
         return table.astype(np.float32) @ self.cells.dense(table.shape[1], np.float32)
 
 
-class Block:
+class ColumnBlock:
     """A term whose columns are simply held."""
 
     def __init__(self, term: Term, design: Floats) -> None:
@@ -85,7 +85,7 @@ class Block:
         return term if len(which) == term.width else term.take(which)
 
 
-class TabulatedBlock(Block):
+class TabulatedBlock(ColumnBlock):
     """A curve, codes or a pair, whose columns are made when they are wanted."""
 
     term: Tabulated

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
-from riata.term_search.blocks import Block
+from riata.term_search.blocks import ColumnBlock
 
 
 class RowProducts(NamedTuple):
@@ -67,7 +67,7 @@ class GrowingDesign:
         self.gram = self.gram[order][:, order]
         return order
 
-    def append(self, blocks: Sequence[Block], owners: Ints, places: Ints) -> None:
+    def append(self, blocks: Sequence[ColumnBlock], owners: Ints, places: Ints) -> None:
         """Centred columns of these blocks. `owners` is sorted."""
         old = self.columns
         new = self._buffer[len(old) : len(old) + len(owners)]

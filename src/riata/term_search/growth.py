@@ -6,7 +6,7 @@ import numpy as np
 
 from riata.arrays import Bools, Floats
 from riata.recipe.prior import Prior
-from riata.term_search.blocks import Block
+from riata.term_search.blocks import ColumnBlock
 from riata.term_search.many_levels import ManyLevels
 from riata.term_search.mixed_model import UNPENALIZED, MixedModel, Target
 from riata.term_search.screening import Gain, PairScreen, gain_of, standardised
@@ -94,7 +94,7 @@ class Growth:
             for offer in sorted(offers + self.space.words(), key=effect, reverse=True)
         ]
 
-    def _best_mains(self, offers: list[Offer]) -> dict[Block, float]:
+    def _best_mains(self, offers: list[Offer]) -> dict[ColumnBlock, float]:
         """For each column, the better of a curve and codes. The other may follow next round."""
         model = self.model
         gradients = model.gradients
@@ -106,7 +106,7 @@ class Growth:
         gains = [(gain_of(block, slopes, model), block) for block in blocks]
         return dict(_one_of_each([pair for pair in gains if pair[0].gain > least], MOST_CURVES))
 
-    def _best_pairs(self, offers: list[Offer], count: int) -> dict[Block, float]:
+    def _best_pairs(self, offers: list[Offer], count: int) -> dict[ColumnBlock, float]:
         model = self.model
         if self._screen is None:
             variables = [offer.variable for offer in offers if offer.variable][:MOST_PAIRED]
@@ -155,9 +155,11 @@ class Growth:
         return [(own > least) | (own == np.inf) for own in signals]
 
 
-def _one_of_each(gains: list[tuple[Gain, Block]], count: int) -> Iterator[tuple[Block, float]]:
+def _one_of_each(
+    gains: list[tuple[Gain, ColumnBlock]], count: int
+) -> Iterator[tuple[ColumnBlock, float]]:
     """The best blocks, and their variances, with no two on the same columns."""
-    best: dict[frozenset[str], tuple[Block, float]] = {}
+    best: dict[frozenset[str], tuple[ColumnBlock, float]] = {}
     for gain, block in sorted(gains, key=lambda pair: -pair[0].gain):
         # The model has taken up part of any effect that it can mimic, so the estimate is low.
         best.setdefault(block.about, (block, 2 * gain.variance))

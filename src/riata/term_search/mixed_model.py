@@ -20,10 +20,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from riata.arrays import Bools, Floats, Ints
+from riata.compute.lapack import factorise, invert_triangle
 from riata.compute.median import weighted_median
 from riata.compute.threads import checkpoint
 from riata.solvers.losses import SQUARED, Loss
-from riata.term_search.blocks import Block
+from riata.term_search.blocks import ColumnBlock
 from riata.term_search.design import GrowingDesign, RowProducts
 from riata.term_search.many_levels import ManyLevels
 
@@ -59,9 +60,9 @@ class MixedModel:
         self, target: Target, weights: Floats, capacity: int, levels: Iterable[ManyLevels] = ()
     ) -> None:
         self.target, self.loss, self.weights, self.levels = target, target.loss, weights, [*levels]
-        self.blocks: list[Block] = []
+        self.blocks: list[ColumnBlock] = []
         self.variances, self.freedoms = np.empty(0), np.empty(0)  # of each block
-        self.exempt: set[Block] = set()
+        self.exempt: set[ColumnBlock] = set()
         self.coefs = np.zeros(1)  # of the design's columns
         start = target.null_level(weights)
         self._start = np.full(len(weights), start) + target.offsets
@@ -108,7 +109,7 @@ class MixedModel:
     def level_effects(self) -> Floats | float:
         return sum((each.effects[each.codes] for each in self.levels), start=0.0)
 
-    def admit(self, variances: Mapping[Block, float]) -> None:
+    def admit(self, variances: Mapping[ColumnBlock, float]) -> None:
         """New blocks, which have no columns until `use_columns`."""
         self.blocks += variances
         self.variances = np.append(self.variances, list(variances.values()))
@@ -188,9 +189,8 @@ class MixedModel:
             if drift > _STALE:
                 self.design.reweigh(self.curvatures)
             if factor is None or drift > _STALE:
-                penalties, hessian = self.penalties(), self.design.gram.copy()
-                hessian.ravel()[:: len(hessian) + 1] += penalties
-                factor = lapack.dpotrf(hessian.T, lower=True, overwrite_a=True)[0]
+                penalties = self.penalties()
+                factor = _factor(self.design.gram, penalties)
             before = self._objective(penalties)
             self._step(factor, penalties, before)
             for each in self.levels:
@@ -205,7 +205,7 @@ class MixedModel:
     def _step(self, factor: Floats, penalties: Floats, before: float) -> None:
         start = self.coefs
         slopes = self.design.products(self.gradients) + penalties * start
-        move = lapack.dpotrs(factor, slopes, lower=True)[0]
+        move = lapack.dpotrs(factor.T, slopes, lower=True)[0]
         for length in (*0.5 ** np.arange(10), 0.0):
             self._move_to(start - length * move)
             if self._objective(penalties) <= before * (1 + 1e-6):
@@ -223,8 +223,9 @@ class MixedModel:
         return float(squares / self.curvatures.sum() / (1 - freedom / self.rows))
 
     def _update_variances(self, factor: Floats) -> None:
-        inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-        shares = 1 - self.penalties() * np.einsum("ij,ij->j", inverse, inverse)
+        invert_triangle(factor)
+        inverse = np.triu(factor)
+        shares = 1 - self.penalties() * np.einsum("ij,ij->i", inverse, inverse)
         count = len(self.blocks)
         self.freedoms = np.bincount(self.design.owners, shares[1:], count).clip(1e-9)
         self._differentiate(rescale=True)
@@ -237,6 +238,16 @@ class MixedModel:
         for each in self.levels:
             variance = each.squared_weights() / self.dispersion / max(each.freedom, 1e-9)
             each.variance = float(np.clip(variance, *_VARIANCES))
+
+
+def _factor(gram: Floats, penalties: Floats) -> Floats:
+    """Of the penalised Hessian. Should rounding have spoilt it, of one with a heavier diagonal."""
+    for damping in (0.0, 1e-4, 1e-2, 1.0):
+        hessian = gram.copy()
+        hessian.ravel()[:: len(hessian) + 1] += penalties + damping * gram.diagonal()
+        if factorise(hessian):
+            break
+    return hessian
 
 
 def _pooled(squares: Floats, freedoms: Floats, kinds: list[str]) -> Floats:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats
-from riata.term_search.blocks import Block, Variable
+from riata.term_search.blocks import ColumnBlock, Variable
 from riata.term_search.mixed_model import MixedModel
 
 _SIGNALS = 10 ** np.arange(-4.5, 1.0, 0.5)  # the term's variance over that of the residuals
@@ -41,7 +41,7 @@ def standardised(gradients: Floats, model: MixedModel) -> Floats:
     return gradients * np.sqrt(model.curvatures.sum() / (gradients @ gradients or 1.0))
 
 
-def gain_of(block: Block, slopes: Floats, model: MixedModel) -> Gain:
+def gain_of(block: ColumnBlock, slopes: Floats, model: MixedModel) -> Gain:
     products, variances = block.projections(slopes)
     priors = _priors(model)[:, None] / (variances.sum() or 1.0)
     information = 1 + priors * variances * model.curvatures.sum()

@@ -19,7 +19,7 @@ from riata.recipe.terms.number import Number
 from riata.recipe.terms.tabulated import CodeLevels, Curve, Pair
 from riata.recipe.terms.words import Words
 from riata.term_search import bases
-from riata.term_search.blocks import Block, TabulatedBlock, Variable
+from riata.term_search.blocks import ColumnBlock, TabulatedBlock, Variable
 
 Made = TypeVar("Made")
 
@@ -47,7 +47,7 @@ class Wishes(NamedTuple):
 class Offer(NamedTuple):
     """One way to read a column."""
 
-    main: Block | None  # what it could add by itself
+    main: ColumnBlock | None  # what it could add by itself
     variable: Variable | None  # how it enters pairs
     beside: Term | None  # the plain term that reads the column the same way
 
@@ -90,16 +90,16 @@ class SearchSpace:
         blocks = map(self._words_of, [name for name in texts if name in self.frame][:_MOST_TEXTS])
         return [Offer(block, None, None) for block in blocks if block]
 
-    def _word_block(self, name: str) -> Block | None:
+    def _word_block(self, name: str) -> ColumnBlock | None:
         if (words := Words.common_in(self.frame, name)) is None:
             return None
         design = words.sparse_design(self.columns).T.astype(np.float32).toarray(order="C")
         # Labels of one word each have nothing in common that their levels lack.
         if name in self.plain.inputs and name not in self.wishes.words and design.sum(0).max() < 2:
             return None
-        return Block(words, design / np.float32(INDICATOR_SD))
+        return ColumnBlock(words, design / np.float32(INDICATOR_SD))
 
-    def _plain_blocks(self) -> list[Block]:
+    def _plain_blocks(self) -> list[ColumnBlock]:
         """Standardised, as the plain model has them."""
         recipe, _ = self.plain.restricted(t for t in self.plain.terms if not has_many_levels(t))
         if not recipe.terms:
@@ -110,7 +110,7 @@ class SearchSpace:
         scales = np.where(np.isnan(recipe.penalty_scales), own, recipe.penalty_scales)
         design = (design / np.where(scales > 0, scales, 1.0)[:, None]).astype(np.float32, "C")
         return [
-            Block(*pair)
+            ColumnBlock(*pair)
             for pair in zip(recipe.terms, map(design.__getitem__, recipe.spans), strict=True)
         ]
 
@@ -146,9 +146,9 @@ class SearchSpace:
             ]
         return TabulatedBlock(Pair, *variables)
 
-    def _named(self) -> list[Block]:
+    def _named(self) -> list[ColumnBlock]:
         """The terms that the user asked for."""
-        blocks: list[Block] = []
+        blocks: list[ColumnBlock] = []
         for name in self.wishes.curves:
             if (curve := self._first_offer(name, "curve").main) is not None:
                 blocks.append(curve)  # two values need no curve

@@ -15,7 +15,7 @@ from riata.recipe.terms.number import Number
 from riata.recipe.terms.tabulated import CodeLevels, Curve
 from riata.recipe.terms.time_axes import SeasonKnots, TrendKnots
 from riata.term_search import bases
-from riata.term_search.blocks import Block, TabulatedBlock, Variable
+from riata.term_search.blocks import ColumnBlock, TabulatedBlock, Variable
 from riata.term_search.space import Offer, SearchSpace, Wishes
 
 _BEND_STEPS = 32
@@ -50,7 +50,7 @@ class SeriesSpace(SearchSpace):
         all_rows = round(base.rows_a_sampled_row * frame.height)
         super().__init__(recipe, frame, wishes._replace(curves=curves, pairs=pairs), all_rows)
 
-    def _plain_blocks(self) -> list[Block]:
+    def _plain_blocks(self) -> list[ColumnBlock]:
         """A forecast needs the trend's functions of time, which a tabulated block keeps."""
         blocks = super()._plain_blocks()
         for at, block in enumerate(blocks):

@@ -8,7 +8,7 @@ import numpy as np
 from riata.arrays import Floats
 from riata.model.predictor import Linear
 from riata.selection.linear import Penalized
-from riata.selection.search import Choice, Curve
+from riata.selection.search import Choice, ValidationCurve
 from riata.solvers.losses import SQUARED
 from riata.solvers.penalty import Penalty
 from riata.solvers.proximal_newton.fitting import LossProblem
@@ -100,7 +100,7 @@ def _sweep(outcome: Outcome, choice: Choice) -> Sweep:
     whole = outcome.training.whole
     huber = outcome.training.setup.options.loss == "huber"  # which is scored by absolute errors
 
-    def part(curve: Curve) -> Sweep:
+    def part(curve: ValidationCurve) -> Sweep:
         candidates = curve.learner.candidates
         path = choice.fit if curve is choice.curve else curve.learner.fit(whole)
         blend = outcome.settings.get("relax", 1.0)

@@ -13,7 +13,7 @@ import numpy as np
 from riata.arrays import Floats
 from riata.compute.threads import parallel_map
 from riata.selection.folds import Folds, Split
-from riata.selection.search import Curve, Learner, fold_threads, select
+from riata.selection.search import Learner, ValidationCurve, fold_threads, select
 from riata.workflow.training.from_rows import Training
 
 NESTED_ROWS = 500  # from here on the optimism is about 1%, and not worth the work
@@ -98,7 +98,7 @@ def nested_choices(
         weights, errors = zip(*(scores[split] for split in splits), strict=True)
         shares = np.array(weights) / sum(weights)
         curves = [
-            Curve(learner, np.array(own), shares, [])
+            ValidationCurve(learner, np.array(own), shares, [])
             for learner, *own in zip(learners, *errors, strict=True)
         ]
         return select(curves, training.setup.options.rule)[:2]

@@ -11,7 +11,7 @@ from riata.model.evidence import ErrorCurve, Tuning
 from riata.model.predictor import Linear
 from riata.options.model_kinds import ModelKind
 from riata.selection.linear import Penalized
-from riata.selection.search import Choice, Curve, Learner, search
+from riata.selection.search import Choice, Learner, ValidationCurve, search
 from riata.selection.splits import Splits
 from riata.solvers.samples import Sample
 from riata.workflow.training.from_rows import Fit, Training
@@ -52,7 +52,7 @@ def _search(name: str, learners: Sequence[Learner], training: Training) -> Choic
     setup, whole = training.setup, training.whole
     if not setup.folds.count:
         (learner,) = learners
-        curve, fit = Curve(learner, np.empty((0, 1)), np.empty(0), []), learner.fit(whole)
+        curve, fit = ValidationCurve(learner, np.empty((0, 1)), np.empty(0), []), learner.fit(whole)
         return Choice([curve], curve, 0, 0, 0, fit, learner.shortfall(fit))
 
     def samples(fold: int) -> tuple[Sample, Sample]:
@@ -66,7 +66,9 @@ def _search(name: str, learners: Sequence[Learner], training: Training) -> Choic
     return search(learners, splits, setup.options.rule, progress, keep_fits=keep)
 
 
-def _fit_in_fold(training: Training, descends: bool, fold: int, curve: Curve, index: int) -> Fit:
+def _fit_in_fold(
+    training: Training, descends: bool, fold: int, curve: ValidationCurve, index: int
+) -> Fit:
     split = training.setup.folds.split(fold)
     learner: Any = curve.learner
     if descends:
