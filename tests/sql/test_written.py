@@ -121,3 +121,14 @@ def test_duckdb_finds_names_that_it_trimmed_itself(tmp_path):
         database.read_csv(path).to_view("data")
         found = database.sql(model.to_sql(dialect="duckdb")).fetchnumpy()["prediction"]
     np.testing.assert_allclose(found, model.predict(path))
+
+
+def test_local_times_are_read_as_written_and_not_once_moved_to_utc(database):
+    stamps = [f"{each:%Y-%m-%dT%H:%M:%S}+0{1 + (3 < each.month < 11)}:00" for each in MOMENTS]
+    stored = pl.DataFrame({"at": stamps, "y": SIZES % 7})
+    model = fitted(stored)
+    with pytest.warns(UserWarning, match="reads 'at' in local time"):
+        sql = model.to_sql(dialect=database.dialect)
+    np.testing.assert_allclose(database.predictions(sql, stored), model.predict(stored), rtol=1e-9)
+    in_utc = stored[:1].with_columns(at=pl.lit("2001-02-03 04:05:06+00"))
+    assert np.isnan(database.predictions(sql, in_utc)).all()

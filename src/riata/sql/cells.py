@@ -22,6 +22,7 @@ _MISSING_WITH_DIGITS = ("#DIV/0!", "0000-00-00", "0000-00-00 00:00:00")
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 _SEPARATOR_GLOB = "[\t-/:-@[-`{-~]"
 _SEPARATOR_REGEX = r"[\x01-/:-@\[-`{-~]"
+_NUMERIC_TYPES = ("integer", "real", "DOUBLE", "BIGINT", "INTEGER")  # SQLite's, then DuckDB's
 _NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
@@ -53,8 +54,11 @@ class Cell:
         """As `Columns.numbers` has it, with NULL for a cell that is missing or `unreadable`."""
         sql, form = self._sql, self.form
         if form.kind == "boolean":
-            flags = {sql.string(word): literal(truth) for word, truth in FLAGS.items()}
-            value = case(f"LOWER({self._text})", flags)
+            lower = self._steps.shared(f"LOWER({self._text})")
+            words = (", ".join(sql.string(w) for w in FLAGS if FLAGS[w] == flag) for flag in (1, 0))
+            value = "CASE WHEN {0} IN ({1}) THEN 1 WHEN {0} IN ({2}) THEN 0 END".format(
+                lower, *words
+            )
         else:
             value = self.date.days if form.kind == "date" else self._amount()
         # The marker -200 also stands for -200.0.
@@ -146,12 +150,11 @@ class Cell:
             written = numbers.amount(sql, steps, text, form, self._written)
             is_text = sql.is_text(self._column)
             value = case("", {is_text: written}, value) if is_text else written
-        if not sql.has_regex:  # SQLite's text for a number keeps only 15 digits
-            value = case(
-                "",
-                {f"TYPEOF({self._column}) IN ('integer', 'real')": sql.real(self._column)},
-                value,
-            )
+        if sql.name in (None, "sqlite", "duckdb"):
+            # Text is slow to parse, and SQLite's keeps only 15 digits of a number.
+            typed = sql.real(self._column)
+            is_typed = f"TYPEOF({self._column}) IN {_NUMERIC_TYPES}"
+            value = case("", {is_typed: case("", {f"ABS({typed}) < 1e308": typed})}, value)
         return steps.shared(value)
 
     def _spellings(self, index: LevelIndex) -> dict[str, int]:

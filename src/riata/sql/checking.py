@@ -80,3 +80,10 @@ def conversion_note(name: str, form: ColumnFormat, cell: str) -> str:
         f"The query cannot read cells of {shown(name)} that are written like {shown(cell)}, and "
         f"predicts NULL for their rows. Convert that column to {wanted}."
     )
+
+
+def local_time_note(name: str) -> str:
+    return (
+        f"The model reads {shown(name)} in local time, and the query predicts NULL for times in "
+        "UTC. Store that column as text, or set the session's time zone to that of the data."
+    )

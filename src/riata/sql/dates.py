@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import accumulate, product
 
 from riata.reading.types.column_format import ColumnFormat
-from riata.reading.types.dates import LOCAL, OFFSET, POSIX_LAST_YEAR
+from riata.reading.types.dates import LOCAL, OFFSET, POSIX_LAST_YEAR, UTC
 from riata.sql.dialect import SqlDialect, case
 from riata.sql.numbers import time_of_day
 from riata.sql.steps import Steps
@@ -63,14 +63,13 @@ class DateCell:
         valid = (
             f"{iso} LIKE '____-__-__%' AND {digits} = '' AND {self._field(6, 2)} BETWEEN 1 AND 12"
         )
-        if form.zone != LOCAL and not re.fullmatch(OFFSET, form.zone):
-            # Such a time would have to be moved to the model's clock.
-            moved = f"{time} LIKE '%+%' OR {time} LIKE '%-%'"
-            if form.zone == "UTC":
-                moved = f"({moved}) AND {time} NOT LIKE '%+00' AND {time} NOT LIKE '%+00:00'"
+        if form.zone != LOCAL:  # a time that would have to be moved to another clock is not read
+            in_utc = " OR ".join(f"{time} LIKE '%{mark}'" for mark in ("Z", "+00", "+00:00"))
+            zoned = f"{time} LIKE '%+%' OR {time} LIKE '%-%' OR {time} LIKE '%Z'"
+            if form.zone == UTC:
+                valid += f" AND (NOT ({zoned}) OR {in_utc})"
             else:
-                moved += f" OR {time} LIKE '%Z'"
-            valid += f" AND NOT ({moved})"
+                valid += f" AND NOT ({in_utc if re.fullmatch(OFFSET, form.zone) else zoned})"
         self.is_valid = steps.shared(case("", {valid: "1"}, "0")) + " = 1"
 
     @cached_property

@@ -14,7 +14,7 @@ from sqlglot.dialects import Dialects
 
 from riata.errors import InputError, suggestion
 
-NAMES = sorted(each.value for each in Dialects if each.value)
+NAMES = sorted(each.value for each in Dialects if each.value not in ("", "prql"))
 
 _ALIASES = {"postgresql": "postgres", "mssql": "tsql", "sqlserver": "tsql", "mariadb": "mysql"}
 _STAR_EXCEPT = ("duckdb", "bigquery", "snowflake", "clickhouse", "databricks")
@@ -120,7 +120,9 @@ class SqlDialect:
 @cache
 def _translated(template: str, operands: int, dialect: str) -> str:
     source = template.format(*(f"operand_{at}_" for at in range(operands)))
-    translated = sqlglot.transpile(source, read="duckdb", write=dialect)[0]
+    # A flag that a dialect lacks, such as the 'g' of REGEXP_REPLACE, is its default behaviour.
+    quiet = sqlglot.ErrorLevel.IGNORE
+    (translated,) = sqlglot.transpile(source, "duckdb", dialect, unsupported_level=quiet)
     return re.sub(r"operand_(\d+)_", r"{\1}", translated.replace("{", "{{").replace("}", "}}"))
 
 

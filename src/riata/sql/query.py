@@ -11,12 +11,13 @@ from riata.model.model_file import Contents
 from riata.model.predictor import Linear, Predictor
 from riata.reading.source import shown
 from riata.reading.types.column_format import ColumnFormat
+from riata.reading.types.dates import OFFSET
 from riata.reading.types.written import Written
 from riata.recipe.levels import LevelIndex
 from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import Logarithm, Logit, LogLink, TargetScale
 from riata.sql.cells import Cell
-from riata.sql.checking import conversion_note, first_misreading
+from riata.sql.checking import conversion_note, first_misreading, local_time_note
 from riata.sql.dialect import SqlDialect, case, clamped, literal
 from riata.sql.steps import Steps
 
@@ -121,6 +122,8 @@ class _TableWriter:
                 if misreading.gives_a_value:
                     form = ColumnFormat(form.kind, na=form.na, zone=form.zone)
                     written = replace(written, cells=())
+            elif form.kind == "date" and re.fullmatch(OFFSET, form.zone):
+                self.notes.append(local_time_note(source))
             elif form.kind == "text":
                 written = replace(written, cells=(*written.cells, *self._slips.get(source, ())))
             column = self._column(written.header or source)

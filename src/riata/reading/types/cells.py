@@ -37,11 +37,14 @@ FLAGS = {
     for word in pair
 }
 
+UNTIDY = r'[^ -~]|="'
+"""Found in every cell that `labels` changes by more than outer spaces."""
+
 
 def labels(text: pl.Series, na: Sequence[str], *, na_is_label: bool = False) -> pl.Series:
     """Trimmed text in one Unicode form, with null for what is missing."""
     text = text.str.strip_chars()
-    if text.str.contains(r'[^ -~]|="').any():
+    if text.str.contains(UNTIDY).any():
         text = text.str.replace_all(INVISIBLE, "").str.strip_chars().str.normalize("NFC")
         text = text.str.replace_all("\r\n", "\n", literal=True)
         text = text.str.replace_all("[\u00a0\u202f]", " ")

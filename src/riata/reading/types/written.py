@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from riata.json_checks import field as member
@@ -13,6 +14,7 @@ from riata.reading.types import cells
 
 _MOST_SHAPES = 200
 _MOST_SPELLINGS = 5_000
+_GLANCE = 2_000
 _PLAIN = r"^-?1+(\.1+)?$"
 _TIME = "11:11:11"
 
@@ -46,7 +48,11 @@ class WrittenCells:
         found, texts = cls(), []
         for column, dtype in zip(stored.get_columns(), stored.dtypes, strict=True):
             if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
-                texts.append(column.alias("cell").unique().cast(pl.String).alias(column.name))
+                cells_of = column.alias("cell")
+                # Finding the distinct cells costs more than it saves where most of them are.
+                recur = len(column) > _GLANCE and 2 * cells_of.head(_GLANCE).n_unique() < _GLANCE
+                cells_of = cells_of.unique() if recur else cells_of
+                texts.append(cells_of.cast(pl.String).alias(column.name))
             elif isinstance(dtype, pl.Time | pl.Duration):
                 found.shapes[column.name] = [_TIME]
             elif isinstance(dtype, pl.Datetime) and dtype.time_zone:
@@ -54,15 +60,15 @@ class WrittenCells:
         if not texts:
             return found
         cell = pl.concat(texts).alias("cell").str.strip_chars(" ")
-        owner = pl.Series([each.name for each in texts]).repeat_by(pl.Series(map(len, texts)))
-        table = pl.DataFrame({"name": owner.explode(empty_as_null=False), "cell": cell})
-        label = cells.labels(cell, na, na_is_label=True)
-        odd = table.filter(label.ne_missing(cell) & ~cell.is_in([*cells.MISSING, *na]))
-        shape = pl.col("cell").str.replace_many(list("023456789"), ["1"])
-        shapes = table.filter(label.is_not_null() & ~cells.is_placeholder(label))
-        shapes = shapes.with_columns(shape).unique().filter(~pl.col("cell").str.contains(_PLAIN))
-        found.shapes |= _shortest_by_name(shapes, _MOST_SHAPES)
-        found.spellings |= _shortest_by_name(odd, _MOST_SPELLINGS)
+        owner = np.repeat(np.arange(len(texts), dtype=np.uint32), [len(each) for each in texts])
+        table, names = pl.DataFrame({"owner": owner, "cell": cell}), [each.name for each in texts]
+        table = table.filter(~cell.is_in([*cells.MISSING, *cells.PLACEHOLDERS, *na]))
+        odd = table.filter(pl.col("cell").str.contains(cells.UNTIDY)).unique()
+        odd = odd.filter(cells.labels(odd["cell"], na).ne_missing(odd["cell"]))
+        shapes = table.with_columns(pl.col("cell").str.replace_many(list("023456789"), ["1"]))
+        shapes = shapes.unique().filter(~pl.col("cell").str.contains(_PLAIN))
+        found.shapes |= _shortest_by_name(shapes, names, _MOST_SHAPES)
+        found.spellings |= _shortest_by_name(odd, names, _MOST_SPELLINGS)
         return found
 
     def update(self, other: "WrittenCells") -> None:
@@ -80,8 +86,7 @@ def _shortest(texts: Iterable[str], most: int) -> list[str]:
     return sorted(set(texts), key=lambda text: (len(text), text))[:most]
 
 
-def _shortest_by_name(table: pl.DataFrame, most: int) -> dict[str, list[str]]:
+def _shortest_by_name(table: pl.DataFrame, names: Sequence[str], most: int) -> dict[str, list[str]]:
     cell = pl.col("cell")
-    return dict(
-        table.group_by("name").agg(cell.bottom_k_by([cell.str.len_chars(), cell], most)).rows()
-    )
+    shortest = table.group_by("owner").agg(cell.bottom_k_by([cell.str.len_chars(), cell], most))
+    return {names[owner]: found for owner, found in shortest.rows()}
