@@ -13,12 +13,13 @@ from riata.errors import InputError
 from riata.reading.files import File, first_lines
 from riata.reading.locating.footer import Footer, find_footer
 from riata.reading.locating.layout import SAMPLE_ROWS, TableLayout, find_layout, skipped_above
-from riata.reading.locating.preamble import prologue_length
+from riata.reading.locating.preamble import preamble_length
 from riata.reading.locating.rows import is_value
 from riata.reading.source import OpenRequest, Reading, Source, column_names
 from riata.reading.text import dialect
-from riata.reading.text.byte_ranges import RANGE_BYTES, TextChunk, cuts, decoded_lines
+from riata.reading.text.byte_ranges import RANGE_BYTES, record_boundaries
 from riata.reading.text.quotes import requoted
+from riata.reading.text.text_chunk import TextChunk, decoded_lines
 from riata.reading.types.cells import MISSING
 from riata.reading.types.dates import patterned
 from riata.reading.types.numbers import plain_pattern, proven_mark
@@ -36,14 +37,14 @@ def open_delimited(file: File, encoding: str, request: OpenRequest) -> Source:
     reading = request.reading
     if reading.last_row:
         file = first_lines(file, reading.last_row)
-    start, first_line, declared = _preamble(file, reading)
+    start, first_line, declared = _start_of_text(file, reading)
     file, notes = requoted(file, start, _head(file, start))
     if encoding != "utf_8":
         notes.insert(0, f"Encoding: {encoding} (--encoding)")
     head = _head(file, start)
     lines = decoded_lines(b"".join(head), file.name)
     searching = reading.skip_rows is None and sum(map(len, head)) < 4 * _SAMPLE_BYTES
-    if searching and (skipped := prologue_length(lines, reading.separator or declared)):
+    if searching and (skipped := preamble_length(lines, reading.separator or declared)):
         start, first_line = start + sum(map(len, head[:skipped])), first_line + skipped
         notes.append(skipped_above(next(filter(None, map(str.strip, lines))), f"line {first_line}"))
         head = _head(file, start)
@@ -96,7 +97,9 @@ def open_delimited(file: File, encoding: str, request: OpenRequest) -> Source:
         keep_empty_rows=request.keep_every_row,
     )
     text_share = 1 - len(plain) / layout.width
-    chunks = [chunk(*span) for span in pairwise(cuts(file, start, stop, step, separator))]
+    chunks = [
+        chunk(*span) for span in pairwise(record_boundaries(file, start, stop, step, separator))
+    ]
     return Source(
         file.name,
         layout.header,
@@ -115,7 +118,7 @@ def open_delimited(file: File, encoding: str, request: OpenRequest) -> Source:
     )
 
 
-def _preamble(file: File, reading: Reading) -> tuple[int, int, str | None]:
+def _start_of_text(file: File, reading: Reading) -> tuple[int, int, str | None]:
     """The offset and line after a byte-order mark, skipped lines and Excel's 'sep=;' line."""
     with file.open() as stream:
         if stream.read(3) != codecs.BOM_UTF8:

@@ -82,14 +82,17 @@ def open_parquet(file: File, request: OpenRequest, folders: Sequence[str]) -> So
         )
 
     usual, most = (max(size // row_bytes, 1) for size in (request.part_bytes, request.largest_part))
-    chunks = [chunk(*run) for run in _runs(groups, usual, most)]
+    chunks = [chunk(*run) for run in _chunk_spans(groups, usual, most)]
     whole = chunk(0, height) if height else None
     return Source(file.name, header, names, chunks, height * row_bytes, whole=whole)
 
 
-def _runs(groups: Sequence[int], usual: int, most: int) -> Iterator[tuple[int, int, int]]:
-    """The start, length and share of a group of each chunk. Cutting a group means decoding it
-    twice, so small ones are gathered, and only one past `most` rows is cut."""
+def _chunk_spans(groups: Sequence[int], usual: int, most: int) -> Iterator[tuple[int, int, int]]:
+    """Each chunk's first row, its length, and the batches in which to read its columns.
+
+    Cutting a row group means decoding it twice. So small ones are gathered up to `usual` rows, and
+    only one of over `most` rows is cut.
+    """
     start = gathered = 0
     for rows in groups:
         if gathered and gathered + rows > usual:

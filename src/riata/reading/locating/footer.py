@@ -142,16 +142,20 @@ def _is_under_values(cells: list[str], layout: TableLayout) -> bool:
 
 
 def _stands_apart(cells: list[str], previous: list[str], layout: TableLayout) -> bool:
-    """After an empty row, without the label that other rows have, or like a total in some way."""
+    """Whether a last row might be a total, which its arithmetic must then show.
+
+    It might if it follows an empty row, lacks the label that other rows have, has a label such as
+    'All', or has far larger numbers.
+    """
     start = next((at for at, cell in enumerate(previous) if cell), None)
     if start is None or start >= len(cells):
         return True
     unlabelled = not cells[start] and all(row.cell(start) for row in layout.body[:3])
     labelled = any(map(_HINT_OF_TOTAL.search, cells[:LABEL_COLUMNS]))
-    return unlabelled or labelled or _dwarfs(cells, previous, layout)
+    return unlabelled or labelled or _is_far_larger(cells, previous, layout)
 
 
-def _dwarfs(cells: list[str], previous: list[str], layout: TableLayout) -> bool:
+def _is_far_larger(cells: list[str], previous: list[str], layout: TableLayout) -> bool:
     """Whether each number exceeds the first rows' sum, and is no mere doubling of the last."""
     pairs = enumerate(zip(map(_size, cells[:_SIZED_COLUMNS]), previous, strict=False))
     larger = [

@@ -8,12 +8,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from riata.errors import InputError
 from riata.reading.locating.rows import (
-    ABSENT,
     Row,
+    filled_cells,
     is_comment,
     is_prose,
     is_remark,
@@ -21,12 +21,10 @@ from riata.reading.locating.rows import (
     uncommented,
     usual_width,
 )
+from riata.reading.locating.shape import TableShape
 from riata.reading.source import OpenRequest, column_names, fold, is_unnamed, shown
-from riata.reading.types.numbers import plain_value
 
 SAMPLE_ROWS = 100
-_SAMPLE_COLUMNS = 60
-_DATE = re.compile(r"\d+([-/.])\d\d?\1\d+")
 _RULE = re.compile(r"[-=+:| ]*(?:--|==)[-=+:| ]*")
 
 
@@ -59,7 +57,7 @@ def find_layout(rows: Sequence[Row], request: OpenRequest, origin: str, unit: st
         if request.reading.skip_rows:
             raise InputError(f"{origin} is empty past the rows skipped. Lower --skip-rows.")
         raise InputError(f"{origin} is empty. Check that it was saved, and is the right file.")
-    shape = _Shape(filled, request.reading.na)
+    shape = TableShape(filled, request.reading.na)
     header = _find_header(filled, shape, request)
     notes = []
     if header is None:
@@ -98,7 +96,7 @@ def find_layout(rows: Sequence[Row], request: OpenRequest, origin: str, unit: st
 
 
 def _with_headings(
-    header: Row, rows: Sequence[Row], shape: "_Shape", expected: Sequence[str]
+    header: Row, rows: Sequence[Row], shape: TableShape, expected: Sequence[str]
 ) -> tuple[Row, Row, int]:
     """The header's first row, its names, and how many rows lie above the data.
 
@@ -134,103 +132,8 @@ def skipped_above(title: str, place: str) -> str:
     return f"Skipped {shown(title)} and all else above {place} (--skip-rows)"
 
 
-class _Shape:
-    """What the later rows of the sample look like, and how another row compares."""
-
-    def __init__(self, rows: Sequence[Row], na: Sequence[str]) -> None:
-        self.width = usual_width(rows)
-        self.absent = ABSENT.union(na)
-        regular = [row for row in rows if len(row.cells) == self.width]
-        self.later = regular[len(regular) // 2 :][-20:]
-        self.used = max(_filled(row) for row in self.later)
-        self.value_columns = []
-        half = _SAMPLE_COLUMNS // 2
-        for index in sorted({*range(self.width)[:half], *range(self.width)[-half:]}):
-            present = [row.cells[index] for row in self.later]
-            present = [cell for cell in present if cell not in self.absent]
-            if present and 2 * sum(map(is_value, present)) >= len(present):
-                self.value_columns.append(index)
-
-    def values(self, row: Row) -> int:
-        return sum(map(is_value, self._telling(row)))
-
-    def words(self, row: Row) -> int:
-        return len(self._telling(row)) - self.values(row)
-
-    def is_title(self, row: Row) -> bool:
-        """A comment, or a row that starts with a word and is mostly empty."""
-        label = next(filter(None, row.cells))
-        if is_comment(row.cells) and (len(row.cells) != self.width or _filled(row) < self.used):
-            return True
-        if self.used == 2 and len(row.cells) > 1 and not row.cells[0]:
-            return False  # an unnamed index and one column
-        return 2 * _filled(row) <= self.used and not is_value(label) and label not in self.absent
-
-    def could_be_data(self, row: Row) -> bool:
-        if is_comment(row.cells) and not self.values(row):
-            return False
-        return not self.is_title(row) or (len(row.cells) == self.width and self.values(row) > 0)
-
-    def is_data(self, row: Row) -> bool:
-        return not self.is_title(row) and self.values(row) > 0 and not self.words(row)
-
-    def is_units(self, row: Row) -> bool:
-        """Words over every column of values, where a row of data would have its labels too."""
-        if not any(row.cells) or any(map(is_value, row.cells)) or not self.words(row):
-            return False
-        others = {cell for at, cell in enumerate(row.cells) if at not in self.value_columns}
-        return self.words(row) > 1 or (len(row.cells) > 1 and others <= {""})
-
-    def could_name(self, row: Row) -> bool:
-        """Whether a row under headings could hold names: words, or years over other numbers."""
-
-        def are_years(row: Row) -> bool:
-            return all(re.fullmatch(r"(19|20)\d\d", cell) for cell in self._telling(row))
-
-        only_here = not any(are_years(other) for other in self.later if other != row)
-        return self.is_units(row) or (self.values(row) > 1 and are_years(row) and only_here)
-
-    def has_numbers_as_names(self, row: Row) -> bool:
-        """Dates, years, wavelengths or 0, 1, 2: a run that the rows below do not resemble."""
-        if len(dated := self._dates(row)) > 1 and self.later[-1] != row:
-            plain = not any(self._dates(other) for other in self.later if other != row)
-            return plain and len(dated) == self.values(row)
-        run = self._run(row)
-        if len(run) < 2 or any(self._run(other) == run for other in self.later if other != row):
-            return False
-        below = [other for other in self.later if other != row]
-        cells = [cell for other in below for cell in self._telling(other)]
-        numbers = [value for value in map(plain_value, cells) if value is not None]
-        whole = all(number.is_integer() for number in run)
-        if whole and all(1900 <= number <= 2100 for number in run):
-            return (
-                bool(below) and sum(1900 <= number <= 2100 for number in numbers) <= len(cells) / 4
-            )
-        if run == list(range(len(run))):  # as pandas names the columns of an array
-            if not row.cells[0] and row.cells[1] == "0" and all(each.cells[0] for each in below):
-                return True
-            if len(run) > 5 or (len(run) > 3 and not any(map(self._run, below))):
-                return True
-            return len(run) > 2 and not any(number.is_integer() for number in numbers)
-        return len(run) >= 8 and bool(below) and not any(map(self._run, below))
-
-    def _dates(self, row: Row) -> list[str]:
-        return list(filter(_DATE.match, self._telling(row)))
-
-    def _run(self, row: Row) -> list[float]:
-        try:
-            run = [float(cell) for cell in self._telling(row) if is_value(cell)]
-        except ValueError:
-            return []
-        steps = {(b > a) - (b < a) for a, b in pairwise(run)}
-        return run if steps in ({1}, {-1}) else []
-
-    def _telling(self, row: Row) -> list[str]:
-        cells = (row.cell(index) for index in self.value_columns)
-        return [cell for cell in cells if cell not in self.absent]
-
-
-def _find_header(rows: Sequence[Row], shape: _Shape, request: OpenRequest) -> Row | None:
+def _find_header(rows: Sequence[Row], shape: TableShape, request: OpenRequest) -> Row | None:
+    """The row that has the names expected, or else the likeliest of those above the first data."""
     reading = request.reading
     if reading.header is False:
         return None
@@ -239,7 +142,9 @@ def _find_header(rows: Sequence[Row], shape: _Shape, request: OpenRequest) -> Ro
     expected = {fold(name) for name in request.expected}
     for row in rows[:20] if expected else ():
         known = sum(fold(cell) in expected for cell in row.cells)
-        if 2 * known > min(_filled(row), len(expected)) and (known > 1 or not shape.is_title(row)):
+        if 2 * known > min(filled_cells(row), len(expected)) and (
+            known > 1 or not shape.is_title(row)
+        ):
             return row
     above: list[Row] = []
     for row in rows:
@@ -259,6 +164,7 @@ def _find_header(rows: Sequence[Row], shape: _Shape, request: OpenRequest) -> Ro
         return rows[0] if reading.header or shape.words(rows[0]) == len(rows[0].cells) > 1 else None
 
     def rank(row: Row) -> tuple[bool, int, bool, bool, bool]:
+        """Best is a row as wide as the table, with the most names, that adjoins the data."""
         cells = uncommented(row, shape.width)
         fits = len(cells) - shape.width in (0, -1) or not any(cells[shape.width :])
         follows = any(other.line == row.line + 1 for other in rows)
@@ -270,7 +176,11 @@ def _find_header(rows: Sequence[Row], shape: _Shape, request: OpenRequest) -> Ro
         adjoins = not any(map(shape.is_title, between))
         return fits and not shape.values(row), named, plain, adjoins, follows
 
-    header = above[0] if shape.values(above[0]) and _filled(above[0]) >= shape.used else None
+    header = (
+        above[0]
+        if shape.values(above[0]) and filled_cells(above[0]) >= shape.filled_width
+        else None
+    )
     header = header if header and len(above) == 1 else max(above[:20], key=rank)
     if not reading.header:
         headless = bool(expected) and all(re.fullmatch(r"c\d+", name) for name in expected)
@@ -301,7 +211,3 @@ def _aligned(header: Row, below: Sequence[Row], place: str) -> list[str]:
         f"{place}: the header has {len(names)} fields, but line {below[0].line} has "
         f"{len(below[0].cells)}. Correct it, or pass --separator or --skip-rows."
     )
-
-
-def _filled(row: Row) -> int:
-    return len(row.cells) - row.cells.count("")

@@ -14,7 +14,7 @@ _TITLES = 3  # so few lines are judged with the header
 _HEADINGS = 3  # a header, and two rows of units
 
 
-def prologue_length(lines: Sequence[str], separator: str | None) -> int:
+def preamble_length(lines: Sequence[str], separator: str | None) -> int:
     """How many of these first lines describe the table, and are no part of it."""
     filled = [line for line in lines if line.strip()]
     if len(filled) <= 2 * _TITLES:

@@ -28,6 +28,10 @@ class Row(NamedTuple):
         return self.cells[index] if index < len(self.cells) else ""
 
 
+def filled_cells(row: Row) -> int:
+    return len(row.cells) - row.cells.count("")
+
+
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number, a date or a time."""
     return cell.isdecimal() or bool(possible_marks(cell) or _OTHER_VALUE.fullmatch(cell))

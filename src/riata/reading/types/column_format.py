@@ -48,7 +48,9 @@ class ColumnFormat:
     decimal: str = ""
     grouped: bool = False  # with thousands marks
     unit: str = ""
-    separator: str = ""  # of the file: habits carry over only to files of the same dialect
+    separator: str = (
+        ""  # of the file: the decimal mark carries over only to files of the same dialect
+    )
     order: str = ""  # of day, month and year
     pattern: str = ""  # from --date-format
     na: str = ""  # from --na, one marker a line

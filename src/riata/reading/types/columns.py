@@ -12,10 +12,10 @@ from riata.reading.source import Chunk, ChunkHolder, Reading, Source, shown
 from riata.reading.types import dates
 from riata.reading.types.column_format import ColumnFormat, check_pattern
 from riata.reading.types.conversion import convert
-from riata.reading.types.decimal_marks import DecimalMarks
-from riata.reading.types.findings import Findings
-from riata.reading.types.inference import Inference
-from riata.reading.types.tally import Tally, merged, tally
+from riata.reading.types.inferring.decimal_marks import DecimalMarks
+from riata.reading.types.inferring.findings import Findings
+from riata.reading.types.inferring.inference import Inference
+from riata.reading.types.inferring.tally import Tally, merged, tally
 from riata.reading.types.written import WrittenCells
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
@@ -94,9 +94,11 @@ def read_columns(
     """Type some columns. They are streamed through `mapper`, or without one kept in memory."""
     chunks = [chunk for source in sources for chunk in source.chunks]
     trained = {name: trained[name] for name in names if name in trained}
-    habits = set(trained.values())
-    na = sorted({*reading.na, *(marker for form in habits for marker in form.na.splitlines())})
-    pattern = reading.date_format or max((form.pattern for form in habits), default="")
+    learned_formats = set(trained.values())
+    na = sorted(
+        {*reading.na, *(marker for form in learned_formats for marker in form.na.splitlines())}
+    )
+    pattern = reading.date_format or max((form.pattern for form in learned_formats), default="")
     if pattern:
         check_pattern(pattern)
     labels = {*as_text, *(name for name, form in trained.items() if form.kind == "text")}
@@ -178,12 +180,12 @@ def _tally_chunk(
     return count(chunk.cells(names, verbatim), chunk)
 
 
-def _needs_spelling(kinds: set[str], habit: ColumnFormat | None) -> bool:
+def _needs_spelling(kinds: set[str], learned: ColumnFormat | None) -> bool:
     """Whether a column that is stored, at least in part, with a type must be judged as text."""
     kinds = kinds - {"empty"}
     if "nested" in kinds or kinds <= {"written"}:
         return False
-    if habit and (kinds != {habit.kind} or habit.unit == "%"):
+    if learned and (kinds != {learned.kind} or learned.unit == "%"):
         return True
     return len(kinds) > 1 and "text" not in kinds
 
@@ -212,24 +214,24 @@ def _formats(
 
     formats = {}
     for name in names:
-        kinds, habit = total.stored[name] - {"empty"}, trained.get(name)
+        kinds, learned = total.stored[name] - {"empty"}, trained.get(name)
         if "nested" in kinds:
             form = plain("text")
             findings.problems.append(
                 f"{first.name}: column {shown(name)} holds lists or other objects, not numbers, "
                 "dates or text. Leave it out with --drop."
             )
-        elif name in labels or ("text" in kinds and not habit):
-            form = habit or plain("text")
+        elif name in labels or ("text" in kinds and not learned):
+            form = learned or plain("text")
         elif name in texts or "written" in kinds:
-            form = inference.format(name, total.seen(name), habit)
+            form = inference.format(name, total.seen(name), learned)
         else:
-            form = habit or plain(kinds.pop() if kinds else "number")
-            if form.kind == "date" and not habit:
+            form = learned or plain(kinds.pop() if kinds else "number")
+            if form.kind == "date" and not learned:
                 form = replace(form, zone=total.zones.get(name, dates.LOCAL))
         # Where empty cells mark what is missing, or the levels are declared, NA is one of them.
         beside_blanks = name in total.with_na and name in total.with_blanks
-        if form.kind == "text" and not habit and (beside_blanks or "text" in kinds):
+        if form.kind == "text" and not learned and (beside_blanks or "text" in kinds):
             form = replace(form, na_is_label="NA" not in reading.na)
             if beside_blanks and form.na_is_label:
                 findings.note("Read 'NA' as a label, since other cells are empty (--na)", name)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from riata.reading.source import shown
 from riata.reading.types import dates
 from riata.reading.types.column_format import ColumnFormat
-from riata.reading.types.spellings import DATES, Spelling, count, tagged
+from riata.reading.types.inferring.spellings import DATES, Spelling, count, tagged
 
 _LATEST_MIDDLE_YEAR = 2035
 """A column of two-digit years is put in the last century where its middle is no later than this.

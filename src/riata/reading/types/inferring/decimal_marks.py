@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from riata.reading.source import MIXED_MARKS, Reading, Source, shown
 from riata.reading.types import numbers
 from riata.reading.types.column_format import ColumnFormat
-from riata.reading.types.spellings import NUMBERS, Spelling, count, examples, tagged
+from riata.reading.types.inferring.spellings import NUMBERS, Spelling, count, examples, tagged
 
 _TYPO_SHARE = 0.05  # of a column's cells, which are too few to speak for it
 _MANY = 5
@@ -51,8 +51,8 @@ class DecimalMarks:
         marks.of_table = shown_marks.pop() if len(shown_marks) == 1 else ""
         return marks
 
-    def choose(self, name: str, seen: Sequence[Spelling], habit: ColumnFormat) -> tuple[str, str]:
-        """A column's mark, and a question if that is a guess. `habit` is its trained format.
+    def choose(self, name: str, seen: Sequence[Spelling], trained: ColumnFormat) -> tuple[str, str]:
+        """A column's mark, and a question if that is a guess.
 
         The column's own evidence decides; then the rest of the table and the training file.
         """
@@ -65,22 +65,24 @@ class DecimalMarks:
             return self.of_table if are_typos and self.of_table else proofs[0].tag, ""
         if not doubtful:
             return self.of_table, ""
-        trained = habit.decimal if habit.separator == self.separator else ""
+        trained_mark = trained.decimal if trained.separator == self.separator else ""
         written = {spelling.tag[0] for spelling in doubtful}
-        suffixes = {habit.unit, *(numbers.split_multiplier(each.suffix)[1] for each in seen)}
+        suffixes = {trained.unit, *(numbers.split_multiplier(each.suffix)[1] for each in seen)}
         guess = ""
         if self.of_table:
-            guess = self.of_table if trained in ("", self.of_table) else ""
-        elif trained:
-            guess = trained if trained == "." or habit.grouped or "." not in written else ""
+            guess = self.of_table if trained_mark in ("", self.of_table) else ""
+        elif trained_mark:
+            guess = (
+                trained_mark if trained_mark == "." or trained.grouped or "." not in written else ""
+            )
         elif self.separator != ";" and (written == {"."} or suffixes & _POINT_CURRENCIES):
             guess = "." if written != {"."} or not suffixes & _COMMA_CURRENCIES else ""
         flags = "--decimal . or --decimal , to name the decimal mark"
         if len(written) == 1 and _look_like_thousands(seen):
             by_own_cells = numbers.other_mark(mark := written.pop())
-            if mixed or (habit.grouped and trained == by_own_cells):
+            if mixed or (trained.grouped and trained_mark == by_own_cells):
                 return by_own_cells, ""
-            if guess == mark != trained:
+            if guess == mark != trained_mark:
                 option = MIXED_MARKS if self.of_table else by_own_cells
                 guess, flags = (
                     "",
@@ -94,11 +96,11 @@ class DecimalMarks:
         )
         return guess, question
 
-    def record(self, name: str, seen: Sequence[Spelling], mark: str, habit: ColumnFormat) -> None:
+    def record(self, name: str, seen: Sequence[Spelling], mark: str, trained: ColumnFormat) -> None:
         """Note a column of numbers, whose mark may be at odds with another's."""
         if proofs := tagged(seen, [mark]):
             self._witnesses.setdefault(mark, (name, proofs[0].examples[0]))
-            self._changed |= mark != habit.decimal
+            self._changed |= mark != trained.decimal
 
     def disagreement(self, origin: str) -> str:
         """The question to ask if the columns have both marks, or ''."""

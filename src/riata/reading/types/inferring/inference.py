@@ -8,11 +8,22 @@ from riata.reading.source import Reading, shown
 from riata.reading.types import cells, dates, numbers
 from riata.reading.types.column_format import CLOCK, ColumnFormat
 from riata.reading.types.conversion import misfit
-from riata.reading.types.date_styles import fitting_dates, is_serial, with_date_style
-from riata.reading.types.decimal_marks import DecimalMarks
-from riata.reading.types.findings import Findings
-from riata.reading.types.spellings import EXAMPLES, NUMBERS, Spelling, count, examples, tagged
-from riata.reading.types.suffixes import could_be_fractions, fitting_numbers, with_suffixes
+from riata.reading.types.inferring.date_styles import fitting_dates, is_serial, with_date_style
+from riata.reading.types.inferring.decimal_marks import DecimalMarks
+from riata.reading.types.inferring.findings import Findings
+from riata.reading.types.inferring.spellings import (
+    EXAMPLES,
+    NUMBERS,
+    Spelling,
+    count,
+    examples,
+    tagged,
+)
+from riata.reading.types.inferring.suffixes import (
+    could_be_fractions,
+    fitting_numbers,
+    with_suffixes,
+)
 
 STRAY_SHARE = 0.05
 """Cells rarer than this among numbers or dates are taken for mistakes, not for levels. Among
@@ -90,11 +101,11 @@ class Inference:
     def _number(
         self, name: str, seen: Sequence[Spelling], trained: ColumnFormat | None
     ) -> tuple[ColumnFormat, str]:
-        habit = trained or _UNTRAINED
-        decimal, question = self.marks.choose(name, seen, habit)
-        form = with_suffixes(seen, replace(habit, decimal=decimal), trained=bool(trained))
+        learned = trained or _UNTRAINED
+        decimal, question = self.marks.choose(name, seen, learned)
+        form = with_suffixes(seen, replace(learned, decimal=decimal), trained=bool(trained))
         read = fitting_numbers(seen, form)
-        self.marks.record(name, read, decimal, habit)
+        self.marks.record(name, read, decimal, learned)
         thousands = numbers.other_mark(decimal or ".") + "?"
         grouped = any(spelling.grouped or spelling.tag == thousands for spelling in read)
         with_comma = decimal == "," and tagged(read, [",", ",?"]) and not self.comma_is_noted

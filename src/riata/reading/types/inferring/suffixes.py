@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from riata.reading.types import numbers
 from riata.reading.types.column_format import ColumnFormat
-from riata.reading.types.spellings import EXAMPLES, NUMBERS, Spelling, examples, tagged
+from riata.reading.types.inferring.spellings import EXAMPLES, NUMBERS, Spelling, examples, tagged
 
 _WIDEST_GAP = 100
 """A letter is a multiplier if that puts its least number within this factor of the others."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from riata.errors import InputError
 from riata.reading.source import listed, shown
-from riata.reading.types.spellings import Spelling, count
+from riata.reading.types.inferring.spellings import Spelling, count
 from riata.wording import counted
 
 _PROBLEMS_SHOWN = 10

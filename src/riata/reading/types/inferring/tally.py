@@ -10,7 +10,7 @@ from riata.reading.source import Chunk, fold, second_table
 from riata.reading.types import cells
 from riata.reading.types.column_format import spelled, stored_kind
 from riata.reading.types.dates import SERIALS
-from riata.reading.types.spellings import EXAMPLES, KEY, Spelling, classified
+from riata.reading.types.inferring.spellings import EXAMPLES, KEY, Spelling, classified
 from riata.reading.types.written import WrittenCells
 
 _NO_VALUES = ("word", "placeholder")
