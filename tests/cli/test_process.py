@@ -29,6 +29,8 @@ def test_help_loads_no_numerical_library():
 def test_fit_and_predict_load_only_what_they_need(riata):
     heavy = {"sklearn", "matplotlib", "pandas", "dask", "scipy.stats", "jinja2", "numpy.f2py.rules"}
     assert not imported_by("fit", "small.csv", "--output", "m.json") & heavy
+    # By now the kernels are cached, and loading them needs little of the compiler.
+    assert "numba.np.arraymath" not in imported_by("fit", "small.csv")
     assert not imported_by("predict", "m.json", "small.csv") & {*heavy, "numba"}
 
 

@@ -37,6 +37,7 @@ with _explaining_failure():
     from numba.core import cgutils, event
     from numba.core.caching import FunctionCache
     from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.runtime import rtsys
 
     HAS_AVX512 = "+avx512f" in (
         numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
@@ -48,7 +49,10 @@ class _ExpendableCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # numba's own method first imports all that its compiler knows, which takes longer than
+            # a small fit. Compiled arithmetic on arrays needs only the runtime that allocates them.
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise nearly anything
             self._discard()
             return None
