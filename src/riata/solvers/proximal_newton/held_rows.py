@@ -46,7 +46,9 @@ def working_weights(loss: Loss, y: Floats, eta: Floats, damping: float) -> Float
     with np.errstate(all="ignore"):
         value, slope, curvature = loss.derivatives(y, eta)
         least = damping * slope * (slope / (2 * np.abs(value) + ROUNDING * curvature))
-        return np.fmin(np.fmax(np.fmax(curvature, least), 1e-200), 1e100)
+        weights = np.fmin(np.fmax(np.fmax(curvature, least), 1e-200), 1e100)
+    # A gradient's rounding, divided by any less curvature, would make a wild step.
+    return np.maximum(weights, 30 * ROUNDING * weights.mean())
 
 
 @dataclass(eq=False)

@@ -109,6 +109,9 @@ class ProximalNewton:
         sizes = (best.curvatures[which] + _TINY) / (self.hessian.curvature + _TINY)
         sizes = np.minimum(np.maximum(sizes, 0.25), 4)
         stepped = self.hessian.steps.take(Subproblems(alphas, points, sizes, models, violations))
+        if not np.isfinite(stepped.sum()):  # a singular Hessian has defeated its solver
+            self.hessian, self._wants_hessian, best.lengths[which] = None, True, 0.0
+            return models
         if lengths.min() < 1:
             penalty, short = self.task.objective.penalty, lengths < 1
             stepped[short] = models[short] + lengths[short, None] * (stepped - models)[short]

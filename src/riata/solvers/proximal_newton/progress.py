@@ -56,8 +56,10 @@ def record(
     """Take in the `trials` of the alphas `which`, and fill the last two arrays."""
     for t in range(len(which)):
         k, objective, violation = which[t], found.objectives[t], found.violations[t]
-        # Rounding may hide a fall in the objective that the gap still shows.
-        better = objective <= (1 + 1e-12) * best.objectives[k] or found.gaps[t] < best.gaps[k] / 2
+        # Short steps can creep up to a kink in the loss and never cross it, so after a few stalls
+        # a slight rise is allowed. And rounding may hide a fall that the gap still shows.
+        ceiling = (1 + (1e-12 if best.stalls[k] < 4 else 1e-6)) * best.objectives[k]
+        better = objective <= ceiling or found.gaps[t] < best.gaps[k] / 2
         accepted[t] = better or (best.lengths[k] == 0 and best.rounds[k] > 0)  # it stood still
         if t == len(which) // 2:  # the others may only be waiting for their own Hessian
             fell = goal.negligible < objective < (1 - 1e-10) * best.objectives[k]
@@ -79,6 +81,5 @@ def record(
         # But where classes are separable the violation never falls, however small the loss.
         settled = violation <= goal.violation or best.stalls[k] > 3
         exact = accepted[t] and found.gaps[t] <= goal.gap and settled
-        unfinished[t] = (
-            not exact and best.stalls[k] < _MOST_STALLS and best.rounds[k] < goal.max_iter
-        )
+        hopeless = best.stalls[k] >= (_MOST_STALLS if violation else 4)
+        unfinished[t] = not (exact or hopeless) and best.rounds[k] < goal.max_iter

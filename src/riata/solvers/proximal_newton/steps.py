@@ -21,6 +21,7 @@ from riata.solvers.quadratic.redundancy import redundant_columns
 from riata.solvers.thresholds import LARGEST_FACTOR, StepMethod
 
 _FORCING = 0.02  # a step is solved to this share of the error that it is to remove
+_MOST_ROUNDS = 100  # of active-set Newton; an unfinished step still descends
 _DESCENT_FORCING = 0.05  # where each digit costs as much as the last
 
 
@@ -69,7 +70,9 @@ class GramSteps:
         p, penalty = len(quadratic.norms), task.objective.penalty
         self._gram, self._shift = quadratic.gram[:p, :p], quadratic.mean - task.rows.centre
         self._inverse_weight = task.objective.fit_intercept / quadratic.weight
-        self._solver = Newton(quadratic.gram, quadratic.target_norm, Accuracy())
+        self._solver = Newton(
+            quadratic.gram, quadratic.target_norm, Accuracy(max_iter=_MOST_ROUNDS)
+        )
         self._solver.admit(np.zeros(p), penalty, np.zeros(p))
         # Rounding alone would move columns that are unpenalised and dependent, without limit.
         # The solver leaves a column without a norm where it is.

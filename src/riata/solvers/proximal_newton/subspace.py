@@ -12,6 +12,7 @@ from riata.arrays import Floats, Ints
 from riata.compute.jit import lean_kernel, subroutine
 
 _DEPTH = 5  # steps remembered
+_FURTHEST = 8.0  # times a known step; where the loss is flat, its curvature says little beyond
 _STEP, _CHANGE, _CURVED = 0, 1, 2  # the rows of a direction: see `_direction`
 
 
@@ -64,7 +65,7 @@ def _minimise(
             curvature = _dot(new[_STEP], new[_CURVED])
             if not curvature > 1e-2 * abs(before):  # what is new in it is mostly not quadratic
                 break
-            length = -_dot(new[_STEP], errors[t]) / curvature
+            length = min(max(-_dot(new[_STEP], errors[t]) / curvature, -_FURTHEST), _FURTHEST)
             for j in range(new.shape[1]):
                 point[0, j] += length * new[_STEP, j]
                 point[1, j] += length * new[_CHANGE, j]
