@@ -96,9 +96,12 @@ def test_a_row_alone_has_the_bits_of_its_batch(options, monkeypatch):
 
 
 def test_so_it_has_with_curves_pairs_and_a_trend():
-    table = plain_houses(400).drop_nulls("sold")
+    table = plain_houses(400).drop_nulls(["sold", "area"])
+    table = table.with_columns(
+        pl.col("price") + (pl.col("area") - 80) ** 2 * pl.col("rooms").fill_null(2) / 20
+    )
     asked = {"curve": ["area", "sold"], "interact": "area:city,area:rooms,sold:lift"}
-    model = riata.fit(table, time="sold", folds=2, **asked)
+    model = riata.fit(table, time="sold", folds=2, model="ridge", **asked)
     assert {"curve", "pair"} <= {term["kind"] for term in model.summary()["terms"]}
     later = NEW.with_columns(pl.col("sold").dt.offset_by("1y"), pl.col("area") * 2)
     for rows in (NEW, later):

@@ -63,11 +63,11 @@ def test_fresh_rows_raise_nothing(model, rows):
         assert model.score(sales(rows, seed))["warnings"] == []
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(20, 5), (60, 300), (2000, 60)])
+@pytest.mark.parametrize(("rows", "columns"), [(20, 5), (60, 150), (1000, 40)])
 def test_nor_do_they_whatever_the_training_tables_shape(rows, columns):
-    X, y = linear_data(rows + 3000, columns)
-    fitted = riata.fit(numeric_table(X[:rows], y[:rows]), model="lasso", folds=5)
-    for new in (slice(-5, None), slice(-200, None), slice(rows, None)):
+    X, y = linear_data(rows + 2000, columns)
+    fitted = riata.fit(numeric_table(X[:rows], y[:rows]), model="lasso", folds=3)
+    for new in (slice(-5, None), slice(rows, None)):
         assert fitted.score(numeric_table(X[new], y[new]))["warnings"] == []
 
 

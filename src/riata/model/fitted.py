@@ -46,7 +46,9 @@ class Contest(Generic[Member]):
 
     def summary(self) -> dict[str, Any]:
         """The object that `riata compare --json` prints."""
-        summaries = [each.contents.summary | {"model": name} for name, each in self.models.items()]
+        summaries: list[dict[str, Any]] = [
+            each.contents.summary | {"model": name} for name, each in self.models.items()
+        ]
         best = summaries[list(self.models.values()).index(self.best)]
         limit = best["cv"]["deviance"] * (1 + _TIE) + (best["cv"]["deviance_se"] or 0.0)
         shortfalls = [

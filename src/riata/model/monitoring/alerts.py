@@ -15,6 +15,8 @@ _LARGER_ERRORS = 0.25  # of the expected MAE
 _SHARE_THAT_MATTERS = 0.1  # of the rows
 # In time or by group, errors come in runs, which no count of rows allows for. The intervals do.
 _COVERAGE_DESPITE_RUNS = 0.75
+_GROSS_BIAS = 0.3  # of the mean, which deserves a warning however wide the intervals are
+_ROWS_FOR_A_MEAN = 10  # with fewer, errors are measured from zero
 _COLUMNS_NAMED = 5
 
 Figures = Mapping[str, Any]
@@ -25,16 +27,20 @@ def about_errors(score: Figures, fit: Figures, reference: Reference, rows: float
     expected, coverage, target = score["expected"], score["coverage"], shown(fit["target"])
     if score["expected_rmse"] is None:
         return
+    bias, excess = score["bias"], score["mae"] - expected["mae"]
+    runs = 0.0
+    if reference.clustered:
+        gross = abs(bias) > _GROSS_BIAS * abs(score["mean"])
+        if (coverage or 0.0) >= _COVERAGE_DESPITE_RUNS and not gross:
+            return
+        runs = reference.over_stretch(reference.bias_reaches, score["rows"])
     uncovered = coverage is not None and _too_few_inside(coverage, score["rows"], reference.rows)
-    # The rows' own RMSE grows with any one wild row, which so cannot raise a warning alone.
-    size = expected["rmse"] if uncovered else max(score["rmse"], expected["rmse"])
+    # The errors' own scatter grows with any one wild row, which so cannot raise a warning alone.
+    scatter = max(score["mse"] - bias**2 * (rows >= _ROWS_FOR_A_MEAN), 0.0) ** 0.5
+    size = expected["rmse"] if uncovered else max(scatter, expected["rmse"])
     chance = _STANDARD_ERRORS * size * math.sqrt(1 / rows + 1 / reference.rows)
     matters = min(_BIAS_IN_RMSE * expected["rmse"], _BIAS_IN_MEAN * abs(score["mean"]))
-    if reference.clustered and (coverage or 0.0) >= _COVERAGE_DESPITE_RUNS:
-        return
-    runs = reference.over_stretch(reference.bias_reaches, score["rows"]) * reference.clustered
 
-    bias, excess = score["bias"], score["mae"] - expected["mae"]
     if min(abs(bias), abs(bias - reference.bias)) > max(chance, matters, runs):
         yield (
             f"Predictions of {target} are too {'high' if bias > 0 else 'low'}, by "

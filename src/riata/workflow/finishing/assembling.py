@@ -36,7 +36,7 @@ def contents_of(
         list(setup.roles.features),
         calibrate(sample, predictor.scale, _side_of_zero(setup), horizons),
         means,
-        describe(setup, sample, results.spread),
+        describe(setup, sample, results.target),
         {name: setup.formats[name] for name in answers},
         setup.rows.table.written(setup.rows.columns, predictor.inputs),
     )

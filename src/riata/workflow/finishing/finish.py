@@ -69,8 +69,8 @@ def measure_all(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> l
 
     measured = []
     for position, outcome in enumerate(outcomes):
-        tested = test and (test.spread, test.errors[position])
-        summary = summarize(outcome, training.spread, training.errors[position], tested, command)
+        tested = test and (test.target, test.errors[position])
+        summary = summarize(outcome, training.target, training.errors[position], tested, command)
         summary["time"] = time
         measured.append(Measured(summary, cache(partial(finish, position, summary))))
     return measured

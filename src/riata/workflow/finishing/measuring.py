@@ -41,14 +41,14 @@ class TunedModel(NamedTuple):
 class TrainingErrors(NamedTuple):
     """One model on training rows."""
 
-    losses: tuple[ErrorSums, ...]  # of each kind of prediction
+    sums: tuple[ErrorSums, ...]  # of each kind of prediction
     lag: LagSums
     worst: LargestErrors
     sample: Floats  # (3, sampled rows)
 
 
 class TrainingResults(NamedTuple):
-    spread: TargetSums
+    target: TargetSums
     sample: LocatedRows
     sample_weights: Floats
     sample_keys: Floats  # times or groups, if rows have them
@@ -59,13 +59,13 @@ class TrainingResults(NamedTuple):
 class TestErrors(NamedTuple):
     """One model on test rows."""
 
-    losses: ErrorSums
+    sums: ErrorSums
     sweep_deviances: Floats
     capped: int
 
 
 class TestResults(NamedTuple):
-    spread: TargetSums
+    target: TargetSums
     novelties: Novelties
     errors: list[TestErrors]
 
@@ -89,18 +89,14 @@ class _MeasuringPass:
         loss, errors = self.row_filter.loss, []
         for model in self.tuned:
             predicted = model.predictions(batch, blocks)
-            losses = tuple(
-                ErrorSums.of(y, each, weights, blocks, count, loss) for each in predicted
-            )
+            sums = tuple(ErrorSums.of(y, each, weights, blocks, count, loss) for each in predicted)
             honest = np.where(np.isnan(predicted[HELD_OUT]), predicted[FITTED], predicted[HELD_OUT])
             worst = LargestErrors.of(marked, honest)
-            errors.append(
-                TrainingErrors(losses, LagSums.of(y - honest), worst, predicted[:, chosen])
-            )
+            errors.append(TrainingErrors(sums, LagSums.of(y - honest), worst, predicted[:, chosen]))
         frame = batch.take(in_sample).detached_frame()
-        spread = TargetSums.of(y, weights, blocks, count, loss, batch.offsets)
+        target = TargetSums.of(y, weights, blocks, count, loss, batch.offsets)
         keys = batch.keys[chosen] if len(batch.keys) else batch.keys
-        return TrainingResults(spread, marked.take(chosen), weights[chosen], keys, [frame], errors)
+        return TrainingResults(target, marked.take(chosen), weights[chosen], keys, [frame], errors)
 
 
 def measure(
@@ -114,12 +110,12 @@ def measure(
     training, test = setup.rows.reduce("Scoring", run, _merge_both)
     if (rows := setup.test) is not None:
         test = rows.reduce("Testing", partial(_measure_file, rows.row_filter, tuned), _merge_tests)
-        if not test.spread.rows[0]:
+        if not test.target.rows[0]:
             raise InputError(
                 f"No row of {rows.table.name} can be scored: each lacks the target "
                 f"{shown(setup.roles.target)}, or is left out. Use riata predict for such rows."
             )
-    if not test.spread.rows[0]:
+    if not test.target.rows[0]:
         return training, None
     for note in test.novelties.notes():
         setup.note(f"Among the test rows, {note}")
@@ -151,10 +147,10 @@ def _measure_test(row_filter: RowFilter, tuned: Sequence[TunedModel], batch: Bat
             actual = row_filter.scale.as_fitted(y[rows])[:, None]
             deviances += weights[rows] @ unit_deviances(row_filter.loss, actual, means)
         room = predictor.scale.room(Columns(batch.frame))
-        losses = ErrorSums.of(
+        sums = ErrorSums.of(
             y, predictor.scale.restore(values, room), weights, blocks, 1, row_filter.loss
         )
-        errors.append(TestErrors(losses, deviances, predictor.scale.capped(values, room)))
+        errors.append(TestErrors(sums, deviances, predictor.scale.capped(values, room)))
     target = TargetSums.of(y, weights, blocks, 1, row_filter.loss, batch.offsets)
     return TestResults(target, novelties, errors)
 
@@ -172,7 +168,7 @@ def _merge_both(
 def _merge_training(a: TrainingResults, b: TrainingResults) -> TrainingResults:
     errors = [
         TrainingErrors(
-            tuple(map(ErrorSums.merge, first.losses, later.losses)),
+            tuple(map(ErrorSums.merge, first.sums, later.sums)),
             first.lag.merge(later.lag),
             first.worst.merge(later.worst),
             np.hstack([first.sample, later.sample]),
@@ -180,7 +176,7 @@ def _merge_training(a: TrainingResults, b: TrainingResults) -> TrainingResults:
         for first, later in zip(a.errors, b.errors, strict=True)
     ]
     return TrainingResults(
-        a.spread.merge(b.spread),
+        a.target.merge(b.target),
         a.sample.merge(b.sample),
         np.append(a.sample_weights, b.sample_weights),
         np.append(a.sample_keys, b.sample_keys),
@@ -191,9 +187,7 @@ def _merge_training(a: TrainingResults, b: TrainingResults) -> TrainingResults:
 
 def _merge_tests(a: TestResults, b: TestResults) -> TestResults:
     errors = [
-        TestErrors(
-            x.losses.merge(y.losses), x.sweep_deviances + y.sweep_deviances, x.capped + y.capped
-        )
+        TestErrors(x.sums.merge(y.sums), x.sweep_deviances + y.sweep_deviances, x.capped + y.capped)
         for x, y in zip(a.errors, b.errors, strict=True)
     ]
-    return TestResults(a.spread.merge(b.spread), a.novelties + b.novelties, errors)
+    return TestResults(a.target.merge(b.target), a.novelties + b.novelties, errors)

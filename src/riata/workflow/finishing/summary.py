@@ -22,7 +22,7 @@ _SETTINGS = ("alpha", "l1_ratio", "relax", "neighbors", "max_depth")
 
 def summarize(
     outcome: Outcome,
-    spread: TargetSums,
+    target: TargetSums,
     errors: TrainingErrors,
     test: tuple[TargetSums, TestErrors] | None,
     command: str,
@@ -40,9 +40,9 @@ def summarize(
         "epochs": descent and descent.epochs,
         "final_loss": descent and _final_loss(descent.loss_curve, outcome),
         **dict.fromkeys(["intercept", "coefficients", "importance", "terms"]),
-        "train": error_figures(spread, errors.losses[FITTED], sorted(training.everything)),
-        **_validation(setup.folds, spread, errors),
-        "test": test and _test(spread, *test),
+        "train": error_figures(target, errors.sums[FITTED], sorted(training.everything)),
+        **_validation(setup.folds, target, errors),
+        "test": test and _test(target, *test),
         **_alphas(outcome, test),
         "plain": None,  # the errors of the plain model, where a search has bettered it
         "inference": None,
@@ -101,32 +101,32 @@ def _source(setup: FitSetup) -> Summary:
     }
 
 
-def _held_out(spread: TargetSums, losses: ErrorSums) -> Summary | None:
-    blocks = np.flatnonzero(~np.isnan(losses.squares)).tolist()
+def _held_out(target: TargetSums, sums: ErrorSums) -> Summary | None:
+    blocks = np.flatnonzero(~np.isnan(sums.squares)).tolist()
     if not blocks:
         return None
-    return error_figures(spread, losses, blocks) | {
-        "se": standard_error(spread, losses.squares, blocks),
-        "deviance_se": standard_error(spread, losses.deviances, blocks),
+    return error_figures(target, sums, blocks) | {
+        "se": standard_error(target, sums.squares, blocks),
+        "deviance_se": standard_error(target, sums.deviances, blocks),
     }
 
 
-def _validation(folds: Folds, spread: TargetSums, errors: TrainingErrors) -> Summary:
-    losses = errors.losses[HELD_OUT]
-    if (cv := _held_out(spread, losses)) is None:
+def _validation(folds: Folds, target: TargetSums, errors: TrainingErrors) -> Summary:
+    sums = errors.sums[HELD_OUT]
+    if (cv := _held_out(target, sums)) is None:
         return dict.fromkeys(["cv", "nested", "baseline"])
     each, squares, deviance, weight = [], 0.0, 0.0, 0.0
     for train, test in map(folds.split, range(folds.count)):
-        figures = error_figures(spread, losses, list(test))
+        figures = error_figures(target, sums, list(test))
         each.append(
             {name: figures[name] for name in ("mse", "mae", "r2", "deviance", "d2", "rows")}
         )
-        squares += spread.squares_about(spread.centre(train), test)
-        deviance += spread.null_deviance(test, spread, train)
-        weight += spread.weight[list(test)].sum()
+        squares += target.squares_about(target.centre(train), test)
+        deviance += target.null_deviance(test, target, train)
+        weight += target.weight[list(test)].sum()
     return {
         "cv": cv | {"scheme": folds.scheme, "folds": each},
-        "nested": _held_out(spread, errors.losses[NESTED]),
+        "nested": _held_out(target, errors.sums[NESTED]),
         "baseline": {
             "mse": squares / weight,
             "rmse": (squares / weight) ** 0.5,
@@ -135,11 +135,11 @@ def _validation(folds: Folds, spread: TargetSums, errors: TrainingErrors) -> Sum
     }
 
 
-def _test(trained: TargetSums, spread: TargetSums, errors: TestErrors) -> Summary:
-    blocks, weight = range(len(trained.rows)), spread.weight[0]
-    return error_figures(spread, errors.losses, [0]) | {
-        "baseline_rmse": (spread.squares_about(trained.centre(blocks), [0]) / weight) ** 0.5,
-        "baseline_deviance": spread.null_deviance([0], trained, blocks) / weight,
+def _test(trained: TargetSums, target: TargetSums, errors: TestErrors) -> Summary:
+    blocks, weight = range(len(trained.rows)), target.weight[0]
+    return error_figures(target, errors.sums, [0]) | {
+        "baseline_rmse": (target.squares_about(trained.centre(blocks), [0]) / weight) ** 0.5,
+        "baseline_deviance": target.null_deviance([0], trained, blocks) / weight,
     }
 
 
