@@ -7,7 +7,7 @@ from polars import Series
 from table_reading import column, gathered, notes_of, read, save_workbook, write
 
 from riata.errors import InputError
-from riata.reading.table import open_table
+from riata.reading.table import Reading, open_table
 from riata.reading.types import numbers
 from riata.reading.types.column_format import ColumnFormat
 
@@ -50,6 +50,24 @@ def test_a_column_with_the_other_mark_is_questioned(tmp_path, memory_limit, late
         read(path, memory_limit=memory_limit)
     assert read(path, memory_limit=memory_limit, as_text=["ticked"])["ticked"][-1] == "1,2"
     assert read(path, memory_limit=memory_limit, decimal="mixed")["ticked"][-1] == 1.2
+
+
+@pytest.mark.parametrize(
+    ("text", "decimal"),
+    [
+        ("x,y\n" + "".join(f'"{n},000",{n}\n' for n in range(40)), "."),
+        ("x,y\n" + "".join(f'"{n},000 km",{n}.5\n' for n in range(9)), "."),
+        ("x,y\n850,1\n1.680,2\n", ","),
+        ("x,y\n850,1\n1.680,2\n", "."),
+        ("x,y\n850 €,1.5\n1.680 €,2\n", "mixed"),
+        ('x,y\n"16,7",1.5\n"2,25",2\n', "mixed"),
+    ],
+)
+def test_a_model_remembers_the_answer_on_the_decimal_mark(tmp_path, text, decimal):
+    path = write(tmp_path, text)
+    trained = open_table(path, Reading(decimal=decimal)).read(["x", "y"])
+    again = open_table(path, expected=["x", "y"]).read(["x", "y"], formats=trained.formats)
+    assert gathered(again) == gathered(trained)
 
 
 def test_one_stray_mark_does_not_decide_a_column(tmp_path):

@@ -105,7 +105,9 @@ def read_columns(
     # Where training had decimal commas, 1.234 needs judging unless this file has them too.
     doubtful = None if all(source.decimal == "," for source in sources) else ","
     verbatim = labels | {
-        name for name, form in trained.items() if form.kind != "number" or form.decimal == doubtful
+        name
+        for name, form in trained.items()
+        if form.kind != "number" or form.decimal == doubtful or form.lenient
     }
     percentages = {name for name, form in trained.items() if form.unit == "%"}
     # Only a sheet, or text that was saved from one, loses the format of its dates.

@@ -58,43 +58,48 @@ class DecimalMarks:
         """
         if self.reading.decimal_mark:
             return self.reading.decimal_mark, ""
-        mixed = self.reading.decimal == MIXED_MARKS
         doubtful = tagged(seen, [",?", ".?"])
+        known = trained.decimal if trained.separator == self.separator else ""
+        mixed = self.reading.decimal == MIXED_MARKS
         if proofs := _proofs(seen):
-            are_typos = count(proofs) <= _TYPO_SHARE * count(seen) and not doubtful and not mixed
-            return self.of_table if are_typos and self.of_table else proofs[0].tag, ""
+            are_few = count(proofs) <= _TYPO_SHARE * count(seen)
+            if known and trained.lenient and (are_few or count(proofs) == 1 < count(doubtful)):
+                return known, ""  # such cells were unreadable in training too
+            are_typos = are_few and self.of_table and not doubtful and not mixed
+            return self.of_table if are_typos else proofs[0].tag, ""
         if not doubtful:
             return self.of_table, ""
-        trained_mark = trained.decimal if trained.separator == self.separator else ""
-        written = {spelling.tag[0] for spelling in doubtful}
-        suffixes = {trained.unit, *(numbers.split_multiplier(each.suffix)[1] for each in seen)}
-        guess = ""
-        if self.of_table:
-            guess = self.of_table if trained_mark in ("", self.of_table) else ""
-        elif trained_mark:
-            guess = (
-                trained_mark if trained_mark == "." or trained.grouped or "." not in written else ""
-            )
-        elif self.separator != ";" and (written == {"."} or suffixes & _POINT_CURRENCIES):
-            guess = "." if written != {"."} or not suffixes & _COMMA_CURRENCIES else ""
-        flags = "--decimal . or --decimal , to name the decimal mark"
+        written = "".join({spelling.tag[0] for spelling in doubtful})
+        mark = self._by_context(seen, written, known, trained)
+        remedy = "--decimal . or --decimal , to name the decimal mark"
         if len(written) == 1 and _look_like_thousands(seen):
-            by_own_cells = numbers.other_mark(mark := written.pop())
-            if mixed or (trained.grouped and trained_mark == by_own_cells):
-                return by_own_cells, ""
-            if guess == mark != trained_mark:
-                option = MIXED_MARKS if self.of_table else by_own_cells
-                guess, flags = (
-                    "",
-                    f"--decimal {option} for thousands, or --decimal {mark} for decimals",
-                )
-        question = (
+            other = numbers.other_mark(written)
+            if mixed or (trained.grouped and known == other):
+                return other, ""
+            if mark == written != known:
+                mark, option = "", MIXED_MARKS if self.of_table else other
+                remedy = f"--decimal {option} for thousands, or --decimal {written} for decimals"
+        if mark:
+            return mark, ""
+        return "", (
             f"{doubtful[0].place}: {shown(doubtful[0].examples[0])} in column {shown(name)} could "
-            f"have a decimal mark or a thousands mark. Pass {flags}."
-            if not guess
-            else ""
+            f"have a decimal mark or a thousands mark. Pass {remedy}."
         )
-        return guess, question
+
+    def _by_context(
+        self, seen: Sequence[Spelling], written: str, known: str, trained: ColumnFormat
+    ) -> str:
+        """The decimal mark of cells like 1.234, or ''. `known` is from a file of this dialect."""
+        if self.of_table:
+            return self.of_table if known in ("", self.of_table) else ""
+        if known:
+            return known if known == "." or trained.grouped or "." not in written else ""
+        if self.separator == ";":
+            return ""
+        units = {trained.unit, *(numbers.split_multiplier(each.suffix)[1] for each in seen)}
+        if written == ".":
+            return "" if units & _COMMA_CURRENCIES else "."
+        return "." if units & _POINT_CURRENCIES else ""
 
     def record(self, name: str, seen: Sequence[Spelling], mark: str, trained: ColumnFormat) -> None:
         """Note a column of numbers, whose mark may be at odds with another's."""

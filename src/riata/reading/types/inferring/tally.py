@@ -6,16 +6,13 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from riata.reading.source import Chunk, fold, second_table
+from riata.reading.source import Chunk
 from riata.reading.types import cells
 from riata.reading.types.column_format import spelled, stored_kind
 from riata.reading.types.dates import SERIALS
+from riata.reading.types.inferring.second_header import refuse_second_header
 from riata.reading.types.inferring.spellings import EXAMPLES, KEY, Spelling, classified
 from riata.reading.types.written import WrittenCells
-
-_NO_VALUES = ("word", "placeholder")
-_HEADINGS_TRIED = 5
-_TITLE_ROWS = 5
 
 
 @dataclass
@@ -101,7 +98,7 @@ def tally(
     distinct = distinct.hstack(classified(distinct["cell"], pattern))
     distinct = distinct.with_columns(row=place % stored.height)
     if not spell_all:
-        _refuse_second_header(stored, distinct, chunk)
+        refuse_second_header(stored, distinct, chunk)
     groups = distinct.group_by("column", *KEY, maintain_order=True).agg(
         pl.col("count").sum(),
         pl.col("row").first(),
@@ -124,41 +121,3 @@ def _by_size(column: pl.Series, chunk: Chunk) -> Spelling:
     high = sizes[row] or None if len(sizes) else None
     cell = [str(high)]
     return Spelling("whole", "", False, "", len(sizes), chunk, row, cell, high, high, frozenset())
-
-
-def _refuse_second_header(stored: pl.DataFrame, distinct: pl.DataFrame, chunk: Chunk) -> None:
-    """A row of names among the values starts another table, so is not a few unreadable cells.
-
-    It has words in columns of values, and no value. They are several and its own, or it repeats a
-    column's name, or it follows an empty row.
-    """
-    is_word, count = pl.col("tag") == "word", pl.col("count")
-    of_values = (2 * count.filter(is_word).sum() < count.sum()).over("column")
-    within = pl.col("row").is_between(2, stored.height - 2)
-    words = distinct.filter(is_word & of_values & within)
-    if not words.height:
-        return
-    rows = words.group_by("row").agg(
-        names=pl.col("cell").n_unique(), together=count.min() == count.max()
-    )
-    rows = rows.filter("together").sort(-pl.col("names").cast(pl.Int64), "row")
-
-    def text_of(row: int) -> pl.Series:
-        return cells.labels(pl.concat(map(spelled, stored[row].select(~pl.selectors.nested()))), ())
-
-    def has_values(row: int) -> bool:
-        return not classified(text_of(row).drop_nulls(), "")["tag"].is_in(_NO_VALUES).all()
-
-    for row, names, _ in rows.head(_HEADINGS_TRIED).rows():
-        own = zip(stored.columns, stored.row(row), strict=True)
-        repeats = any(fold(name) == fold(str(cell)) for name, cell in own)
-        below = range(row + 1, min(row + _TITLE_ROWS, stored.height))
-        if has_values(row) or not any(map(has_values, below)):  # the latter is a footnote
-            continue
-        above = range(row - 1, max(row - _TITLE_ROWS, 0), -1)
-        last = next(filter(has_values, above), row - 1)
-        lines = chunk.lines([last - 1, last, row, row + 1])
-        after_gap = lines and lines[2] - lines[1] > (row - last) * (lines[1] - lines[0])
-        if names > 1 or repeats or after_gap:
-            is_title = text_of(row).count() == 1 < stored.width
-            raise second_table(chunk.place(row), lines and [lines[1], lines[2 + is_title]])
