@@ -42,14 +42,15 @@ class _Totals:
     results: list[Any]
 
     def __add__(self, other: "_Totals") -> "_Totals":
-        return _Totals(_added(self.results, other.results))
+        return _Totals(added(self.results, other.results))
 
 
-def _added(a: Any, b: Any) -> Any:
+def added(a: Any, b: Any) -> Any:
+    """The results of two batches together. None is that of a batch without a row."""
     if a is None or b is None:
         return b if a is None else a
     if isinstance(a, list | tuple):
-        return [_added(*pair) for pair in zip(a, b, strict=True)]
+        return [added(*pair) for pair in zip(a, b, strict=True)]
     with np.errstate(all="ignore"):  # a trial model may overflow
         return merge([a, b]) if isinstance(a, Moments) else a + b
 

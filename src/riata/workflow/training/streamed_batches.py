@@ -10,7 +10,7 @@ from riata.passes.batches import NumberedPart, RowFilter
 from riata.passes.fit_setup import FitSetup
 from riata.recipe.recipe import Recipe
 from riata.selection.folds import Folds
-from riata.solvers.streaming import SharedPasses
+from riata.solvers.streaming import SharedPasses, added
 
 
 def shared_passes(setup: FitSetup, recipe: Recipe) -> SharedPasses:
@@ -19,7 +19,7 @@ def shared_passes(setup: FitSetup, recipe: Recipe) -> SharedPasses:
 
 def _over_batches(setup: FitSetup, recipe: Recipe, work: Callable[..., Any]) -> Any:
     run = _NewtonPass(setup.rows.row_filter, setup.folds, recipe, work)
-    return setup.rows.reduce("Fitting", run, _added)
+    return setup.rows.reduce("Fitting", run, added)
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,4 @@ class _NewtonPass:
             X = self.recipe.matrix(piece_of(batch.frame, rows))
             return self.work(X, *(None if each is None else each[rows] for each in by_row))
 
-        return reduce(_added, map(on_piece, pieces(self.recipe, len(y))), None)
-
-
-def _added(a: Any, b: Any) -> Any:
-    """None is the result of a part without a training row."""
-    return b if a is None else a if b is None else a + b
+        return reduce(added, map(on_piece, pieces(self.recipe, len(y))), None)
