@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import riata
+from riata.reading.types.written import WrittenCells
 
 ROWS = 48
 RNG = np.random.default_rng(0)
@@ -132,3 +133,11 @@ def test_local_times_are_read_as_written_and_not_once_moved_to_utc(database):
     np.testing.assert_allclose(database.predictions(sql, stored), model.predict(stored), rtol=1e-9)
     in_utc = stored[:1].with_columns(at=pl.lit("2001-02-03 04:05:06+00"))
     assert np.isnan(database.predictions(sql, in_utc)).all()
+
+
+def test_a_long_column_keeps_its_rare_shapes_and_spellings():
+    amounts = [f"{each} kg" for each in range(10_000, 15_000)]
+    stored = pl.DataFrame({"n": [*amounts, "7kg", "7"], "c": ["a"] * 5_000 + ["a\t", "NULL"]})
+    found = WrittenCells.of(stored, [])
+    assert found.of_kind("n", "number") == ("1kg", "11111 kg")
+    assert found.of_kind("c", "text") == ("a\t",)

@@ -19,6 +19,7 @@ Derived = TypeVar("Derived")
 Stamps = NDArray[np.datetime64]
 
 _EPOCH = np.datetime64(0, "us")
+_MANY_ROWS = 5_000
 _DAY = np.timedelta64(1, "D")
 _MICROSECONDS_AN_HOUR = 3_600_000_000
 
@@ -64,12 +65,12 @@ class Columns:
         ]
         return np.array(cells, np.float64).reshape(len(names), self.height).T
 
-    def lacks_any(self, names: Sequence[str]) -> bool:
-        """Whether a cell of these columns is missing."""
+    def lacks_any(self, names: Sequence[str], block: Floats) -> bool:
+        """Whether their `block` has a gap. polars knows without a look, but at a cost a column."""
         rows = self._rows
-        if isinstance(rows, pl.DataFrame):
+        if isinstance(rows, pl.DataFrame) and self.height > _MANY_ROWS:
             return any(rows.get_column(name).has_nulls() for name in names)
-        return any(None in rows[name] for name in names)
+        return bool(np.isnan(block).any())
 
     def filled(self, name: str) -> Floats:
         """`numbers`, with gaps filled by the recipe. The column must have a `Number` term."""

@@ -39,7 +39,7 @@ class NumberBlock:
         """The cells of the value columns and of the indicators. `columns` keeps what is filled."""
         values = columns.block(self.sources)
         absent = np.isnan(values[:, self._gappy])
-        if columns.lacks_any(self.sources):
+        if columns.lacks_any(self.sources, values):
             if self._donors is not None:
                 self._donors.fill(values)
             np.copyto(values, self.fill, where=np.isnan(values))

@@ -16,7 +16,7 @@ from riata.recipe.levels import UNFAMILIAR, LevelIndex
 from riata.sql import numbers
 from riata.sql.dates import DateCell
 from riata.sql.dialect import SqlDialect, case, literal
-from riata.sql.steps import Steps
+from riata.sql.steps import QuerySteps
 
 _MISSING_WITH_DIGITS = ("#DIV/0!", "0000-00-00", "0000-00-00 00:00:00")
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
@@ -30,7 +30,12 @@ class Cell:
     """`written` holds the odd spellings of a text's labels, or the shapes of any other cells."""
 
     def __init__(
-        self, sql: SqlDialect, steps: Steps, column: str, form: ColumnFormat, written: Sequence[str]
+        self,
+        sql: SqlDialect,
+        steps: QuerySteps,
+        column: str,
+        form: ColumnFormat,
+        written: Sequence[str],
     ) -> None:
         self._sql, self._steps, self._column, self.form = sql, steps, column, form
         self._written, text = written, sql.text(column)

@@ -22,7 +22,7 @@ from riata.reading.types.dates import LOCAL
 from riata.recipe.columns import Columns
 from riata.sql.cells import Cell, mistakable_for_typed
 from riata.sql.dialect import SqlDialect, case
-from riata.sql.steps import Steps
+from riata.sql.steps import QuerySteps
 
 _UNREADABLE = -7.0  # which no shape can mean
 
@@ -49,7 +49,7 @@ def first_misreading(
         examples = [shape.replace(re.sub(r"\d", "1", form.unit), form.unit) for shape in shapes]
 
     sqlite = SqlDialect("sqlite")
-    steps = Steps(sqlite)
+    steps = QuerySteps(sqlite)
     cell = Cell(sqlite, steps, "t.cell", form, shapes)
     value = case("", {cell.unreadable or "0": str(_UNREADABLE)}, cell.number)
     with closing(sqlite3.connect(":memory:")) as database:

@@ -13,7 +13,7 @@ from riata.reading.types.column_format import ColumnFormat
 from riata.reading.types.dates import LOCAL, OFFSET, POSIX_LAST_YEAR, UTC
 from riata.sql.dialect import SqlDialect, case
 from riata.sql.numbers import time_of_day
-from riata.sql.steps import Steps
+from riata.sql.steps import QuerySteps
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # Counting years from March puts the leap day last, so each month starts on a fixed day.
@@ -46,7 +46,12 @@ class DateCell:
     """`is_valid` is the condition that the cell is in one of the layouts."""
 
     def __init__(
-        self, sql: SqlDialect, steps: Steps, text: str, form: ColumnFormat, shapes: Sequence[str]
+        self,
+        sql: SqlDialect,
+        steps: QuerySteps,
+        text: str,
+        form: ColumnFormat,
+        shapes: Sequence[str],
     ) -> None:
         self._sql, self._steps, self._form = sql, steps, form
         padded = steps.shared(sql.joined(text, "' '"))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from riata.reading.types.column_format import ColumnFormat
 from riata.reading.types.numbers import CURRENCY, other_mark
 from riata.sql.dialect import SqlDialect, case, literal
-from riata.sql.steps import Steps
+from riata.sql.steps import QuerySteps
 
 _AMOUNT = re.compile(rf"[-+(−]? *({CURRENCY})? *[-+(]?[0-9.,'’ ]*[0-9]\)? *(.*?)\)?")
 _REWRITTEN = {" ": "", "'": "", "’": "", "−": "-", "(": "-", ")": ""}
@@ -22,7 +22,7 @@ def is_plain(form: ColumnFormat, shapes: Sequence[str]) -> bool:
 
 
 def amount(
-    sql: SqlDialect, steps: Steps, text: str, form: ColumnFormat, shapes: Sequence[str]
+    sql: SqlDialect, steps: QuerySteps, text: str, form: ColumnFormat, shapes: Sequence[str]
 ) -> str:
     """Digits with their marks, times the factor of their suffix. NULL for another suffix."""
     parts = {match.groups("") for shape in shapes if (match := _AMOUNT.fullmatch(shape))}
@@ -48,7 +48,7 @@ def amount(
     return f"COALESCE({value}, {case('', {has_exponent: with_exponent})})"
 
 
-def hours(sql: SqlDialect, steps: Steps, text: str) -> str:
+def hours(sql: SqlDialect, steps: QuerySteps, text: str) -> str:
     """A time or an interval such as 18:30, 6:30:15 pm or 2 days 04:00:00. Else a plain number."""
     past_days = steps.shared(sql.after(text, "-0123456789"))
     in_days = f"{past_days} LIKE ' day%'"
@@ -64,7 +64,7 @@ def hours(sql: SqlDialect, steps: Steps, text: str) -> str:
     )
 
 
-def time_of_day(sql: SqlDialect, steps: Steps, time: str) -> tuple[str, str]:
+def time_of_day(sql: SqlDialect, steps: QuerySteps, time: str) -> tuple[str, str]:
     """The hour, and the seconds past it, of a text such as 9:05, 09:05:30.25 or 9:05 PM; or 0."""
     digits = "0123456789"
     past_hour = steps.shared(sql.after(time, digits))

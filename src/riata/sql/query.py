@@ -19,7 +19,7 @@ from riata.recipe.target_scale import Logarithm, Logit, LogLink, TargetScale
 from riata.sql.cells import Cell
 from riata.sql.checking import conversion_note, first_misreading, local_time_note
 from riata.sql.dialect import SqlDialect, case, clamped, literal
-from riata.sql.steps import Steps
+from riata.sql.steps import QuerySteps
 
 _TERMS_A_GROUP = 30  # SQLite and DuckDB refuse expressions nested 1,000 deep
 _PADDED = r"^[\s\pZ]*{}[\s\pZ]*$"
@@ -80,7 +80,7 @@ class _TableWriter:
         self._headers: dict[bytes, str] = {}
         self._slips = {term.source: term.index.respelled for term in recipe.categories}
         self._misreading = cache(first_misreading)
-        self.steps = Steps(sql)
+        self.steps = QuerySteps(sql)
         self.notes: list[str] = []
 
     def literal(self, value: float) -> str:

@@ -18,7 +18,7 @@ _WORTH_A_SUBQUERY = 50_000
 _SUBQUERY_GROWTH = 5
 
 
-class Steps:
+class QuerySteps:
     def __init__(self, dialect: SqlDialect) -> None:
         self._dialect = dialect
         self._numbers: dict[str, int] = {}

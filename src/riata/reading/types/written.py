@@ -1,5 +1,6 @@
 """How a table's columns were written before they were tidied, which a query on it must know."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ _MOST_SHAPES = 200
 _MOST_SPELLINGS = 5_000
 _GLANCE = 2_000
 _PLAIN = r"^-?1+(\.1+)?$"
+_TEXTS, _TIMES = {pl.String, pl.Categorical, pl.Enum}, {pl.Time, pl.Duration}
 _TIME = "11:11:11"
 
 
@@ -46,17 +48,13 @@ class WrittenCells:
     @classmethod
     def of(cls, stored: pl.DataFrame, na: Sequence[str]) -> "WrittenCells":
         found, texts = cls(), []
-        for column, dtype in zip(stored.get_columns(), stored.dtypes, strict=True):
-            if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
-                cells_of = column.alias("cell")
-                # Finding the distinct cells costs more than it saves where most of them are.
-                recur = len(column) > _GLANCE and 2 * cells_of.head(_GLANCE).n_unique() < _GLANCE
-                cells_of = cells_of.unique() if recur else cells_of
-                texts.append(cells_of.cast(pl.String).alias(column.name))
-            elif isinstance(dtype, pl.Time | pl.Duration):
-                found.shapes[column.name] = [_TIME]
-            elif isinstance(dtype, pl.Datetime) and dtype.time_zone:
-                found.shapes[column.name] = [f"1111-11-11 {_TIME}+11:11"]
+        for name, dtype in zip(stored.columns, stored.dtypes, strict=True):
+            if type(dtype) in _TEXTS:
+                texts.append(_thinned(stored[name].alias("cell").cast(pl.String)).alias(name))
+            elif type(dtype) in _TIMES:
+                found.shapes[name] = [_TIME]
+            elif type(dtype) is pl.Datetime and dtype.time_zone:
+                found.shapes[name] = [f"1111-11-11 {_TIME}+11:11"]
         if not texts:
             return found
         cell = pl.concat(texts).alias("cell").str.strip_chars(" ")
@@ -80,6 +78,17 @@ class WrittenCells:
     def of_kind(self, name: str, kind: str) -> tuple[str, ...]:
         found = (self.spellings if kind == "text" else self.shapes).get(name, ())
         return tuple(cell for cell in found if "\0" not in cell)
+
+
+def _thinned(column: pl.Series) -> pl.Series:
+    """A long column without most of its repeats: of whole cells, or else of its first shape."""
+    if len(column) <= _GLANCE:
+        return column
+    first = column.head(_GLANCE).drop_nulls()
+    if 2 * first.n_unique() < _GLANCE or re.search(cells.UNTIDY, first[0]):
+        return column.unique()
+    shape = re.sub("[0-9]", "[0-9]", pl.escape_regex(first[0]))
+    return pl.concat([first, column.filter(~column.str.contains(f"^{shape}$"))])
 
 
 def _shortest(texts: Iterable[str], most: int) -> list[str]:
