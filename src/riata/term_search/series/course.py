@@ -75,7 +75,7 @@ class _TrendColumns(NamedTuple):
         chosen = zip(block.variables, block.term.chosen[:, places], strict=True)
         time_first = sorted(chosen, key=lambda each: not isinstance(each[0].basis.axis, TrendKnots))
         of_time, *others = (variable.functions[own] for variable, own in time_first)
-        ones = np.ones((len(columns), len(later)), np.float32)
+        ones = np.ones_like(of_time, shape=(len(columns), len(later)))
         return cls(columns, of_time, others[0][:, later] if others else ones)
 
 
