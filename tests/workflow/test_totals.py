@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import riata
-from riata.workflow.finishing.totals import Totals, correction
+from riata.workflow.finishing.totals import Totals
 
 
 def skewed(rows, seed=0):
@@ -48,9 +48,10 @@ def test_one_wild_row_does_not_scale_the_others(column):
 def test_a_weight_counts_as_repeated_rows():
     rng = np.random.default_rng(0)
     y, predicted, times = *rng.lognormal(size=(2, 200)), rng.integers(1, 4, 200)
-    repeated = correction(y.repeat(times), predicted.repeat(times))
-    assert correction(y, predicted, times) == pytest.approx(repeated)
-    assert repeated == pytest.approx(times @ y / (times @ predicted))
+    totals = Totals.of(y, predicted, times, np.zeros(200, np.intp), 1)
+    assert totals.by_block()[0] == pytest.approx(
+        [y.repeat(times).sum(), predicted.repeat(times).sum()]
+    )
 
 
 def test_sums_do_not_depend_on_how_rows_are_cut():

@@ -64,14 +64,6 @@ def _sums(rows: Floats, count: int) -> Floats:
     return np.column_stack([np.bincount(blocks, values, count) for values in rows.T[1:]])
 
 
-def correction(y: Floats, predicted: Floats, weights: Floats | None = None) -> float:
-    """For rows in memory."""
-    target, predictions = Totals.of(y, predicted, weights, np.zeros(len(y), np.intp), 1).by_block()[
-        0
-    ]
-    return float(target / predictions)
-
-
 def with_right_totals(setup: FitSetup, tuned: Sequence[TunedModel]) -> list[TunedModel]:
     """The models, with those of a logarithm corrected. That takes one pass over the table."""
     logarithmic = [each for each in tuned if isinstance(each.predictor.scale, Logarithm)]
