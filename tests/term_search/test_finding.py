@@ -169,3 +169,19 @@ def test_memory_and_streaming_find_the_same_model(tmp_path, monkeypatch, sampled
     whole, streamed = riata.fit(file), riata.fit(file, memory_limit="40KB")
     assert streamed.summary()["source"]["streamed"] and whole.summary()["plain"]
     assert_same_model(streamed, whole)
+
+
+def test_columns_that_describe_groups_do_not_learn_the_groups_by_heart():
+    rng, group = np.random.default_rng(0), np.arange(2400) // 40
+    size, age, luck = rng.normal(size=(3, 60))[:, group]
+    x = rng.normal(size=2400)
+    frame = pl.DataFrame({"g": group, "size": size, "age": age, "x": x})
+    model = riata.fit(frame.with_columns(y=size + luck + 2 * np.abs(x)), group="g")
+    assert {term for term in terms_of(model) if term[0] == "curve"} == {("curve", "x")}
+
+
+def test_a_test_row_at_zero_does_not_stop_the_logarithm():
+    frame, _ = table(600, lambda a, b, store, kind: a + b / 2)
+    frame = frame.with_columns(pl.col("y").exp() * (pl.row_index() < 599))
+    summary = riata.fit(frame, test_size=0.2, shuffle=False).summary()
+    assert summary["log_target"] and summary["test"]["r2"] > 0.5

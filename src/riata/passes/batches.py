@@ -152,17 +152,17 @@ class RowFilter:
         places = np.arange(frame.height)
         source, offsets = only(frame, roles.inputs), self.scale.offsets(frame)
         batch = Batch(part, source, places, y, weights, keys, offsets).take(usable)
-        self._check(batch, frame)
         held = np.zeros(len(batch.y), bool)
         if self.holdout is not None:
             held = self.holdout(part.usable_before + np.arange(len(held)), batch.keys) == 1
+        self._check(batch, frame, held)
         train = batch.take(~held)
         if self.stratified:
             ranks = label_ranks(train.y, part.events_before, part.training_before)
             train = replace(train, keys=ranks)
         return FilteredRows(train, batch.take(held), +left_out)
 
-    def _check(self, batch: Batch, frame: pl.DataFrame) -> None:
+    def _check(self, batch: Batch, frame: pl.DataFrame, held: Bools) -> None:
         def refuse(bad: Bools, role: str, remedy: str) -> None:
             if bad.any():
                 row, name = int(batch.places[bad.argmax()]), getattr(self.roles, role)
@@ -180,8 +180,9 @@ class RowFilter:
         )
         refuse(loss.outside(y), "target", remedy)
         if isinstance(self.scale, Logarithm):
+            # A test row is only scored, and the search may take the logarithm without seeing it.
             remedy = "--log-target needs values above 0: leave it out, or correct the row."
-            refuse(y <= 0, "target", remedy)
+            refuse((y <= 0) & ~held, "target", remedy)
         if (weights := batch.weights) is not None:
             remedy = "Weights must be finite, not negative, and under 1e150: correct it."
             refuse((weights < 0) | (weights > LARGEST), "weight", remedy)

@@ -27,6 +27,12 @@ def steps_for(rows: int) -> int:
     return int(np.clip(np.sqrt(rows) / 2, FEWEST_STEPS, MOST_STEPS))
 
 
+def steps_among(groups: int) -> int:
+    """For a column that describes groups of rows. The penalty takes each row for new evidence, so
+    with many knots the curve would learn the groups by heart."""
+    return int(np.clip(np.sqrt(groups) / 4, 1, MOST_STEPS))
+
+
 def knots_of(number: Number, columns: Columns, steps: int) -> Knots | None:
     """At quantiles, or at every value if there are few. None if these rows have only one."""
     values = np.sort(columns.numbers(number.source))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from riata.arrays import Ints, as_dense
+from riata.arrays import Floats, Ints, as_dense
 from riata.errors import InputError
 from riata.recipe.columns import Columns
 from riata.recipe.planning import FREE_TEXT
@@ -59,9 +59,21 @@ def has_many_levels(term: Term) -> bool:
 class SearchSpace:
     """Candidates are made when they are first asked for, and then shared by all the folds."""
 
-    def __init__(self, plain: Recipe, frame: pl.DataFrame, wishes: Wishes, all_rows: int) -> None:
+    def __init__(
+        self,
+        plain: Recipe,
+        frame: pl.DataFrame,
+        wishes: Wishes,
+        all_rows: int,
+        groups: Floats | None = None,
+    ) -> None:
         self.plain, self.frame, self.columns, self.wishes = plain, frame, Columns(frame), wishes
         self.rows_a_sampled_row = all_rows / frame.height
+        self._groups = (
+            None
+            if groups is None
+            else np.unique(groups, return_index=True, return_inverse=True)[1:]
+        )
         self.words = _memoised(self._words)
         self._words_of = _memoised(self._word_block)
         self.offers = _memoised(self._offers)
@@ -122,17 +134,27 @@ class SearchSpace:
         if not (isinstance(term, Number) and term.varies):
             return []
         offers, style = [], self._style_of(term.source)
-        if knots := bases.knots_of(term, self.columns, bases.steps_for(self.columns.height)):
+        groups = self._groups_described_by(term)
+        steps = bases.steps_among(groups) if groups else bases.steps_for(self.columns.height)
+        if knots := bases.knots_of(term, self.columns, steps):
             variable = self._variable(knots, style)
             curve = TabulatedBlock(Curve, variable) if knots.size > 2 else None
             offers.append(Offer(curve, variable, term))
-        if style == "nested" and (codes := bases.codes_of(term, self.columns)):
+        if style == "nested" and not groups and (codes := bases.codes_of(term, self.columns)):
             variable = self._variable(codes, "levels")
             few = codes.size <= bases.MOST_LEVELS_IN_A_PAIR
             offers.append(
                 Offer(TabulatedBlock(CodeLevels, variable), variable if few else None, None)
             )
         return offers
+
+    def _groups_described_by(self, number: Number) -> int:
+        """How many groups there are, if it is constant within each, and otherwise 0."""
+        if self._groups is None:
+            return 0
+        firsts, of_rows = self._groups
+        values = self.columns.numbers(number.source)
+        return len(firsts) * np.array_equal(values, values[firsts][of_rows], equal_nan=True)
 
     def _pair(self, first: Variable, second: Variable) -> TabulatedBlock:
         variables = [first, second]

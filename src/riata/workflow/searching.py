@@ -68,8 +68,7 @@ def prepare_terms(setup: FitSetup) -> tuple[FitSetup, TermSearch | None]:
     rows = gather(setup, SEARCHED_ROWS)
     # With each fold's rows together, a search that goes without some folds skips theirs.
     order = np.arange(len(rows.y)) if setup.folds.forward else rows.blocks.argsort(kind="stable")
-    weights = None if rows.weights is None else rows.weights[order]
-    rows = Gathered(rows.frame[order], rows.y[order], weights, rows.blocks[order])
+    rows = rows.take(order)
     # Learned from these rows alone, the fills cannot depend on how the table was cut into parts.
     plain = plain.refit(rows.frame, rows.weights) if plain.learns_from_rows else plain
     frame = rows.frame
@@ -79,7 +78,7 @@ def prepare_terms(setup: FitSetup) -> tuple[FitSetup, TermSearch | None]:
         texts = (name for name, reason in plain.dropped.items() if reason in FREE_TEXT)
         worded = [name for name in texts if name in frame and Words.common_in(frame, name)]
         wishes, searching = wishes._replace(words=wishes.words or worded), False
-    space = SearchSpace(plain, frame, wishes, setup.count)
+    space = SearchSpace(plain, frame, wishes, setup.count, rows.groups)
     setup = replace(setup, named_terms=tuple(block.term for block in space.named()))
     return setup, TermSearch(setup, rows, order, space) if searching else None
 

@@ -92,6 +92,10 @@ class Gathered(NamedTuple):
     y: Floats  # as fitted
     weights: Floats | None
     blocks: Ints
+    groups: Floats | None  # the keys of --group
+
+    def take(self, rows: Ints) -> "Gathered":
+        return Gathered(*(None if each is None else each[rows] for each in self))  # type: ignore[arg-type]
 
 
 def gather(setup: FitSetup, most: int | None = None) -> Gathered:
@@ -101,12 +105,13 @@ def gather(setup: FitSetup, most: int | None = None) -> Gathered:
         sample = partial(sampled, count=most, rows=setup.count, seed=setup.options.seed)
     take = partial(_gather, setup.rows.row_filter, setup.folds, sample)
     parts = setup.rows.reduce("Gathering", take, add)
-    frames, y, weights, blocks = zip(*parts, strict=True)
+    frames, y, weights, blocks, keys = zip(*parts, strict=True)
     return Gathered(
         frames[0] if len(frames) == 1 else pl.concat(frames, rechunk=False),
         np.concatenate(y),
         None if setup.roles.weight is None else np.concatenate(weights),
         np.concatenate(blocks),
+        None if setup.roles.group is None else np.concatenate(keys),
     )
 
 
@@ -118,7 +123,8 @@ def _gather(
     if sample is not None:
         chosen = sample(batch.numbers)
         batch, blocks = batch.take(chosen), blocks[chosen]
-    return [Gathered(batch.frame, row_filter.scale.as_fitted(batch.y), batch.weights, blocks)]
+    y = row_filter.scale.as_fitted(batch.y)
+    return [Gathered(batch.frame, y, batch.weights, blocks, batch.keys)]
 
 
 class RowTraining(Training):
@@ -175,7 +181,7 @@ class RowTraining(Training):
         return self._whole_matrix if shared else self._matrix(trained)
 
     def _prepare(self, trained: frozenset[int]) -> Matrix:
-        frame, _, weights, _ = self.rows
+        frame, weights = self.rows.frame, self.rows.weights
         rows = np.flatnonzero(self._within(trained))
         recipe, columns = (self.recipe, None) if self.recipe.sparse else self._learning
         frame = only(frame, recipe.inputs)
