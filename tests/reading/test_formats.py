@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import zipfile
 from datetime import datetime
 
 import pandas as pd
@@ -78,6 +79,18 @@ def test_stata_s_quarters_are_dates(tmp_path):
 def test_arff_levels_and_dates(tmp_path):
     text = '@relation t\n@attribute zone {1,2}\n@attribute day date "y-M-d"\n@data\n2,2024-03-14\n'
     assert read(write(tmp_path, text)) == {"zone": ["2"], "day": [datetime(2024, 3, 14)]}
+
+
+def test_an_open_document_sheet(tmp_path):
+    word = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    number = '<table:table-cell office:value-type="float" office:value="{}"/>'
+    rows = [word.format("x") + word.format("y"), word.format("a") + number.format(1.5)]
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="S">{body}</table:table>')
+    assert read(tmp_path / "t.ods") == {"x": ["a"], "y": [1.5]}
 
 
 def test_libsvm(tmp_path):

@@ -38,6 +38,18 @@ def test_thousands_in_a_file_of_decimal_points(tmp_path):
     assert read(path, decimal="mixed") == {"area": [54.5, 120.25], "price": [850, 1680]}
 
 
+def test_a_mean_among_whole_numbers_keeps_the_file_s_decimal_point(tmp_path):
+    rows = "".join(f"{years},1.25\n" for years in [*range(5, 19), 10.251, 10.251])
+    assert read(write(tmp_path, f"x,y\n{rows}"))["x"][-1] == 10.251
+
+
+def test_unreadable_cells_across_the_first_row_may_be_names(tmp_path):
+    path = write(tmp_path, ",2-9,10-19,20+\nRegular,43,16,3\nRare,6,11,10\nNever,9,18,16\n")
+    with pytest.raises(InputError, match="--header"):
+        read(path)
+    assert read(path, header=True)["20+"] == [3, 10, 16]
+
+
 def test_three_decimals_alone_are_decimals(tmp_path):
     assert read(column(tmp_path, ["1.680", "-999", "12.005"]))["x"] == [1.68, -999, 12.005]
 

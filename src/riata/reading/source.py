@@ -15,8 +15,8 @@ from riata.errors import InputError
 BLANKS = " "
 """The separator that stands for any run of spaces and tabs."""
 
-INVISIBLE = "[\x00\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
-"""Marks without width, which come along with text pasted from a page."""
+INVISIBLE = "[\x00\x1a\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
+"""Marks without width, which come along with text pasted from a page, or end a DOS file."""
 
 MIXED_MARKS = "mixed"
 """The --decimal that lets each column have a mark of its own."""

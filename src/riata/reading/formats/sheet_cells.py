@@ -18,15 +18,16 @@ _DAY_ZERO = datetime(1899, 12, 31)  # a time of over 24 hours may come as a date
 _PROOFS = 100  # cells of text that are asked for the decimal mark, in each column
 
 
-def load_grid(sheet: Any) -> Grid:
+def load_grid(book: Any, name: str) -> Grid:
     """A cell that is merged downwards gives its value to each row that it spans."""
     from python_calamine import MergedCellsNotSupported
 
-    grid = sheet.to_python(skip_empty_area=False, empty_as_none=True) if sheet.start else []
     try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:
-        merged = []
+    except MergedCellsNotSupported:  # in ods
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    grid = sheet.to_python(skip_empty_area=False, empty_as_none=True) if sheet.start else []
     # A row with nothing of its own is the lower half of the row above, and no second record.
     fills = [
         (row, left, grid[top][left])

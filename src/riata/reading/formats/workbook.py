@@ -143,17 +143,14 @@ def _choose_sheet(book: Any, origin: str, request: OpenRequest) -> tuple[Grid, l
     """The sheet asked for, or the first visible one with a table and the names wanted; a note."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
-    def load(name: str) -> Grid:
-        return load_grid(book.get_sheet_by_name(name, load_merged_cells=True))
-
     sheets: list[str] = book.sheet_names
     if request.reading.sheet is not None:
-        return load(_named_sheet(sheets, str(request.reading.sheet), origin)), []
+        return load_grid(book, _named_sheet(sheets, str(request.reading.sheet), origin)), []
     by_name = request.target and not request.target.isdecimal()
     wanted = {fold(name) for name in request.expected or [request.target] * bool(by_name)}
     best: tuple[int, str, Grid] = (-1, "", [])
     for sheet in book.sheets_metadata:
-        grid = load(sheet.name) if sheet.typ == SheetTypeEnum.WorkSheet else []
+        grid = load_grid(book, sheet.name) if sheet.typ == SheetTypeEnum.WorkSheet else []
         rows = [row.cells for row in _first_rows(grid, 0)]
         tabular = sum(sum(map(bool, row)) > 1 and any(map(is_value, row)) for row in rows)
         known = any(fold(cell) in wanted for row in rows[:_HEADER_ROWS] for cell in row)

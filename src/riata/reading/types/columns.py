@@ -239,6 +239,8 @@ def _formats(
                 findings.note("Read 'NA' as a label, since other cells are empty (--na)", name)
         formats[name] = form if form.na == na else replace(form, na=na)
     findings.problems += filter(None, [marks.disagreement(first.name)])
+    if first.laid_out and first.header is None and reading.header is None:
+        findings.question_first_row(first.chunks[0])
     return formats, findings.notes()
 
 

@@ -72,7 +72,7 @@ class DecimalMarks:
         written = "".join({spelling.tag[0] for spelling in doubtful})
         mark = self._by_context(seen, written, known, trained)
         remedy = "--decimal . or --decimal , to name the decimal mark"
-        if len(written) == 1 and _look_like_thousands(seen):
+        if len(written) == 1 and _look_like_thousands(seen, self.of_table == written):
             other = numbers.other_mark(written)
             if mixed or (trained.grouped and known == other):
                 return other, ""
@@ -128,10 +128,11 @@ def _proofs(seen: Sequence[Spelling]) -> list[Spelling]:
     return max(tagged(seen, ["."]), tagged(seen, [","]), key=count)
 
 
-def _look_like_thousands(seen: Sequence[Spelling]) -> bool:
+def _look_like_thousands(seen: Sequence[Spelling], against_table: bool) -> bool:
     """Beside 850, the cell 1.680 is likely 1680: decimals would be kept on both or on neither.
 
-    So is 35.000 km, among many cells that all end so.
+    So is 35.000 km, among many cells that all end so. It takes more to doubt a mark that other
+    columns prove, since a mean that fills the gaps among whole numbers may have three decimals.
     """
     marked = examples(each for each in tagged(seen, [".?", ",?"]) if each.suffix)
     if len(marked) >= _MANY and all(re.search("[.,]000", cell) for cell in marked):
@@ -140,4 +141,7 @@ def _look_like_thousands(seen: Sequence[Spelling]) -> bool:
     # Others may be codes for missing values.
     amounts = [cell for cell in examples(wholes) if not cell.startswith(("-", "999", "0"))]
     greatest = max((spelling.high or 0 for spelling in wholes), default=0)
+    least_marked = min(spelling.low or 0 for spelling in tagged(seen, [".?", ",?"]))
+    if against_table and greatest < max(100, 10 * least_marked):
+        return False
     return greatest < 1000 and len(amounts) >= (1 if greatest >= 100 else _MANY)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from riata.errors import InputError
-from riata.reading.source import listed, shown
+from riata.reading.source import Chunk, listed, shown
 from riata.reading.types.inferring.spellings import Spelling, count
 from riata.wording import counted
 
@@ -23,6 +23,16 @@ class Findings:
     def note(self, decision: str, name: str) -> None:
         """Columns that share a decision share its note."""
         self._decisions[decision].append(name)
+
+    def question_first_row(self, chunk: Chunk) -> None:
+        """In a table without a header, several unreadable cells at the top may be names."""
+        firsts = [strays[0] for strays in self.unreadable.values()]
+        names = [each.examples[0] for each in firsts if each.row == 0 and each.chunk is chunk]
+        if len(set(names)) > 1:
+            self.problems.append(
+                f"{chunk.place(0)}: {listed(names)} are unlike the cells below. Pass --header if "
+                "they are names, or else --no-header."
+            )
 
     def notes(self) -> list[str]:
         """The notes; or, if there were problems, one error that names them all."""

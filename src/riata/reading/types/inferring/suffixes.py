@@ -105,6 +105,8 @@ def _are_flagged(seen: Sequence[Spelling], form: ColumnFormat) -> bool:
     flagged = [each for each in flagged if not form.factor(each.suffix)]
     if all(not each.suffix[-1].isalpha() for each in flagged):  # footnote marks
         return bool(flagged) and len(examples(seen)) >= _MEASURED
+    if any(each.suffix in ("a", "A") for each in seen):  # 207a and 207b are codes
+        return False
     bare = [each for each in seen if not each.suffix]
     varied = len(examples([*bare, *flagged])) >= _MEASURED
     # Rarer flags, such as d and s, could be units, so they count only beside a usual one.
