@@ -137,9 +137,9 @@ def _export(request: Request) -> None:
     query, notes = model_query(read_model(path), settings.table, settings.dialect)
     for note in notes:
         request.terminal.warn(note)
-    # Standard output may reach a terminal through a pipe too, but there a tab must stay a tab.
+    # Standard output may reach a terminal through a pipe too. Blanks are harmless, and must stay.
     if settings.output is None and (sys.stdout.isatty() or _OBEYED.search(query)):
-        exact, query = query, "\n".join(map(printable, query.split("\n")))
+        exact, query = query, re.sub("[^\n\t\xa0]+", lambda text: printable(text[0]), query)
         if query != exact:
             request.terminal.warn(
                 "Control characters in names are spelled out here, so the query will not find "

@@ -20,8 +20,8 @@ from riata.reading.types.column_format import CLOCK, ColumnFormat
 from riata.reading.types.conversion import parsed
 from riata.reading.types.dates import LOCAL
 from riata.recipe.columns import Columns
-from riata.sql.cells import Cell, mistakable_for_typed
-from riata.sql.dialect import SqlDialect, case
+from riata.sql.cells import ValueCell, mistakable_for_typed
+from riata.sql.dialect import SqlDialect, when
 from riata.sql.steps import QuerySteps
 
 _UNREADABLE = -7.0  # which no shape can mean
@@ -40,7 +40,7 @@ def first_misreading(
         return Misreading(shapes[-1] if shapes else "1.111,11", True)
     if form.serial:
         return Misreading("45000", False)
-    if form.kind == "text" or not shapes:
+    if not shapes:
         return None
     # A shape has 1 for every digit, which makes no year, and no unit such as m2.
     if form.kind == "date":
@@ -50,8 +50,8 @@ def first_misreading(
 
     sqlite = SqlDialect("sqlite")
     steps = QuerySteps(sqlite)
-    cell = Cell(sqlite, steps, "t.cell", form, shapes)
-    value = case("", {cell.unreadable or "0": str(_UNREADABLE)}, cell.number)
+    cell = ValueCell(sqlite, steps, "t.cell", form, shapes)
+    value = when({cell.unreadable or "0": str(_UNREADABLE)}, cell.number)
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute("CREATE TABLE cells (cell TEXT)")
         database.executemany("INSERT INTO cells VALUES (?)", zip(examples))

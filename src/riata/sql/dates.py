@@ -11,7 +11,7 @@ from itertools import accumulate, product
 
 from riata.reading.types.column_format import ColumnFormat
 from riata.reading.types.dates import LOCAL, OFFSET, POSIX_LAST_YEAR, UTC
-from riata.sql.dialect import SqlDialect, case
+from riata.sql.dialect import SqlDialect, case, when
 from riata.sql.numbers import time_of_day
 from riata.sql.steps import QuerySteps
 
@@ -61,7 +61,7 @@ class DateCell:
             )
             for layout in dict.fromkeys(_layouts(form, shapes))
         }
-        self._iso = iso = steps.shared(case("", rewritten, text))
+        self._iso = iso = steps.shared(when(rewritten, text))
         time = steps.shared(sql.after(sql.piece(iso, 12), " "))
         self._hour, self._seconds = time_of_day(sql, steps, time)
         digits = sql.after(sql.piece(iso, 1, 10), "0123456789-")
@@ -75,15 +75,13 @@ class DateCell:
                 valid += f" AND (NOT ({zoned}) OR {in_utc})"
             else:
                 valid += f" AND NOT ({in_utc if re.fullmatch(OFFSET, form.zone) else zoned})"
-        self.is_valid = steps.shared(case("", {valid: "1"}, "0")) + " = 1"
+        self.is_valid = steps.shared(when({valid: "1"}, "0")) + " = 1"
 
     @cached_property
     def days(self) -> str:
         """Since 1970, with the time of day as a fraction; NULL unless valid."""
         time = f"(3600 * {self._hour} + {self._seconds}) / 86400"
-        return self._steps.shared(
-            case("", {self.is_valid: f"{self._day_number} - {_EPOCH} + {time}"})
-        )
+        return self._steps.shared(when({self.is_valid: f"{self._day_number} - {_EPOCH} + {time}"}))
 
     def part(self, name: str) -> str:
         """The month, weekday or hour, where the date `is_valid`."""
@@ -95,7 +93,7 @@ class DateCell:
     @cached_property
     def _day_number(self) -> str:
         month = self._field(6, 2)
-        year = self._steps.shared(f"({self._field(1, 4)} - {case('', {f'{month} < 3': '1'}, '0')})")
+        year = self._steps.shared(f"({self._field(1, 4)} - {when({f'{month} < 3': '1'}, '0')})")
         fourth, hundredth, four_hundredth = (
             f"({year} - {self._remainder(year, n)}) / {n}" for n in (4, 100, 400)
         )
@@ -109,7 +107,7 @@ class DateCell:
     def _field(self, start: int, length: int) -> str:
         sql, digits = self._sql, self._sql.piece(self._iso, start, length)
         number = sql.write("CAST({0} AS INTEGER)", sql.joined("'0'", digits))
-        return self._steps.shared(case("", {f"{sql.after(digits, '0123456789')} = ''": number}))
+        return self._steps.shared(when({f"{sql.after(digits, '0123456789')} = ''": number}))
 
     def _as_iso(self, text: str, layout: str) -> str:
         sql = self._sql
@@ -123,7 +121,7 @@ class DateCell:
         year, month = field("Y", "NULL"), field("M", "'01'")
         if layout.count("Y") == 2:
             century, last = divmod(self._form.last_year or POSIX_LAST_YEAR, 100)
-            start = case("", {f"{year} <= '{last:02}'": f"'{century}'"}, f"'{century - 1}'")
+            start = when({f"{year} <= '{last:02}'": f"'{century}'"}, f"'{century - 1}'")
             year = sql.joined(start, year)
         if "N" in layout:
             names = {f"'{name}'": f"'{at:02}'" for at, name in enumerate(_MONTHS, 1)}

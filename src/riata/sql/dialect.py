@@ -6,6 +6,7 @@ itself. That spares parsing a query that may hold a hundred thousand numbers.
 
 import csv
 import re
+from collections.abc import Iterable
 from functools import cache
 
 import sqlglot
@@ -91,6 +92,9 @@ class SqlDialect:
         """A text less its ending, which is an expression too."""
         return self.write("SUBSTR({0}, 1, LENGTH({0}) - LENGTH({1}))", text, ending)
 
+    def among(self, text: str, choices: Iterable[str]) -> str:
+        return f"{text} IN ({', '.join(map(self.string, choices))})"
+
     def has_digit(self, text: str) -> str:
         return self._matches(text, "[0-9]") if self.has_regex else f"{text} GLOB '*[0-9]*'"
 
@@ -133,14 +137,18 @@ def literal(value: float) -> str:
 
 
 def case(subject: str, values: dict[str, str], otherwise: str = "NULL") -> str:
-    """With an empty subject, the keys are conditions."""
     if not values:
         return otherwise
-    branches = " ".join(f"WHEN {key} THEN {value}" for key, value in values.items())
-    ending = "" if otherwise == "NULL" else f" ELSE {otherwise}"
-    return f"CASE {subject + ' ' if subject else ''}{branches}{ending} END"
+    branches = [f"WHEN {key} THEN {value}" for key, value in values.items()]
+    ending = ["END"] if otherwise == "NULL" else ["ELSE", otherwise, "END"]
+    return " ".join(filter(None, ["CASE", subject, *branches, *ending]))
+
+
+def when(values: dict[str, str], otherwise: str = "NULL") -> str:
+    """The value of the first condition that holds."""
+    return case("", values, otherwise)
 
 
 def clamped(value: str, low: str, high: str) -> str:
     # SQLite has no LEAST, and DuckDB no MIN of two values.
-    return case("", {f"{value} < {low}": low, f"{value} > {high}": high}, value)
+    return when({f"{value} < {low}": low, f"{value} > {high}": high}, value)

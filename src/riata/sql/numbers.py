@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from riata.reading.types.column_format import ColumnFormat
 from riata.reading.types.numbers import CURRENCY, other_mark
-from riata.sql.dialect import SqlDialect, case, literal
+from riata.sql.dialect import SqlDialect, case, literal, when
 from riata.sql.steps import QuerySteps
 
 _AMOUNT = re.compile(rf"[-+(−]? *({CURRENCY})? *[-+(]?[0-9.,'’ ]*[0-9]\)? *(.*?)\)?")
@@ -13,7 +13,7 @@ _REWRITTEN = {" ": "", "'": "", "’": "", "−": "-", "(": "-", ")": ""}
 
 
 def plain_number(sql: SqlDialect, text: str) -> str:
-    return case("", {sql.is_number(text): sql.real(text)})
+    return when({sql.is_number(text): sql.real(text)})
 
 
 def is_plain(form: ColumnFormat, shapes: Sequence[str]) -> bool:
@@ -45,20 +45,19 @@ def amount(
     value = f"{plain_number(sql, digits)} * {scale}"
     with_exponent = plain_number(sql, steps.shared(sql.replaced(text, {decimal: "."})))
     has_exponent = f"LOWER({text}) LIKE '%e%'"
-    return f"COALESCE({value}, {case('', {has_exponent: with_exponent})})"
+    return f"COALESCE({value}, {when({has_exponent: with_exponent})})"
 
 
 def hours(sql: SqlDialect, steps: QuerySteps, text: str) -> str:
     """A time or an interval such as 18:30, 6:30:15 pm or 2 days 04:00:00. Else a plain number."""
     past_days = steps.shared(sql.after(text, "-0123456789"))
     in_days = f"{past_days} LIKE ' day%'"
-    days = case("", {in_days: sql.real(sql.before(text, past_days))}, "0")
-    time = steps.shared(case("", {in_days: sql.after(past_days, " days,+")}, text))
-    sign = case("", {f"{time} LIKE '-%'": "-1"}, "1")
+    days = when({in_days: sql.real(sql.before(text, past_days))}, "0")
+    time = steps.shared(when({in_days: sql.after(past_days, " days,+")}, text))
+    sign = when({f"{time} LIKE '-%'": "-1"}, "1")
     hour, seconds = time_of_day(sql, steps, steps.shared(sql.after(time, "-")))
     written = f"({in_days} OR {sql.after(text, '-0123456789')} LIKE ':__%')"
-    return case(
-        "",
+    return when(
         {written: f"24 * {days} + {sign} * ({hour} + {seconds} / 3600)"},
         plain_number(sql, text),
     )
@@ -79,9 +78,9 @@ def time_of_day(sql: SqlDialect, steps: QuerySteps, time: str) -> tuple[str, str
         f"{lower} LIKE '%pm%' AND {hour} < 12": "12",
         f"{lower} LIKE '%am%' AND {hour} = 12": "-12",
     }
-    minutes = case(
-        "", {f"{past_hour} LIKE ':__%' AND {sql.after(minute, digits)} = ''": number(minute)}, "0"
+    minutes = when(
+        {f"{past_hour} LIKE ':__%' AND {sql.after(minute, digits)} = ''": number(minute)}, "0"
     )
     rest = number(sql.before(second, sql.after(second, digits + ".")))
-    rest = case("", {f"{past_hour} LIKE ':__:%'": rest}, "0")
-    return steps.shared(f"({hour} + {case('', noon, '0')})"), f"(60 * {minutes} + {rest})"
+    rest = when({f"{past_hour} LIKE ':__:%'": rest}, "0")
+    return steps.shared(f"({hour} + {when(noon, '0')})"), f"(60 * {minutes} + {rest})"

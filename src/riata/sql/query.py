@@ -16,10 +16,11 @@ from riata.reading.types.written import Written
 from riata.recipe.levels import LevelIndex
 from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import Logarithm, Logit, LogLink, TargetScale
-from riata.sql.cells import Cell
+from riata.sql.cells import ValueCell
 from riata.sql.checking import conversion_note, first_misreading, local_time_note
-from riata.sql.dialect import SqlDialect, case, clamped, literal
+from riata.sql.dialect import SqlDialect, clamped, literal, when
 from riata.sql.steps import QuerySteps
+from riata.sql.texts import TextCell
 
 _TERMS_A_GROUP = 30  # SQLite and DuckDB refuse expressions nested 1,000 deep
 _PADDED = r"^[\s\pZ]*{}[\s\pZ]*$"
@@ -76,7 +77,8 @@ class _TableWriter:
     ) -> None:
         self._sql, self._formats, self._written = sql, formats, written
         self._numbers = {term.source: term for term in recipe.numbers.terms}
-        self._cells: dict[str, Cell] = {}
+        self._cells: dict[str, ValueCell] = {}
+        self._text = cache(self._text_cell)
         self._headers: dict[bytes, str] = {}
         self._slips = {term.source: term.index.respelled for term in recipe.categories}
         self._misreading = cache(first_misreading)
@@ -99,20 +101,28 @@ class _TableWriter:
         return self.shared(f"COALESCE({value}, {literal(term.fill)})")
 
     def if_missing(self, source: str, then: str, otherwise: str) -> str:
-        return case("", {self._cell(source).is_missing: then}, otherwise)
+        return when({self._cell(source).is_missing: then}, otherwise)
 
     def by_level(self, index: LevelIndex, values: Sequence[str]) -> str:
-        return self._cell(index.source).by_level(index, values)
+        cell = self._text(index.source) if index.part is None else self._cell(index.source)
+        return cell.by_level(index, values)
 
     def has_word(self, source: str, word: str) -> str:
-        return self._cell(source).has_word(word)
+        return self._text(source).has_word(word)
 
     def guards(self) -> list[str]:
         """For each column read so far, NULL where its cell cannot be read and otherwise 0."""
         faults = filter(None, (cell.unreadable for cell in self._cells.values()))
-        return [case("", {fault: "NULL"}, "0") for fault in faults]
+        return [when({fault: "NULL"}, "0") for fault in faults]
 
-    def _cell(self, source: str) -> Cell:
+    def _text_cell(self, source: str) -> TextCell:
+        written = self._written.get(source, Written())
+        column, spellings = self._column(written.header or source), self._slips.get(source, ())
+        return TextCell(
+            self._sql, self.steps, column, self._formats[source], (*written.cells, *spellings)
+        )
+
+    def _cell(self, source: str) -> ValueCell:
         if source not in self._cells:
             form, written = self._formats[source], self._written.get(source, Written())
             if misreading := self._misreading(self._sql, form, written.cells):
@@ -124,10 +134,8 @@ class _TableWriter:
                     written = replace(written, cells=())
             elif form.kind == "date" and re.fullmatch(OFFSET, form.zone):
                 self.notes.append(local_time_note(source))
-            elif form.kind == "text":
-                written = replace(written, cells=(*written.cells, *self._slips.get(source, ())))
             column = self._column(written.header or source)
-            self._cells[source] = Cell(self._sql, self.steps, column, form, written.cells)
+            self._cells[source] = ValueCell(self._sql, self.steps, column, form, written.cells)
         return self._cells[source]
 
     def _column(self, header: str) -> str:
@@ -158,7 +166,7 @@ def _restored(sql: SqlDialect, writer: _TableWriter, scale: TargetScale, value: 
         if scale.headroom:
             room = writer.shared(_sum([each.sql(writer) for each in scale.headroom]))
             most = literal(_LARGEST_LOGARITHM - scale.bounds[1])
-            room = writer.shared(case("", {f"{room} > {most}": most}, room))
+            room = writer.shared(when({f"{room} > {most}": most}, room))
             low, high = f"({low} - {room})", f"({high} + {room})"
         held = writer.shared(clamped(value, low, high))
         return f"{literal(scale.correction)} * {exp(held)}"
