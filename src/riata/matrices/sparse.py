@@ -127,6 +127,13 @@ def _row_products(
 
 
 @lean_kernel
+def _add_columns(Z: Compressed, indices: Ints, coefs: Floats, out: Floats) -> None:
+    for t in range(len(indices)):
+        for e in range(np.uintp(Z.starts[indices[t]]), np.uintp(Z.starts[indices[t] + 1])):
+            out[Z.rows[e]] += coefs[t] * Z.values[e]
+
+
+@lean_kernel
 def _fill_columns(Z: Compressed, roots: Floats, indices: Ints, out: Floats) -> None:
     for t in range(len(indices)):
         j, column = indices[t], out[t]
@@ -241,10 +248,7 @@ class SparseDesign:
 
     def times(self, indices: Ints, values: Floats) -> Floats:
         fitted = -(values @ self.stored.drift[indices]) * self.roots
-        every = np.arange(len(fitted))
-        _row_products(
-            self.stored, 0, every, indices.copy(), values[:, None].copy(), fitted[:, None]
-        )
+        _add_columns(self.stored, indices.copy(), values.copy(), fitted)
         return fitted
 
     def products(self, residuals: Floats) -> Floats:

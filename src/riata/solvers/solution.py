@@ -100,8 +100,10 @@ def joined(paths: Sequence[Path]) -> Path:
     support, centre = np.unique(np.concatenate([path.support for path in paths])), paths[0].centre
     aligned = []
     for path in paths:
-        values = np.zeros((len(path.alphas), len(support)))
-        values[:, np.searchsorted(support, path.support)] = path.values
+        values = path.values
+        if not np.array_equal(path.support, support):
+            values = np.zeros((len(path.alphas), len(support)))
+            values[:, np.searchsorted(support, path.support)] = path.values
         levels = path.levels + path.values @ (centre - path.centre)[path.support]
         aligned.append(replace(path, values=values, levels=levels))
     fields: dict[str, Any] = {

@@ -31,6 +31,7 @@ FEWEST_TREE_COLUMNS = 12  # a smaller category joins the dense block: nested
 SLOW_DESCENT_ROUNDS = 7  # after which any design's full columns get a dense block: text
 LEAST_DENSE_FILL = 1 / 64  # the share of rows filled, for a column of the dense block: text
 MOST_DENSE_GROWTH = 8  # its cells over the entries that they replace: numbers by level
+FEW_DENSE_COLUMNS = 32  # so few beside the levels all join it, however empty: nested
 MOST_DENSE_COLUMNS = 400  # numbers by level
 
 

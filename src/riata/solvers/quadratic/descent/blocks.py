@@ -9,10 +9,10 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.compute.jit import inlined, lean_kernel
-from riata.compute.simd import LANES, any_nonzero, lane_array, larger, load, smaller, splat, store
-from riata.compute.simd_products import add_products
+from riata.compute.simd import any_nonzero, larger, load, smaller, splat, store
 from riata.matrices.sparse import Compressed, lane_products, subtract_columns
 from riata.solvers.penalty import Penalty
+from riata.solvers.quadratic.descent.residuals import Basis, DenseBasis
 
 
 class LanePenalty(NamedTuple):
@@ -53,20 +53,6 @@ def best_value(
 
 
 @lean_kernel
-def centre(roots: Floats, centred: bool, residuals: Floats, squares: Floats) -> None:
-    """Remove the residuals' weighted mean if `centred`, and sum their squares."""
-    total, weight = splat(0.0), 0.0
-    for i in range(len(roots) if centred else 0):
-        total, weight = total + roots[i] * load(residuals, i), weight + roots[i] * roots[i]
-    mean, total = total / (weight + 1e-300), splat(0.0)
-    for i in range(len(roots)):
-        residual = load(residuals, i) - roots[i] * mean
-        store(residuals, i, residual)
-        total = total + residual * residual
-    store(squares, 0, total)
-
-
-@lean_kernel
 def _sparse_sweep(
     Z: Compressed,
     norms: Floats,
@@ -103,29 +89,28 @@ class SparseBlock:
     def __init__(self, columns: Ints, Z: Compressed, norms: Floats, roots: Floats) -> None:
         self.columns, self.Z, self.norms, self.roots = columns, Z, norms, roots
         self.weight = float(roots @ roots)
+        self.varies = bool(norms.any())  # constant columns need no residuals, in any form
 
     def descend(self, penalty: LanePenalty, w: Floats, residuals: Floats) -> None:
-        _sparse_sweep(self.Z, self.norms, self.roots, self.weight, penalty, w, residuals)
+        if self.varies:
+            _sparse_sweep(self.Z, self.norms, self.roots, self.weight, penalty, w, residuals)
 
     def subtract(self, w: Floats, residuals: Floats) -> None:
-        subtract_columns(self.Z, w, residuals)
+        if self.varies:
+            subtract_columns(self.Z, w, residuals)
 
     def gradients(self, residuals: Floats, out: Floats) -> None:
-        lane_products(self.Z, 0, residuals, out)
-
-
-@lean_kernel
-def add_lane_products(A: Floats, lanes: Floats, out: Floats) -> None:
-    """out += A' lanes, a stretch of rows at a time so that the lanes stay in cache."""
-    for top in range(0, len(A), 256):
-        add_products(A[top : top + 256], lanes[top:], out)
+        if self.varies:
+            lane_products(self.Z, 0, residuals, out)
+        else:
+            out[:] = 0.0
 
 
 @lean_kernel
 def gram_sweeps(
-    gram: Floats, most: int, penalty: LanePenalty, w: Floats, gradients: Floats, undo: Floats
+    gram: Floats, most: int, penalty: LanePenalty, w: Floats, gradients: Floats, steps: Floats
 ) -> None:
-    """Sweep until the steps are small beside the first. `undo` gets the old w less the new."""
+    """Sweep until the steps are small beside the first. They are totalled in `steps`."""
     largest = splat(0.0)
     for _ in range(most):
         moved = splat(0.0)
@@ -135,7 +120,7 @@ def gram_sweeps(
             step = new - old
             if any_nonzero(step):
                 store(w, j, new)
-                store(undo, j, load(undo, j) - step)
+                store(steps, j, load(steps, j) + step)
                 for other in range(len(w)):
                     store(gradients, other, load(gradients, other) - row[other] * step)
                 moved = moved + row[j] * step * step
@@ -147,25 +132,19 @@ def gram_sweeps(
 class DenseBlock:
     """Full columns, which are often correlated: many sweeps on their Gram matrix for one pass."""
 
-    def __init__(self, columns: Ints, values: Floats) -> None:
-        """`values` holds the columns of A as its rows."""
-        self.columns, self.by_column = columns, values
-        # Products are quickest on whole tiles of columns.
-        self.by_row = np.zeros((values.shape[1], -(-len(values) // LANES) * LANES))
-        self.by_row[:, : len(values)] = values.T
-        self.gram = values @ values.T
-        self.most_sweeps = 1 + 2 * values.size // (self.gram.size + 100)  # which cost one pass
+    def __init__(self, columns: Ints, rows: DenseBasis) -> None:
+        self.columns, self.rows, self.gram = columns, rows, rows.values @ rows.values.T
+        self.basis: Basis = rows
+        self.most_sweeps = 1 + 2 * rows.values.size // (self.gram.size + 100)  # one pass's worth
 
     def descend(self, penalty: LanePenalty, w: Floats, residuals: Floats) -> None:
-        gradients, undo = lane_array(2, len(w))
-        self.gradients(residuals, gradients)
-        gram_sweeps(self.gram, self.most_sweeps, penalty, w, gradients, undo)
-        add_lane_products(self.by_column, undo, residuals)
+        gradients, steps = np.zeros((2, *w.shape))
+        self.basis.products(residuals, gradients)
+        gram_sweeps(self.gram, self.most_sweeps, penalty, w, gradients, steps)
+        self.basis.subtract(steps, residuals)
 
     def subtract(self, w: Floats, residuals: Floats) -> None:
-        add_lane_products(self.by_column, -w, residuals)
+        self.basis.subtract(w, residuals)
 
     def gradients(self, residuals: Floats, out: Floats) -> None:
-        padded = lane_array(self.by_row.shape[1])
-        add_lane_products(self.by_row, residuals, padded)
-        out[:] = padded[: len(out)]
+        self.basis.products(residuals, out)

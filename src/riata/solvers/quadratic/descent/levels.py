@@ -19,31 +19,12 @@ from riata.arrays import Floats, Ints
 from riata.compute.jit import lean_kernel
 from riata.compute.simd import any_nonzero, lane_array, larger, load, splat, store
 from riata.matrices.hierarchies import Hierarchy
-from riata.solvers.quadratic.descent.blocks import (
-    DenseBlock,
-    LanePenalty,
-    add_lane_products,
-    best_value,
-    gram_sweeps,
-)
+from riata.solvers.quadratic.descent.blocks import DenseBlock, LanePenalty, best_value, gram_sweeps
+from riata.solvers.quadratic.descent.residuals import Basis, NodeBasis
 
 # The quadratic that majorises |w| has the curvature 1 / |w|. Half of it still lowers the objective.
 _CURVATURE = 0.5
 _MOST_PASSES = 5  # for each reading of the rows; levels that do not nest need one
-
-
-@lean_kernel
-def _sum_by_node(tree: Hierarchy, residuals: Floats, sums: Floats) -> None:
-    for node in range(len(sums)):
-        store(sums, node, splat(0.0))
-    for i in range(len(tree.nodes)):
-        store(sums, tree.nodes[i], load(sums, tree.nodes[i]) + tree.roots[i] * load(residuals, i))
-
-
-@lean_kernel
-def _subtract_by_node(tree: Hierarchy, shifts: Floats, residuals: Floats) -> None:
-    for i in range(len(tree.nodes)):
-        store(residuals, i, load(residuals, i) - tree.roots[i] * load(shifts, tree.nodes[i]))
 
 
 @lean_kernel
@@ -117,21 +98,22 @@ def _sum_descendants(tree: Hierarchy, sums: Floats, out: Floats) -> None:
 
 class TreeBlock:
     def __init__(self, columns: Ints, tree: Hierarchy) -> None:
-        self.columns, self.tree = columns, tree
+        self.columns, self.tree, self.rows = columns, tree, NodeBasis(tree)
+        self.basis: Basis = self.rows
         self.work = lane_array(6, len(columns) + 1)
         self.passes = _MOST_PASSES if (tree.parents < len(columns)).mean() > 0.1 else 1
 
     def descend(self, penalty: LanePenalty, w: Floats, residuals: Floats) -> None:
-        _sum_by_node(self.tree, residuals, self.work[0])
+        self.basis.products(residuals, self.work[0])
         _passes(self.tree, penalty, w, self.work, self.passes)
-        _subtract_by_node(self.tree, self.work[1], residuals)
+        self.basis.subtract(self.work[1], residuals)
 
     def subtract(self, w: Floats, residuals: Floats) -> None:
         _sum_ancestors(self.tree, w, self.work[0])
-        _subtract_by_node(self.tree, self.work[0], residuals)
+        self.basis.subtract(self.work[0], residuals)
 
     def gradients(self, residuals: Floats, out: Floats) -> None:
-        _sum_by_node(self.tree, residuals, self.work[0])
+        self.basis.products(residuals, self.work[0])
         _sum_descendants(self.tree, self.work[0], out)
 
 
@@ -152,17 +134,11 @@ def _eliminate(tree: Hierarchy, work: Floats, crossed: Floats) -> None:
             own[t] *= scale
 
 
-def sums_by_node(tree: Hierarchy, dense: DenseBlock) -> Floats:
-    """(nodes, dense columns)"""
-    size = len(tree.weights)
-    return np.column_stack([np.bincount(tree.nodes, x * tree.roots, size) for x in dense.by_column])
-
-
 class TreeWithNumbers:
     """A hierarchy, and dense columns of which it explains much. Those come first."""
 
     def __init__(self, levels: TreeBlock, numbers: DenseBlock, crossed: Floats) -> None:
-        """`crossed` is their `sums_by_node`."""
+        """`crossed` holds the numbers' sums by node."""
         self.levels, self.numbers, self.crossed = levels, numbers, crossed
         self.columns, self._count = np.append(numbers.columns, levels.columns), len(numbers.columns)
         self._trial = lane_array(6, len(levels.columns) + 1)
@@ -170,23 +146,21 @@ class TreeWithNumbers:
     def descend(self, penalty: LanePenalty, w: Floats, residuals: Floats) -> None:
         tree, work, trial, k = self.levels.tree, self.levels.work, self._trial, self._count
         of_levels, of_numbers = penalty.take(slice(k, None)), penalty.take(slice(k))
-        gradients, undo, taken = lane_array(3, k)
+        gradients, steps = lane_array(2, k)
         self.numbers.gradients(residuals, gradients)
-        _sum_by_node(tree, residuals, work[0])
+        self.levels.basis.products(residuals, work[0])
         # A trial pass shows the numbers' gradients once the levels have moved.
         trial[0] = work[0]
         _passes(tree, of_levels, w[k:].copy(), trial, 1)
-        add_lane_products(self.crossed, trial[1], taken)
+        gradients -= self.crossed.T @ trial[1]
         eliminated = self.crossed.copy()
         _eliminate(tree, trial, eliminated)
         complement = (1 + 1e-9) * self.numbers.gram - eliminated.T @ eliminated
-        gram_sweeps(
-            complement, self.numbers.most_sweeps, of_numbers, w[:k], gradients - taken, undo
-        )
-        add_lane_products(self.numbers.by_column, undo, residuals)
-        work[0] += self.crossed @ undo
+        gram_sweeps(complement, self.numbers.most_sweeps, of_numbers, w[:k], gradients, steps)
+        self.numbers.subtract(steps, residuals)
+        work[0] -= self.crossed @ steps
         _passes(tree, of_levels, w[k:], work, self.levels.passes)
-        _subtract_by_node(tree, work[1], residuals)
+        self.levels.basis.subtract(work[1], residuals)
 
     def subtract(self, w: Floats, residuals: Floats) -> None:
         self.numbers.subtract(w[: self._count], residuals)

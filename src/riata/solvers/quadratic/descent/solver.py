@@ -57,7 +57,7 @@ class CoordinateDescent:
         lanes = np.minimum(np.arange(LANES), len(alphas) - 1)
         sweeper, w = self._ready(alphas[lanes], coefs[lanes])
         sweeper.targets = np.ascontiguousarray(targets[lanes].T)
-        residuals, before, sizes = empty_lanes(self.problem.rows), w.copy(), lane_array(3)
+        residuals, before, sizes = empty_lanes(sweeper.residuals.size), w.copy(), lane_array(3)
         steps = empty_lanes(SWEEPS * len(w)).reshape(SWEEPS, -1, LANES)
         sweeper.set_residuals(w, residuals)
         (_, moved, total), enough = sizes, None
@@ -117,7 +117,7 @@ class CoordinateDescent:
     ) -> tuple[Floats, Floats, int, bool]:
         """The coefficients, their gaps, the rounds taken, and whether that was enough."""
         problem, accuracy, has_l2 = self.problem, self.accuracy, self.penalty.l2.any()
-        residuals, before, sizes = empty_lanes(problem.rows), w.copy(), lane_array(3)
+        residuals, before, sizes = empty_lanes(sweeper.residuals.size), w.copy(), lane_array(3)
         steps = empty_lanes(SWEEPS * len(w)).reshape(SWEEPS, -1, LANES)
         sweeper.set_residuals(w, residuals)
         change, moved, total = sizes

@@ -15,8 +15,8 @@ from riata.compute.simd import LANES, empty_lanes, lane_array, larger, load, sma
 from riata.matrices.problem import RowProblem
 from riata.matrices.sparse import SparseColumns
 from riata.solvers.penalty import Penalty
-from riata.solvers.quadratic.descent.blocks import LanePenalty, centre
-from riata.solvers.quadratic.descent.layout import blocks_of
+from riata.solvers.quadratic.descent.blocks import LanePenalty
+from riata.solvers.quadratic.descent.layout import layout_of
 from riata.solvers.quadratic.duality_gap import duality_gaps
 
 SWEEPS = 5  # in a round, which ends with an extrapolation
@@ -82,12 +82,6 @@ def _anderson(products: Floats) -> Floats:
 
 
 @lean_kernel
-def _broadcast(values: Floats, out: Floats) -> None:
-    for i in range(len(values)):
-        store(out, i, splat(values[i]))
-
-
-@lean_kernel
 def _copy_lanes(chosen: Floats, source: Floats, out: Floats) -> None:
     for i in range(len(out)):
         for lane in range(LANES):
@@ -102,7 +96,7 @@ class Sweeper:
     ) -> None:
         self.problem, self.slow = problem, slow
         self.targets: Floats | None = None  # (rows, LANES), if each lane has its own
-        self.blocks = blocks_of(problem, support, held, slow)
+        self.blocks, self.residuals = layout_of(problem, support, held, slow)
         columns = np.concatenate([block.columns for block in self.blocks])
         positions = np.empty(len(problem.norms), np.intp)
         positions[support] = np.arange(len(support))
@@ -118,21 +112,13 @@ class Sweeper:
 
     def set_residuals(self, w: Floats, residuals: Floats) -> Floats:
         """Returns their sums of squares."""
-        if self.targets is None:
-            _broadcast(self.problem.target, residuals)
-        else:
-            residuals[:] = self.targets
+        self.residuals.start(self.targets, residuals)
         for block, span in zip(self.blocks, self.spans, strict=True):
             block.subtract(w[span], residuals)
-        return self.squares(residuals, self.problem.design.centred)
-
-    def squares(self, residuals: Floats, recentre: bool = False) -> Floats:
-        squares = np.empty((1, LANES))
-        centre(self.problem.design.roots, recentre, residuals, squares)
-        return squares[0]
+        return self.residuals.squares(residuals, self.problem.design.centred)
 
     def gaps(self, w: Floats, residuals: Floats) -> Floats:
-        squares = self.squares(residuals, self.problem.design.centred)
+        squares = self.residuals.squares(residuals, self.problem.design.centred)
         gradients, coefs = lane_array(len(w)), np.ascontiguousarray(w.T)
         for block, span in zip(self.blocks, self.spans, strict=True):
             block.gradients(residuals, gradients[span])
@@ -145,7 +131,8 @@ class Sweeper:
         mixed, mixed_residuals = empty_lanes(len(w)), empty_lanes(len(residuals))
         _step_products(self.norms, steps, products)
         _mix(self.penalty, w, steps, _anderson(products), mixed, rise)
-        before, after = self.squares(residuals), self.set_residuals(mixed, mixed_residuals)
+        before = self.residuals.squares(residuals, recentre=False)
+        after = self.set_residuals(mixed, mixed_residuals)
         # Near the end the two objectives differ by less than their rounding.
         worse = ~((after - before) / 2 + self.alphas[0] * rise[0] <= 1e-14 * self.problem.null)
         if worse.all():
