@@ -24,7 +24,7 @@ from benchmarks.workflows import RIATA, Line, faster, megabytes
 FILES, FEATURES = 20, 50
 
 
-def write_parquet(folder: Path, rows: int) -> list[Path]:
+def write_parquet(folder: Path, rows: int, compression: str) -> list[Path]:
     """Files whose names start with 0 make a tenth of the table."""
     rng, files = np.random.default_rng(0), []
     truth = rng.standard_normal(FEATURES) * (np.arange(FEATURES) < 20)
@@ -32,7 +32,8 @@ def write_parquet(folder: Path, rows: int) -> list[Path]:
         X = rng.standard_normal((FEATURES, rows // FILES))
         frame = pl.DataFrame({f"x{j}": column for j, column in enumerate(X)})
         files.append(folder / f"{number // 2}-{number % 2}.parquet")
-        frame.with_columns(y=truth @ X + rng.standard_normal(X.shape[1])).write_parquet(files[-1])
+        frame = frame.with_columns(y=truth @ X + rng.standard_normal(X.shape[1]))
+        frame.write_parquet(files[-1], compression=compression)
     return files
 
 
@@ -126,10 +127,15 @@ def main() -> None:
     parser = command_line(__doc__, repeats=2, budget=60.0)
     parts = ("streaming", "cluster", "mapped")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--compression", choices=("zstd", "snappy"), default="zstd")
     options = parser.parse_args()
     effort, rows, lines = Effort(options.repeats, options.budget), int(2e7 * options.scale), []
     with tempfile.TemporaryDirectory() as name:
-        files = write_parquet(Path(name), rows) if set(options.only) != {"mapped"} else []
+        files = (
+            write_parquet(Path(name), rows, options.compression)
+            if set(options.only) != {"mapped"}
+            else []
+        )
         groups = {
             "streaming": streaming(files, rows, effort),
             "cluster": cluster(files, rows, effort),

@@ -85,7 +85,7 @@ def test_a_model_remembers_the_answer_on_the_decimal_mark(tmp_path, text, decima
 def test_one_stray_mark_does_not_decide_a_column(tmp_path):
     kms = [f'"{n},000 kms",{n}.5\n' for n in range(40)]
     path = write(tmp_path, "km,price\n" + "".join(kms))
-    with pytest.raises(InputError, match="'0,000 kms'"):
+    with pytest.raises(InputError, match=r"'0,000 kms'.*--decimal \. "):
         read(path)
     assert read(path, decimal=".")["km"][:3] == [None, 1000, 2000]
     path = write(tmp_path, "n,y\n" + "3,4.25\n" * 40 + '"1,2",0.5\n')

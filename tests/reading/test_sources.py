@@ -236,6 +236,7 @@ def test_files_that_disagree_are_named(tmp_path):
         ("textbook/prostate.data", 97, {"number": 10, "boolean": 1}),
         ("textbook/ames_train.csv", 1460, {"number": 38, "text": 43}),
         ("textbook/kc_house_data.csv", 21613, {"number": 20, "date": 1}),
+        ("tables/used_cars.csv", 8128, {"number": 7, "text": 6}),
         ("wide/gasoline.csv", 60, {"number": 403}),
         ("wide/riboflavin.csv.gz", 71, {"number": 4089}),
         ("messy/AirQualityUCI.csv", 9357, {"number": 14, "date": 1}),

@@ -23,6 +23,7 @@ class DecimalMarks:
     of_table: str  # the mark that the table shows as a whole, if it shows just one
     # For each mark, the first column that proves it and one of its cells.
     _witnesses: dict[str, tuple[str, str]] = field(default_factory=dict)
+    _widespread: set[str] = field(default_factory=set)  # marks that many cells of a column prove
     _changed: bool = False  # whether any column's mark is other than it was in training
 
     @classmethod
@@ -41,6 +42,7 @@ class DecimalMarks:
                 if cell := first.proofs.get(name):
                     marks._witnesses[numbers.proven_mark(cell)] = (name, cell)
                     break
+        marks._widespread = set(marks._witnesses)
         strong, weak = set(marks._witnesses), {source.decimal for source in sources} - {""}
         for seen in columns.values():
             if 2 * count(tagged(seen, NUMBERS)) > count(seen) + count(tagged(seen, ["word"])):
@@ -105,6 +107,8 @@ class DecimalMarks:
         """Note a column of numbers, whose mark may be at odds with another's."""
         if proofs := tagged(seen, [mark]):
             self._witnesses.setdefault(mark, (name, proofs[0].examples[0]))
+            if count(proofs) > max(1, _TYPO_SHARE * count(seen)):
+                self._widespread.add(mark)
             self._changed |= mark != trained.decimal
 
     def disagreement(self, origin: str) -> str:
@@ -115,11 +119,16 @@ class DecimalMarks:
             f"column {shown(name)} has a decimal {_MARK_NAMES[mark]} ({shown(cell)})"
             for mark, (name, cell) in sorted(self._witnesses.items(), reverse=True)
         )
+        if len(self._widespread) == 1:
+            (usual,) = self._widespread
+            return (
+                f"{origin}: {point}, but {comma}. Pass --decimal {usual} if that is the file's one "
+                "mark, or --decimal mixed if both are decimals."
+            )
         return (
-            f"{origin}: {point}, but {comma}. One of them may be thousands, perhaps with their "
-            "last zeros lost, or lists such as 1,2. Pass --decimal mixed if both are decimals, "
-            "--categorical for a column of lists, or --decimal . or --decimal , to name the "
-            "file's one mark."
+            f"{origin}: {point}, but {comma}. If one holds thousands whose last zeros a "
+            "spreadsheet has cut, restore them in the file. If one holds lists such as 1,2, name "
+            "it in --categorical. If both are decimals, pass --decimal mixed."
         )
 
 
