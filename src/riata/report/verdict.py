@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from riata.report.screen import figure, figures
+from riata.report.screen import figure
 from riata.report.subjects import NothingToDraw, Summary, predictions
 from riata.wording import counted, rounded
 
@@ -232,7 +232,7 @@ def objective(fit: Summary) -> str | None:
 
 
 def rough(value: float) -> str:
-    return figures([rounded(value, 3)], 3)[0]
+    return figure(rounded(value, 3))
 
 
 def r_squared(r2: float | None) -> str:

@@ -72,14 +72,15 @@ class NumberProfile(Profile):
     histogram: Histogram
     time_format: str | None = None  # if the places are days since 1970
 
-    def label(self, place: float) -> str:
+    def label(self, place: float, digits: int = 2) -> str:
+        """With so many digits of the span that the rows cover."""
         if self.time_format:
             return f"{datetime(1970, 1, 1) + timedelta(place):{self.time_format}}"
         low, high = self.histogram.central(0.95)
         if YEARS[0] <= low and high <= YEARS[1]:
             return f"{place:.0f}" if high - low > 3 else f"{place:.6g}"
-        decimals = 1 - math.floor(math.log10((high - low) or 1.0))
-        return figure(round(place, decimals) or float(f"{place:.1g}"), 6)
+        decimals = digits - 1 - math.floor(math.log10((high - low) or 1.0))
+        return figure(round(place, decimals) or float(f"{place:.1g}"), 8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -246,7 +247,11 @@ def size_of(profile: NumberProfile | LevelProfile) -> int:
 def labels_of(profile: NumberProfile | LevelProfile) -> list[str]:
     if isinstance(profile, LevelProfile):
         return profile.labels
-    return [profile.label(place) for place in profile.places.tolist()]
+    for digits in (2, 3, 4):  # as few as tell them apart
+        labels = [profile.label(place, digits) for place in profile.places.tolist()]
+        if len(set(labels)) == len(labels):
+            break
+    return labels
 
 
 def resampled(profile: NumberProfile | LevelProfile, onto: NumberProfile | LevelProfile) -> Floats:

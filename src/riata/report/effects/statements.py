@@ -18,7 +18,6 @@ from riata.report.effects.profiles import (
     PairProfile,
     Profiles,
     WordProfile,
-    labels_of,
 )
 from riata.report.effects.units import step_of
 from riata.report.subjects import shortened
@@ -115,12 +114,21 @@ def _of_levels(levels: LevelProfile) -> Iterator[_Contrast]:
 def _of_pair(pair: PairProfile) -> Iterator[_Contrast]:
     """The cells that add the most either way, counting how many rows they have."""
     strength = pair.values * np.sqrt(pair.shares)
-    labels = [labels_of(side) for side in pair.sides]
-    for flat in sorted(
+    extremes = sorted(
         {strength.argmax(), strength.argmin()}, key=lambda at: -abs(strength.flat[at])
-    ):
-        cell = [int(at) for at in np.unravel_index(flat, strength.shape)]
-        ends = (
-            shortened(own[at], _LONGEST_LABEL // 2) for own, at in zip(labels, cell, strict=True)
-        )
-        yield pair.at(*cell), "at {} × {}".format(*ends)
+    )
+    for first, second in zip(*np.unravel_index(extremes, strength.shape), strict=True):
+        where = map(_position, pair.sides, (first, second))
+        yield pair.at(first, second), "at {}, {}".format(*where)
+
+
+def _position(side: NumberProfile | LevelProfile, at: int) -> str:
+    """A label such as Lyon, or a date, speaks for itself. A number needs its column's name."""
+    if isinstance(side, NumberProfile):
+        label, named = side.label(side.places[at]), side.time_format is None
+    else:
+        label = side.labels[at]
+        terse = len(label) < 4 and not side.in_order
+        named = terse or side.places is not None or label == "missing"
+    words = [side.name, label] if named else [label]
+    return " ".join(shortened(each, _LONGEST_LABEL // 2) for each in words)

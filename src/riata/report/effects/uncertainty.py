@@ -18,9 +18,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import linalg, special
 
-from riata.arrays import Floats, Ints, as_dense
-from riata.compute.threads import parallel_map, serial_blas
-from riata.model.predictor import pieces
+from riata.arrays import Floats
+from riata.compute.threads import parallel_map
+from riata.report.effects.hessian import loss_hessian
 from riata.report.subjects import NothingToDraw, evidence_of, predictions
 from riata.solvers.losses import SQUARED, Loss, loss_named
 
@@ -37,9 +37,6 @@ _PRODUCTS_A_CELL = 40  # among the selected columns, which take as long as readi
 _NEWTON_ROUNDS = 10  # of a loss that is not squared
 
 _POSTERIOR_DRAWS = 500
-_MOST_POSTERIOR_COLUMNS = 3_000
-_MOST_PRODUCTS = 2e10  # rows times columns squared, past which X' C X is taken from fewer rows
-_JITTER = 1e-10  # with which dependent columns get a huge range, and no failure
 
 
 class Draws(NamedTuple):
@@ -130,50 +127,16 @@ def _from_refits(model: FittedModel, resamples: int) -> Draws:
 
 def _from_posterior(model: FittedModel) -> Draws:
     evidence, weights, summary = evidence_of(model), weights_of(model), model.contents.summary
-    used = np.flatnonzero(weights)
-    if not 0 < len(used) <= _MOST_POSTERIOR_COLUMNS:
-        raise NothingToDraw("The model has too many weights for their ranges to be worked out.")
     loss = loss_named(summary["loss"], summary.get("power"))
     if loss.scale is not None:  # Huber's threshold, which only a penalised fit keeps
         loss = SQUARED if evidence.path is None else evidence.path.loss
-    hessian = _loss_hessian(model, loss, used)
-    if (penalty := evidence.penalty) is not None:
+    penalty = np.zeros(len(weights))
+    if evidence.penalty is not None:
         # |w| is replaced by the parabola that touches it at the fit.
-        hessian += np.diag(penalty.l2[used] + penalty.l1[used] / np.abs(weights[used]))
-    scales = np.sqrt(np.where(hessian.diagonal() > 0, hessian.diagonal(), 1.0))
-    hessian = hessian / scales / scales[:, None] + _JITTER * np.eye(len(used))
-    noise = np.random.default_rng(0).standard_normal((len(used), _POSTERIOR_DRAWS))
-    with serial_blas:
-        root = linalg.cholesky(hessian, check_finite=False)
-        unit = linalg.solve_triangular(root, noise, check_finite=False).T / scales
-    deviations = np.zeros((_POSTERIOR_DRAWS, len(weights)))
-    deviations[:, used] = unit * np.sqrt(_dispersion(model, loss, len(used)) / summary["rows"])
+        penalty = evidence.penalty.l2 + evidence.penalty.l1 / np.where(weights, np.abs(weights), 1)
+    deviations = loss_hessian(model, loss).normal_draws(penalty, _POSTERIOR_DRAWS)
+    deviations *= np.sqrt(_dispersion(model, loss, np.count_nonzero(weights)) / summary["rows"])
     return Draws(deviations, special.ndtri((1 + LEVEL) / 2))
-
-
-def _loss_hessian(model: FittedModel, loss: Loss, used: Ints) -> Floats:
-    """X' C X over these design columns, centred if there is an intercept to take up their means."""
-    evidence, scale = evidence_of(model), model.contents.predictor.scale
-    recipe, rows, moments = evidence.recipe, evidence.rows, evidence.moments
-    if moments is not None and loss == SQUARED:
-        scatter, mean, weight = moments.scatter[np.ix_(used, used)], moments.mean[used], 1.0
-        scatter = scatter / moments.weight
-    else:
-        kept = slice(None, None, 1 + int(len(rows.y) * len(used) ** 2 / _MOST_PRODUCTS))
-        frame, shares = rows.frame[kept], rows.weights[kept] / rows.weights[kept].sum()
-        eta = model.contents.predictor.values(frame)
-        curvature = shares * loss.derivatives(scale.as_fitted(rows.y[kept]), eta).curvature
-        origin, weight = as_dense(recipe.matrix(frame[:1])[:, used])[0], curvature.sum() or 1.0
-        scatter, total = np.zeros((len(used), len(used))), np.zeros(len(used))
-        for piece in pieces(recipe, frame.height):
-            # Measured from one row, a column such as a date keeps its digits.
-            block = as_dense(recipe.matrix(frame[piece])[:, used]) - origin
-            total += curvature[piece] @ block
-            block *= np.sqrt(curvature[piece])[:, None]
-            scatter += block.T @ block
-        scatter, mean = scatter - np.outer(total, total / weight), origin + total / weight
-    centred = model.contents.summary["intercept"] != 0
-    return scatter if centred else scatter + weight * np.outer(mean, mean)
 
 
 def _dispersion(model: FittedModel, loss: Loss, columns: int) -> float:
@@ -184,7 +147,11 @@ def _dispersion(model: FittedModel, loss: Loss, columns: int) -> float:
     # A prediction may have underflowed, and its logarithm must still be a number.
     predicted = np.maximum(rows.predicted, 1e-300) if scale.kind != "identity" else rows.predicted
     at = loss.derivatives(scale.as_fitted(rows.actual), loss.link(scale.as_fitted(predicted)))
-    dispersion = rows.weights @ at.gradient**2 / (rows.weights @ (at.curvature + 0 * at.gradient))
+    dispersion = (
+        rows.weights
+        @ at.gradient**2
+        / (rows.weights @ np.broadcast_to(at.curvature, len(predicted)))
+    )
     freedom = 1 if rows.held_out else 1 - (columns + 1) / model.contents.summary["rows"]
     if not (freedom > 0 and np.isfinite(dispersion)):
         raise NothingToDraw("Without folds, so few rows cannot show the size of the noise.")

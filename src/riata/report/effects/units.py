@@ -31,7 +31,7 @@ class Amounts:
         return "±" + _rough(spread, 3 if spread >= 100 else 2)
 
     def title(self, target: str) -> str:
-        return f"Effect on {target}"
+        return f"Effect on {target}" if target else "Effect"
 
 
 class Percentages(Amounts):

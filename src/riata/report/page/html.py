@@ -18,7 +18,7 @@ from riata.report.page import contents
 from riata.report.page.folders import Folders, words_of
 from riata.report.screen import figure, figures, printable
 from riata.report.subjects import Summary, shortened
-from riata.wording import counted, rounded
+from riata.wording import counted
 
 _DRIVERS_IN_NOTEBOOK = 8
 _LONGEST_NAME = 80
@@ -131,7 +131,7 @@ def environment() -> jinja2.Environment:
     environment.filters |= {
         "figure": lambda value, digits=4: _minus(figure(value, digits)),
         "figures": figures,
-        "rough": lambda values: figures([rounded(value or 0.0, 3) for value in values], 3),
+        "rough": lambda value: verdict.rough(value or 0.0),
         "minus": _minus,
         "share": lambda r2: _minus(verdict.r_squared(r2)),
         "percent": verdict.percent,

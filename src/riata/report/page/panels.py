@@ -109,7 +109,7 @@ def _shapes(table: DriverTable) -> list[Panel]:
         if isinstance(profile, PairProfile):
             caption = "The whole effect of the two."
             if grouping_side(profile) is None:
-                caption = "Beyond what each column adds alone."
+                caption = "Beyond each one's own effect."
         drawing = svg(draw_term, table.profiles, THIRD, term=name)
         return Panel(drawing, caption, name) if drawing else None
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from riata.arrays import Floats
 from riata.report.plots.style import BLUE, ORANGE, legend, name_axes, prepared
-from riata.report.subjects import NothingToDraw, Predictions, predictions, shortened
+from riata.report.subjects import NothingToDraw, Predictions, evidence_of, predictions, shortened
 from riata.report.verdict import LOG_LOSS, measure_of
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class _Groups(NamedTuple):
 
     predicted: Floats
     actual: Floats
-    standard_error: Floats  # of `actual`
+    standard_error: Floats  # of their difference
 
 
 def calibration(model: FittedModel, ax: Axes | None = None) -> Axes:
@@ -84,8 +84,18 @@ def probabilities(model: FittedModel, ax: Axes | None = None) -> Axes:
 
 
 def actual_vs_expected(model: FittedModel, ax: Axes | None = None) -> Axes:
-    """The mean target beside the mean prediction, in each tenth of the rows by prediction."""
-    rows, ax = predictions(model), prepared(ax)
+    """The mean target beside the mean prediction, in each tenth of the rows by prediction.
+
+    With an exposure, both are rates, and each tenth has a tenth of the exposure.
+    """
+    rows, ax, scale = predictions(model), prepared(ax), model.contents.predictor.scale
+    target = f"Mean {shortened(model.contents.summary['target'], 26)}"
+    sample = evidence_of(model).rows
+    if (offsets := scale.offsets(sample.frame)) is not None:
+        exposure = np.exp(offsets[sample.numbers.searchsorted(rows.numbers)])
+        rates = {"actual": rows.actual / exposure, "predicted": rows.predicted / exposure}
+        rows = rows._replace(**rates, weights=rows.weights * exposure)
+        target = f"{model.contents.summary['target']} / {scale.exposure}"
     predicted, actual, error = _grouped(rows)
     x = np.arange(1, len(actual) + 1)
     (dots,) = ax.plot(x, actual, "o", color=BLUE, markersize=5)
@@ -94,8 +104,7 @@ def actual_vs_expected(model: FittedModel, ax: Axes | None = None) -> Axes:
     legend(ax, [(dots, "actual"), (line, "expected" if rows.held_out else "fitted")])
     ax.set_xticks(x)
     ax.grid(False, axis="x")
-    target = shortened(model.contents.summary["target"], 26)
-    name_axes(ax, f"{_groups_label(len(x)).capitalize()}, by prediction", f"Mean {target}")
+    name_axes(ax, f"{_groups_label(len(x)).capitalize()}, by prediction", target)
     return ax
 
 
@@ -113,12 +122,14 @@ def _grouped(rows: Predictions) -> _Groups:
     group = np.unique(cuts.searchsorted(rows.predicted), return_inverse=True)[1]
     share = rows.weights / np.bincount(group, rows.weights)[group]
     predicted, actual = (np.bincount(group, share * each) for each in (rows.predicted, rows.actual))
-    variance = np.bincount(group, (share * (rows.actual - actual[group])) ** 2)
+    variance = np.bincount(
+        group, (share * (rows.actual - rows.predicted - (actual - predicted)[group])) ** 2
+    )
     return _Groups(predicted, actual, np.sqrt(variance))
 
 
 def _groups_label(count: int) -> str:
-    return "tenths of the rows" if count == _GROUPS else "groups of rows"
+    return "tenths" if count == _GROUPS else "groups"
 
 
 def _how(rows: Predictions) -> str:

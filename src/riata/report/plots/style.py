@@ -24,12 +24,20 @@ from riata.arrays import Floats
 from riata.report.effects.units import Amounts
 from riata.report.screen import figure, printable
 from riata.report.subjects import shortened
-from riata.wording import rounded
 
 BLUE, ORANGE, GREY, PALE = "#2563a8", "#c8601a", "#66707c", "#c5cbd3"
 SERIES = (BLUE, ORANGE, "#1f8a70", "#9350a8", "#b8365a", "#8a7500")
 
 _SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+_SMALL_STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
+# Ladders of logarithms: of ratios that rise by even steps, and then by ever larger factors.
+_ROUND_RATIOS = [
+    *(np.log1p(step * np.arange(-min(40, round(0.8 / step)), 41)) for step in _SMALL_STEPS),
+    np.log([0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10]),
+    np.log(np.outer(10.0 ** np.arange(-6, 7), [1, 2, 5]).ravel()),
+    np.log(np.outer(10.0 ** np.arange(-6, 7), [1, 3]).ravel()),
+    *(np.log(10) * step * np.arange(-20, 21) for step in (1, 2, 5)),
+]
 
 
 class _Compact(ScalarFormatter):
@@ -127,13 +135,11 @@ def effect_ticks(axis: Axis, units: Amounts, most: int) -> None:
         axis.set_major_locator(MaxNLocator(most + 1, steps=[1, 2, 5, 10]))
         return
     axis.axes.autoscale_view()
-    low, high = np.clip(axis.get_view_interval(), -300, 300)
-    ratios = np.exp(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
-    round_ratios = {1 + rounded(r - 1, 1) if 0.3 < r < 2 else rounded(r, 1) for r in ratios}
-    ticks = [tick for tick in np.log(sorted(round_ratios)).tolist() if low <= tick <= high]
-    name_ticks(
-        axis, ticks, [units.text(tick).replace("-", "−").removesuffix(".00") for tick in ticks]
-    )
+    low, high = axis.get_view_interval()
+    ladders = [ladder[(ladder >= low) & (ladder <= high)] for ladder in _ROUND_RATIOS]
+    roomy = [each for each in ladders if (np.diff(each) >= (high - low) / (most + 3)).all()]
+    ticks = max(roomy, key=len, default=np.zeros(1)).tolist()
+    name_ticks(axis, ticks, [units.text(tick).replace("-", "−") for tick in ticks])
 
 
 def name_rows(ax: Axes, names: Sequence[str]) -> None:

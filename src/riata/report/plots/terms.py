@@ -85,7 +85,7 @@ def draw_term(profiles: Profiles, ax: Axes | None = None, *, term: str) -> Axes:
     else:
         shown = _strongest_levels(ax, profile, profiles.draws.margin(profile.values[1:]))
         effect_ticks(ax.xaxis, units, 3)
-        name_axes(ax, title + shown, "")
+        name_axes(ax, units.title("") + shown if shown else title, "")
         return ax
     ax.axhline(0, color=GREY, linewidth=0.7, zorder=1.5)
     effect_ticks(ax.yaxis, units, 5)
@@ -110,7 +110,8 @@ def _curve(ax: Axes, curve: NumberProfile, margin: Floats | None) -> str:
         ax.fill_between(x, y - margin[visible], y + margin[visible], color=BLUE, alpha=0.16, lw=0)
     places, shares = curve.histogram
     if shares.any():
-        edges = np.concatenate([places[:1], places[:-1] / 2 + places[1:] / 2, places[-1:]])
+        mirrored = np.pad(places, 1, "reflect", reflect_type="odd")
+        edges = mirrored[:-1] / 2 + mirrored[1:] / 2
         density = shares / np.diff(edges)
         # One very common value would flatten all the rest.
         density = np.minimum(density, 1.5 * np.sort(density)[-2] or np.inf)
@@ -139,16 +140,18 @@ def _lay_along(ax: Axes, side: _Side) -> slice:
     return slice(max(first, 0), last + 1)
 
 
-def _name_across(ax: Axes, labels: list[str], *, every_one: bool) -> None:
+def _name_across(
+    ax: Axes, labels: list[str], *, every_one: bool, width: int = _CHARACTERS_ACROSS
+) -> None:
     """As many as fit side by side; or, if none can be guessed from its neighbours, on two lines."""
-    room = _CHARACTERS_ACROSS // len(labels)
+    room = width // len(labels)
     if every_one:
         name_ticks(ax.xaxis, range(len(labels)), [shortened(each, 2 * room) for each in labels])
         if max(map(len, labels)) > room:
             for tick in ax.xaxis.get_major_ticks()[1::2]:
                 tick.set_pad(tick.get_pad() + tick.label1.get_fontsize() + 1)
         return
-    step = -(-len(labels) * (max(map(len, labels)) + 1) // _CHARACTERS_ACROSS)
+    step = -(-len(labels) * (max(map(len, labels)) + 1) // width)
     name_ticks(ax.xaxis, range(0, len(labels), step), labels[::step])
 
 
@@ -205,12 +208,11 @@ def _lines(ax: Axes, profiles: Profiles, pair: PairProfile, grouping: int) -> st
         for row, colour in zip(values, SERIES, strict=False)
     ]
     labels = [shortened(label, 11) for label in labels_of(groups)]
-    if len(labels) == 2:
-        labels = [
-            f"{shortened(groups.name, 22 - len(labels[0] + labels[1]))}: {labels[0]}",
-            labels[1],
-        ]
-    legend(ax, list(zip(lines, labels, strict=True)), columns=3 if len(lines) != 4 else 2)
+    spare = _CHARACTERS_ACROSS + 4 - sum(len(label) + 5 for label in labels)
+    if spare > 3:
+        labels[0] = f"{shortened(groups.name, spare)}: {labels[0]}"
+    columns = len(lines) if spare > 0 else -(-len(lines) // 2)
+    legend(ax, list(zip(lines, labels, strict=True)), columns)
     return along.name
 
 
@@ -224,7 +226,10 @@ def _heat_map(ax: Axes, pair: PairProfile, units: Amounts) -> None:
     rows = _shown_positions(sides[0], strength.sum(axis=1), MOST_LEVELS)
     columns = _shown_positions(sides[1], strength.sum(axis=0), MOST_LEVELS // 2)
     cells = np.ma.masked_where(shares <= 0, values)[np.ix_(rows, columns)]
-    reach = float(np.abs(cells.filled(0)).max()) or 1.0
+    # A few cells in a tail would otherwise take all the colour.
+    weights = shares[np.ix_(rows, columns)].ravel() + 1e-12
+    sizes = np.abs(cells.filled(0)).ravel()
+    reach = float(np.quantile(sizes, _VISIBLE_ROWS, weights=weights, method="inverted_cdf")) or 1.0
     scale = {"cmap": _DIVERGING, "vmin": -reach, "vmax": reach}
     ax.imshow(cells, aspect="auto", origin="lower", interpolation="none", **scale)
     ax.grid(False)
@@ -233,14 +238,12 @@ def _heat_map(ax: Axes, pair: PairProfile, units: Amounts) -> None:
         for side, own in zip(sides, (rows, columns), strict=True)
     )
     step = -(-len(down) // MOST_LEVELS)
-    name_ticks(ax.yaxis, range(0, len(down), step), [shortened(t, 12) for t in down[::step]])
-    _name_across(ax, along, every_one=_has_words(sides[1]))
-    ends = [float(end) for end in (cells.filled(0).min(), cells.filled(0).max())]
-    keys = [Patch(color=_DIVERGING(0.5 + end / reach / 2)) for end in ends]
-    legend(
-        ax,
-        [(key, units.text(end, 2).replace("-", "−")) for key, end in zip(keys, ends, strict=True)],
-    )
+    down = [shortened(label, 12) for label in down]
+    name_ticks(ax.yaxis, range(0, len(down), step), down[::step])
+    width = _CHARACTERS_ACROSS - max(max(map(len, down)) - 4, 0)
+    _name_across(ax, along, every_one=_has_words(sides[1]), width=width)
+    keys = [(Patch(color=ORANGE), -reach), (Patch(color=BLUE), reach)]
+    legend(ax, [(key, units.text(end).replace("-", "−")) for key, end in keys])
     name_axes(ax, sides[1].name, sides[0].name)
 
 

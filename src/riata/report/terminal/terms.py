@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from riata.model.fitted import FittedModel
 
 _MOST_TERMS = 12
-_LONGEST_NAME = 24
+_LONGEST_NAME = 26
 _BAR = 6
 _WIDEST_UNSEEN = 80  # what goes to a file is often read in a terminal later
 
