@@ -1,4 +1,4 @@
-"""Synthetic data with a known answer, and one small real table."""
+"""Synthetic data with a known answer, and two small tables to try things on."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -192,6 +192,37 @@ class Synthetic:
 def generate(**settings: Any) -> Dataset:
     """(X, y, true weights) in memory, from the keywords of `Synthetic`."""
     return Synthetic(**settings).arrays()
+
+
+def apartments(rows: int = 2000, seed: int = 0) -> "pl.DataFrame":
+    """Made-up sales of apartments, whose `price` no straight line describes.
+
+    It grows less than in proportion to `area`, falls steeply over the first kilometres from the
+    centre, and is lowest for buildings of about 1970. A high `floor` is worth more with a `lift`
+    and less without one. `street_number` has no effect, and the noise is about 8%.
+    """
+    import polars as pl
+
+    _require(_is_count(rows, 1), "rows must be a whole number, at least 1.")
+    _require(_is_count(seed, 0), "seed must be a whole number, at least 0.")
+    rng = np.random.default_rng(seed)
+    area, km = rng.lognormal(4.2, 0.33, rows).round(), rng.gamma(2.2, 2.4, rows).round(1)
+    built, floor = rng.integers(1900, 2025, rows), rng.binomial(12, rng.beta(1.6, 2.8, rows))
+    lift = rng.random(rows) < 0.55
+    premiums = {"to renovate": -0.2, "fair": -0.06, "good": 0.02, "like new": 0.13}
+    condition = rng.choice(len(premiums), rows, p=[0.12, 0.3, 0.4, 0.18])
+    logarithm = (
+        0.8 * np.log(area / 70)
+        + 0.75 * np.exp(-km / 3)
+        - 0.28 * np.exp(-(((built - 1970) / 22) ** 2))
+        + np.where(lift, 0.025, -0.04) * floor
+        + np.array([*premiums.values()])[condition]
+        + rng.normal(0, 0.08, rows)
+    )
+    columns = {"area": area, "km_to_centre": km, "built": built, "floor": floor, "lift": lift}
+    columns["condition"] = np.array([*premiums])[condition]
+    columns["street_number"] = rng.integers(1, 400, rows)
+    return pl.DataFrame(columns | {"price": (250_000 * np.exp(logarithm)).round(-2).astype(int)})
 
 
 def diabetes() -> "pl.DataFrame":

@@ -69,7 +69,7 @@ def test_the_demo_replaces_only_its_own_unchanged_report(riata):
     first, second = Path("riata-demo.html"), Path("riata-demo-2.html")
     first.write_text("mine")
     run = riata("demo")
-    assert "progression" in run.out
+    assert "floor × lift" in run.out
     assert second.name in run.err
     assert first.read_text() == "mine"
     assert "riata demo" in second.read_text("utf-8")

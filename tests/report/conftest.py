@@ -37,6 +37,11 @@ def lasso(houses):
 
 
 @pytest.fixture(scope="session")
+def searched():
+    return riata.fit(riata.datasets.apartments(), folds=3)
+
+
+@pytest.fixture(scope="session")
 def descent(houses):
     return riata.fit(houses, model="ols", solver="gd", drop="city")
 
@@ -62,6 +67,21 @@ def hostile(hostile_names):
     columns = dict(zip(hostile_names, X.T, strict=True))
     columns |= {"</style><b>": 2 * X[:, 0], "kind": np.array(hostile_names)[labels]}
     return riata.fit(pl.DataFrame(columns | {"</title><i>$y$": y}), l1_ratio=0.5)
+
+
+@pytest.fixture(scope="session")
+def hostile_terms(hostile_names):
+    """Such names in a curve, in both drawings of a pair, and as levels."""
+    rng = np.random.default_rng(1)
+    a, b, few, many = (
+        *rng.normal(size=(2, 800)),
+        rng.integers(3, size=800),
+        rng.integers(9, size=800),
+    )
+    labels, (first, second) = np.array(hostile_names), (hostile_names[1], hostile_names[-1])
+    y = a**2 + a * (few - 1) + b * (many - 4) / 3 + many / 3 + rng.normal(0, 0.3, 800)
+    columns = {first: a, second: b, "<i>few": labels[few], "$\\many$": labels[many], "y": y}
+    return riata.fit(pl.DataFrame(columns), folds=3)
 
 
 class Browser:

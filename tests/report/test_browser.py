@@ -16,7 +16,7 @@ SMALLEST_LABEL = """Math.min(...[...document.querySelectorAll('svg text')].map(
 ))"""
 
 
-@pytest.mark.parametrize("name", ["lasso", "comparison", "hostile"])
+@pytest.mark.parametrize("name", ["searched", "comparison", "hostile", "hostile_terms"])
 def test_the_page_fits_a_laptop_and_a_phone_and_asks_for_nothing(name, browser, request, tmp_path):
     path = tmp_path / "report.html"
     request.getfixturevalue(name).report(path)

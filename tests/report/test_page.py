@@ -97,6 +97,23 @@ def test_drivers_are_original_columns_with_units_frequencies_and_partners(shown)
     assert age[5] == ""
 
 
+def test_columns_without_an_effect_are_listed(shown, lasso):
+    unused = [name for name, weight in lasso.coefficients.items() if not weight and "=" not in name]
+    assert "noise0" in unused
+    assert f"No effect found{', '.join(unused)} (" in shown.text["drivers"]
+    assert "Not triedid" in shown.text["drivers"]
+    assert "They do not cover" in shown.text["drivers"]
+
+
+def test_a_searched_model_has_its_shapes_and_its_gain_even_when_loaded(searched, tmp_path):
+    searched.save(tmp_path / "model.json")
+    for model in (searched, riata.load(tmp_path / "model.json")):
+        shown = Page(page(model))
+        assert "from the plain model's" in shown.text["verdict"]
+        assert all(name in shown.text["shapes"] for name in ("built", "floor × lift", "like new"))
+        assert ("90% range" in shown.text["shapes"]) == (model is searched)
+
+
 def test_the_worst_row_is_named_by_its_line(shown, houses):
     place, actual, predicted, miss = shown.rows["misses"][1]
     assert place == "line 19"

@@ -115,6 +115,15 @@ def test_names_are_never_read_as_mathematics(name, hostile):
     assert not any(text.get_parse_math() for text in with_dollars)
 
 
+@pytest.mark.filterwarnings("error")
+def test_names_in_the_plots_of_terms_are_never_read_as_mathematics(hostile_terms):
+    terms = hostile_terms.summary()["terms"][:5]
+    assert {term["kind"] for term in terms} >= {"curve", "pair", "levels"}
+    for term in terms:
+        ax = plots.term_effect(hostile_terms, term=term["name"])
+        ax.figure.savefig(io.BytesIO(), format="png", dpi=30)  # matplotlib would reject \foo here
+
+
 def test_a_plot_with_nothing_to_show_says_why(lasso, descent, comparison, tmp_path):
     lasso.save(tmp_path / "model.json")
     for plot, subject, why in [

@@ -30,13 +30,15 @@ def perform(request: Request) -> int:
 
 def _demo(request: Request) -> None:
     from riata.cli import demo
-    from riata.datasets import diabetes
+    from riata.datasets import apartments
     from riata.reading.formats.frames import NamedFrame
 
     options = _as_typed(request)
     report = options.report or demo.report_path()
     _fit_and_show(
-        request, NamedFrame("Diabetes patients", diabetes()), replace(options, report=report)
+        request,
+        NamedFrame("Made-up apartment sales", apartments()),
+        replace(options, report=report),
     )
     if options.report is None:
         demo.sign(report)

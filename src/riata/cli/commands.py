@@ -95,7 +95,7 @@ COMMANDS = {
     for command in [
         Command(
             "demo",
-            "Model a bundled table of patients, and write its report",
+            "Model a made-up table of apartment prices, and write its report",
             (),
             _FOR_DEMO,
             ("", "--model ols --drop cholesterol"),

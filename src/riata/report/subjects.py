@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from riata.model.fitted import FittedModel
 
 Summary = Mapping[str, Any]
+
+_BRACKETS = re.compile(r"\s*(\([^()]*\)|\[[^\[\]]*\])")
 
 
 class NothingToDraw(InputError):
@@ -53,6 +56,16 @@ def predictions(model: FittedModel) -> Predictions:
 def shortened(text: str, most: int) -> str:
     """Cut from the middle: the levels of one category differ only at the end."""
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+
+
+def abridged(term: str, most: int) -> str:
+    """A term's name. Remarks in brackets go first, and each column of a pair keeps its share."""
+    if len(term) <= most:
+        return term
+    columns = [_BRACKETS.sub("", each).strip() or each for each in term.split(" × ", 1)]
+    room = most - 3 * (len(columns) - 1)
+    longest = max(room // len(columns), room - min(map(len, columns)) if columns[1:] else 0)
+    return " × ".join(shortened(each, longest) for each in columns)
 
 
 def strongest(

@@ -170,11 +170,16 @@ def ranking(comparison: Summary) -> list[Place]:
             fit,
             estimate(fit, shared),
             fit["model"] == comparison["best"],
-            fit["model"] in comparison["within_one_se"],
+            fit["model"] in comparison["within_one_se"] and not is_repeat(fit),
         )
         for fit in fits
     ]
     return sorted(places, key=lambda place: (not place.best, place.error.value))
+
+
+def is_repeat(fit: Summary) -> bool:
+    """In a comparison, a search that found nothing better has the elastic net's model."""
+    return fit["model"] == "auto" and not fit.get("plain")
 
 
 def title(fit: Summary) -> str:
@@ -191,7 +196,7 @@ def has_shaped_terms(fit: Summary) -> bool:
 
 def settings(fit: Summary) -> str:
     """Such as 'alpha 0.01, L1 ratio 0.5', or '3 curves, 1 pair'."""
-    if fit["model"] == "auto" and not fit.get("plain"):
+    if is_repeat(fit):
         return "found nothing better"
     named = {
         "alpha": fit["alpha"] if fit["model"] != "ols" else None,

@@ -63,7 +63,8 @@ def loss_hessian(model: FittedModel, loss: Loss) -> Hessian:
     used, moments = np.flatnonzero(predictor.weighted.coefs), evidence.moments
     has_intercept = predictor.weighted.intercept != 0
     if moments is None or loss != SQUARED or len(used) > _MOST_COLUMNS:
-        return _from_rows(model, loss, used, has_intercept)
+        with serial_blas:  # so that the page does not depend on the number of threads
+            return _from_rows(model, loss, used, has_intercept)
     # Centring the columns eliminates the intercept.
     mean = moments.mean[used] * (not has_intercept)
     square = moments.scatter[np.ix_(used, used)] / moments.weight + np.outer(mean, mean)

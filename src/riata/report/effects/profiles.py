@@ -6,7 +6,7 @@ import calendar
 import math
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -106,11 +106,9 @@ class PairProfile(NamedTuple):
     weights: Floats  # (1 + draws, its design columns)
 
     def at(self, first: int, second: int) -> Floats:
-        """(1 + draws,): the value of one cell."""
+        """(1 + draws,): the value of one cell, up to a constant."""
         (one, other), (own, others) = self.term.bases, self.term.chosen
-        cell = one.table[own, first] * other.table[others, second]
-        mean = (one.table[own, :-1] @ one.shares) * (other.table[others, :-1] @ other.shares)
-        return self.weights @ (cell - mean)
+        return self.weights @ (one.table[own, first] * other.table[others, second])
 
 
 class Profiles:
@@ -121,7 +119,7 @@ class Profiles:
         self.weights = np.vstack([weights_of(model), draws.deviations])
         self._recipe = model.contents.predictor.recipe
         self._shown = shown_terms(model.contents.predictor)
-        self._rows = model.evidence and Columns(model.evidence.rows.frame)
+        self._rows = Columns(model.evidence.rows.frame) if model.evidence else None
 
     def has(self, name: str) -> bool:
         return name in self._shown
@@ -227,7 +225,7 @@ class Profiles:
     def _of_pair(self, name: str, pair: Pair, weights: Floats) -> PairProfile:
         first, second = pair.bases
         values = pair.effects(weights[0])[:-1, :-1]
-        shares = np.outer(first.shares, second.shares)
+        shares: Any = np.outer(first.shares, second.shares)
         values -= (shares * values).sum()
         if self._rows is not None:
             one, other = (basis.axis.cells(self._rows) for basis in pair.bases)

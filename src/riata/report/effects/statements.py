@@ -18,21 +18,28 @@ from riata.report.effects.profiles import (
     PairProfile,
     Profiles,
     WordProfile,
+    size_of,
 )
 from riata.report.effects.units import step_of
-from riata.report.subjects import shortened
+from riata.report.subjects import abridged, shortened
 
 _USUAL_ROWS = 0.95  # a curve is described where this share of the rows lie
 _SLIGHT = 0.25  # of a curve's largest rise or fall, below which another goes unmentioned
 _LONGEST_LABEL = 40
+_MOST_COMPARED = 16  # positions of each column of a pair
 
-_Contrast = tuple[Floats, str]  # its value in the model and in each deviation, and its words
+
+class _Contrast(NamedTuple):
+    values: Floats  # in the model, and in each deviation
+    words: str
+    briefly: str = ""
 
 
 class Statement(NamedTuple):
     effect: float  # on the scale that was fitted
     margin: float | None  # half its range
     words: str
+    briefly: str  # the same, without the names of columns
     direction: int = 0  # 1 if it says that a higher value raises the prediction, -1 if it lowers
 
     @property
@@ -44,12 +51,11 @@ class Statement(NamedTuple):
 def statements(profiles: Profiles, name: str) -> list[Statement]:
     def stated(contrasts: Iterator[_Contrast], ordered: bool = False) -> list[Statement]:
         found = []
-        for values, words in contrasts:
+        for values, words, briefly in contrasts:
             margin, effect = profiles.draws.margin(values[1:]), float(values[0])
             direction = int(np.sign(effect)) * ordered
-            found += [
-                Statement(effect, None if margin is None else float(margin), words, direction)
-            ]
+            half = None if margin is None else float(margin)
+            found.append(Statement(effect, half, words, briefly or words, direction))
         return [each for each in found if each.effect]
 
     parts, gaps = profiles.parts(name), stated(_of_gaps(profiles, name))
@@ -70,13 +76,13 @@ def _of_slope(profiles: Profiles, name: str) -> Iterator[_Contrast]:
     slopes = profiles.weights[:, span.start]
     if slopes[0] and (not isinstance(term, Number) or term.varies):
         step = step_of(profiles.model, span.start)
-        yield slopes * step.size, step.words
+        yield _Contrast(slopes * step.size, step.words)
 
 
 def _of_gaps(profiles: Profiles, name: str) -> Iterator[_Contrast]:
     for term, span in profiles.parts(name):
         if isinstance(term, Number) and term.gaps:
-            yield profiles.weights[:, span.stop - 1], "if missing"
+            yield _Contrast(profiles.weights[:, span.stop - 1], "if missing")
 
 
 def _of_curve(curve: NumberProfile) -> Iterator[_Contrast]:
@@ -94,7 +100,9 @@ def _of_curve(curve: NumberProfile) -> Iterator[_Contrast]:
     legs = sorted(sorted(legs, key=lambda leg: -abs(heights[leg[1]] - heights[leg[0]]))[:2])
     for start, end in legs:
         ends = (curve.label(curve.places[at]) for at in (start, end))
-        yield curve.values[:, end] - curve.values[:, start], "from {} to {}".format(*ends)
+        yield _Contrast(
+            curve.values[:, end] - curve.values[:, start], "from {} to {}".format(*ends)
+        )
 
 
 def _of_levels(levels: LevelProfile) -> Iterator[_Contrast]:
@@ -102,33 +110,57 @@ def _of_levels(levels: LevelProfile) -> Iterator[_Contrast]:
     values, highest, lowest = levels.values, levels.values[0].argmax(), levels.values[0].argmin()
     labels = {at: shortened(levels.labels[at], _LONGEST_LABEL) for at in (highest, lowest)}
     if isinstance(levels, WordProfile):
-        yield from ((values[:, at], f"with '{label}'") for at, label in labels.items())
+        yield from (_Contrast(values[:, at], f"with '{label}'") for at, label in labels.items())
     elif len(levels.labels) == 2:
         other, one = (shortened(label, _LONGEST_LABEL) for label in levels.labels)
-        yield values[:, 1] - values[:, 0], f"if {one}, against {other}"
+        yield _Contrast(values[:, 1] - values[:, 0], f"if {one}, against {other}")
     else:
         for at in sorted(labels, key=lambda at: -abs(values[0, at])):
-            yield values[:, at], f"if {labels[at]}"
+            yield _Contrast(values[:, at], f"if {labels[at]}")
 
 
 def _of_pair(pair: PairProfile) -> Iterator[_Contrast]:
-    """The cells that add the most either way, counting how many rows they have."""
-    strength = pair.values * np.sqrt(pair.shares)
-    extremes = sorted(
-        {strength.argmax(), strength.argmin()}, key=lambda at: -abs(strength.flat[at])
+    """How much more a change in one column does at one value of the other than at another.
+
+    Of all such differences between four cells, it is the largest for the rows that they hold.
+    """
+    strength = pair.shares * pair.values**2
+    own, others = (np.sort(np.argsort(-strength.sum(axis=a))[:_MOST_COMPARED]) for a in (1, 0))
+    values, noise = (each[np.ix_(own, others)] for each in (pair.values, 1 / (pair.shares + 1e-12)))
+    changes, noise = values[None] - values[:, None], noise[None] + noise[:, None]
+    scores = changes[:, :, None] - changes[..., None]
+    scores /= np.sqrt(noise[:, :, None] + noise[..., None])
+    i, j, k, m = np.unravel_index(scores.argmax(), scores.shape)
+    ends = [own[[i, j]], others[[k, m]]]
+    contrast = sum(
+        sign * pair.at(ends[0][first], ends[1][second])
+        for first, second, sign in ((1, 1, 1), (0, 1, -1), (1, 0, -1), (0, 0, 1))
     )
-    for first, second in zip(*np.unravel_index(extremes, strength.shape), strict=True):
-        where = map(_position, pair.sides, (first, second))
-        yield pair.at(first, second), "at {}, {}".format(*where)
+    # The column with fewer values is the one that changes, and it changes upwards.
+    changing = int(size_of(pair.sides[1]) <= size_of(pair.sides[0]))
+    if ends[changing][0] > ends[changing][1]:
+        ends = [each[::-1] for each in ends]
+    side, held = pair.sides[changing], pair.sides[1 - changing]
+    start, end = (_label(side, at) for at in ends[changing])
+    less, more = (_label(held, at) for at in ends[1 - changing])
+    change = end if size_of(side) == 2 else f"{start} to {end}"
+    yield _Contrast(
+        np.asarray(contrast),
+        f"more for {_named(side, change)} at {_named(held, more)} than at {less}",
+        f"more for {change} at {more} than {less}",
+    )
 
 
-def _position(side: NumberProfile | LevelProfile, at: int) -> str:
-    """A label such as Lyon, or a date, speaks for itself. A number needs its column's name."""
+def _label(side: NumberProfile | LevelProfile, at: int) -> str:
     if isinstance(side, NumberProfile):
-        label, named = side.label(side.places[at]), side.time_format is None
+        return side.label(side.places[at])
+    return shortened(side.labels[at], _LONGEST_LABEL // 2)
+
+
+def _named(side: NumberProfile | LevelProfile, label: str) -> str:
+    """A date, or a label such as Lyon, speaks for itself."""
+    if isinstance(side, NumberProfile):
+        needs_name = side.time_format is None
     else:
-        label = side.labels[at]
-        terse = len(label) < 4 and not side.in_order
-        named = terse or side.places is not None or label == "missing"
-    words = [side.name, label] if named else [label]
-    return " ".join(shortened(each, _LONGEST_LABEL // 2) for each in words)
+        needs_name = side.places is not None or (len(label) < 4 and not side.in_order)
+    return f"{abridged(side.name, _LONGEST_LABEL // 2)} {label}" if needs_name else label

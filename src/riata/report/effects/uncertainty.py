@@ -135,7 +135,9 @@ def _from_posterior(model: FittedModel) -> Draws:
         # |w| is replaced by the parabola that touches it at the fit.
         penalty = evidence.penalty.l2 + evidence.penalty.l1 / np.where(weights, np.abs(weights), 1)
     deviations = loss_hessian(model, loss).normal_draws(penalty, _POSTERIOR_DRAWS)
-    deviations *= np.sqrt(_dispersion(model, loss, np.count_nonzero(weights)) / summary["rows"])
+    deviations *= np.sqrt(
+        _dispersion(model, loss, int(np.count_nonzero(weights))) / summary["rows"]
+    )
     return Draws(deviations, special.ndtri((1 + LEVEL) / 2))
 
 

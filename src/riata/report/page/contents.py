@@ -93,14 +93,14 @@ def driver_table(model: FittedModel, most: int, *, examine: bool) -> DriverTable
 
 
 def _phrase(statement: Statement, units: Amounts) -> Phrase:
-    effect, margin, ends = statement.effect, statement.margin, None
-    if margin is not None:
-        for digits in (3, 4, 5):  # enough to tell the ends apart
-            low, high = (units.text(effect + side * margin, digits) for side in (-1, 1))
-            if low != high:
-                break
-        ends = f"{low} to {high}"
-    return Phrase(units.text(effect), statement.words, ends, statement.is_clear)
+    effect, margin = statement.effect, statement.margin
+    if margin is None:
+        return Phrase(units.text(effect), statement.words, None, statement.is_clear)
+    for digits in (3, 4, 5):  # as few as tell the three apart
+        low, middle, high = (units.text(effect + side * margin, digits) for side in (-1, 0, 1))
+        if low != middle != high:
+            break
+    return Phrase(middle, statement.words, f"{low} to {high}", statement.is_clear)
 
 
 def worst_rows(model: FittedModel) -> list[tuple[str, ...]]:

@@ -17,11 +17,11 @@ from riata.report import verdict
 from riata.report.page import contents
 from riata.report.page.folders import Folders, words_of
 from riata.report.screen import figure, figures, printable
-from riata.report.subjects import Summary, shortened
+from riata.report.subjects import Summary, abridged, shortened
 from riata.wording import counted
 
 _DRIVERS_IN_NOTEBOOK = 8
-_LONGEST_NAME = 80
+_LONGEST_NAME, _LONGEST_TERM = 80, 64
 _MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 _VALUE = r"""(?:'[^']*'|"'")+|[^\s']*[^\s'.,;]"""  # as a shell quotes it
 _VALUED = "drop|categorical|na|time|group|loss|model|epochs|alpha|learning-rate"
@@ -45,8 +45,7 @@ def page(subject: FittedModel | Contest) -> str:
     model, facts = _facts(subject)
     explained, contestants = model, {}
     if isinstance(subject, Contest):
-        # A search that found nothing better repeats the elastic net.
-        places = [each for each in facts["ranking"] if each.name != "auto" or each.fit.get("plain")]
+        places = [each for each in facts["ranking"] if not verdict.is_repeat(each.fit)]
         contestants = {place.name: subject.models[place.name] for place in places}
         # Neighbours and trees have no weights, so the best linear model stands in for them.
         linear = (each for name, each in contestants.items() if name in (*LINEAR_MODELS, "auto"))
@@ -138,6 +137,7 @@ def environment() -> jinja2.Environment:
         "commas": "{:,}".format,
         "counted": counted,
         "name": lambda text: shortened(text, _LONGEST_NAME),
+        "abridged": lambda name: abridged(name, _LONGEST_TERM),
         "zip": zip,
         "with_options": _with_options,
         "grouped": contents.grouped,

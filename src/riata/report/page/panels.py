@@ -13,12 +13,15 @@ from riata.report.effects.profiles import LevelProfile, PairProfile
 from riata.report.page.contents import DriverTable
 from riata.report.page.svg import HALF, THIRD, WIDE, svg
 from riata.report.plots.terms import draw_term, grouping_side
+from riata.report.subjects import abridged
 from riata.report.verdict import DEVIANCE, LOG_LOSS, RMSE, TITLES, measure_of
 
 if TYPE_CHECKING:
     from riata.model.fitted import FittedModel
 
 _MOST_SHAPES = 9
+_LEAST_DRAWN = 0.02  # of the largest effect
+_LONGEST_TITLE = 40
 _POINTS_IN_PANEL = 1_500
 
 _Plot = Callable[..., Any]
@@ -111,7 +114,10 @@ def _shapes(table: DriverTable) -> list[Panel]:
             if grouping_side(profile) is None:
                 caption = "Beyond each one's own effect."
         drawing = svg(draw_term, table.profiles, THIRD, term=name)
-        return Panel(drawing, caption, name) if drawing else None
+        return Panel(drawing, caption, abridged(name, _LONGEST_TITLE)) if drawing else None
 
-    panels = (panel(row.driver.name, row.driver.kind) for row in table.rows if row.driver.is_clear)
-    return list(islice(filter(None, panels), _MOST_SHAPES))
+    leading = [row.driver for row in table.rows if row.driver.is_clear]
+    leading = [each for each in leading if each.effect >= _LEAST_DRAWN * leading[0].effect]
+    return list(
+        islice(filter(None, (panel(each.name, each.kind) for each in leading)), _MOST_SHAPES)
+    )

@@ -10,14 +10,14 @@ from typing import Any
 import matplotlib.style
 import numpy as np
 from markupsafe import Markup
-from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedFormatter
 
 from riata.report.plots.style import GREY, PALE
-from riata.report.subjects import NothingToDraw
+from riata.report.subjects import NothingToDraw, shortened
 
 _STYLE = {
     "svg.fonttype": "none",  # text stays text, which the browser draws in any script
@@ -53,7 +53,7 @@ def svg(
             ax = plot(subject, figure.add_axes(box), **options)
         except NothingToDraw:
             return None
-        _make_room_for_names(ax)
+        _make_room_for_names(ax, width, height)
         FigureCanvasSVG(figure).print_svg(stream, metadata=_NO_METADATA)
     drawing = stream.getvalue()
     # Several drawings share the page, so each loses its prologue, its style sheet and its ids.
@@ -61,15 +61,22 @@ def svg(
     return Markup(re.sub(r'(?<=<g) id="[^"]*"', "", drawing))
 
 
-def _make_room_for_names(ax: Axes) -> None:
-    """Widen the margins for ticks that are labelled with text, at the left or on two lines."""
-    box, (width, height) = ax.get_position(), ax.figure.bbox.size / ax.figure.dpi
-    if isinstance(ax.xaxis.get_major_formatter(), FixedFormatter):
+def _make_room_for_names(ax: Any, width: float, height: float) -> None:
+    """Widen the margins for ticks that are labelled with text, and keep a name within them."""
+    box = ax.get_position()
+    if isinstance(ax.xaxis.get_major_formatter(), FixedFormatter):  # perhaps on two lines
         box.y0 += np.ptp([tick.get_pad() for tick in ax.xaxis.get_major_ticks(2)]) / 72 / height
     formatter = ax.yaxis.get_major_formatter()
     if isinstance(formatter, FixedFormatter) and formatter.seq:
-        font = ax.yaxis.get_major_ticks(1)[0].label1.get_fontproperties()
-        sizes = (text_to_path.get_text_width_height_descent(t, font, False) for t in formatter.seq)
-        inches = max(size[0] for size in sizes) / 72 + (0.35 if ax.get_ylabel() else 0.1)
-        box.x0 = min(max(box.x0, inches / width), 0.65)
+        label = ax.yaxis.get_major_ticks(1)[0].label1
+        left = max(_inches(text, label) for text in formatter.seq) + 0.1
+        box.x0 = min(max(box.x0, (left + 0.25 * bool(ax.get_ylabel())) / width), 0.65)
     ax.set_position(box)
+    name, room = ax.get_xlabel(), width * (2 - box.x0 - box.x1)
+    if (needed := _inches(name, ax.xaxis.label)) > room:
+        ax.xaxis.label.set_text(shortened(name, max(int(len(name) * room / needed), 3)))
+
+
+def _inches(text: str, like: Text) -> float:
+    font = like.get_fontproperties()
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72

@@ -93,8 +93,11 @@ def actual_vs_expected(model: FittedModel, ax: Axes | None = None) -> Axes:
     sample = evidence_of(model).rows
     if (offsets := scale.offsets(sample.frame)) is not None:
         exposure = np.exp(offsets[sample.numbers.searchsorted(rows.numbers)])
-        rates = {"actual": rows.actual / exposure, "predicted": rows.predicted / exposure}
-        rows = rows._replace(**rates, weights=rows.weights * exposure)
+        rows = rows._replace(
+            actual=rows.actual / exposure,
+            predicted=rows.predicted / exposure,
+            weights=rows.weights * exposure,
+        )
         target = f"{model.contents.summary['target']} / {scale.exposure}"
     predicted, actual, error = _grouped(rows)
     x = np.arange(1, len(actual) + 1)
@@ -121,7 +124,10 @@ def _grouped(rows: Predictions) -> _Groups:
     cuts = np.quantile(rows.predicted, shares, weights=rows.weights, method="inverted_cdf")
     group = np.unique(cuts.searchsorted(rows.predicted), return_inverse=True)[1]
     share = rows.weights / np.bincount(group, rows.weights)[group]
-    predicted, actual = (np.bincount(group, share * each) for each in (rows.predicted, rows.actual))
+    predicted, actual = (
+        np.bincount(group, share * each).astype(np.float64)
+        for each in (rows.predicted, rows.actual)
+    )
     variance = np.bincount(
         group, (share * (rows.actual - rows.predicted - (actual - predicted)[group])) ** 2
     )

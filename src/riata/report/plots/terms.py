@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -38,7 +38,7 @@ from riata.report.plots.style import (
     name_ticks,
     prepared,
 )
-from riata.report.subjects import NothingToDraw, shortened
+from riata.report.subjects import NothingToDraw, abridged, shortened
 
 if TYPE_CHECKING:
     from riata.model.fitted import FittedModel
@@ -48,7 +48,7 @@ MOST_LEVELS = 12
 _MOST_LINES = 5
 _VISIBLE_ROWS = 0.99  # or a long tail would squeeze all the others into a corner
 _HISTOGRAM_HEIGHT = 0.14  # of the plot's
-_LONGEST_LABEL = 16
+_LONGEST_LABEL, _LONGEST_NAME = 16, 24
 _CHARACTERS_ACROSS = 30  # of labels under a plot
 _DIVERGING = LinearSegmentedColormap.from_list("effect", [ORANGE, "#f4f4f2", BLUE])
 
@@ -72,7 +72,7 @@ def draw_term(profiles: Profiles, ax: Axes | None = None, *, term: str) -> Axes:
     if profile is None:
         raise NothingToDraw(f"The term {term!r} is a single weight, with no shape to draw.")
     ax, units = prepared(ax), units_of(contents.predictor.scale)
-    title = units.title(shortened(contents.summary["target"], 18))
+    title = units.title(abridged(contents.summary["target"], 18))
     if isinstance(profile, PairProfile):
         if (grouping := grouping_side(profile)) is None:
             _heat_map(ax, profile, units)
@@ -89,7 +89,7 @@ def draw_term(profiles: Profiles, ax: Axes | None = None, *, term: str) -> Axes:
         return ax
     ax.axhline(0, color=GREY, linewidth=0.7, zorder=1.5)
     effect_ticks(ax.yaxis, units, 5)
-    name_axes(ax, name, title)
+    name_axes(ax, abridged(name, _LONGEST_NAME), title)
     return ax
 
 
@@ -116,7 +116,12 @@ def _curve(ax: Axes, curve: NumberProfile, margin: Floats | None) -> str:
         # One very common value would flatten all the rest.
         density = np.minimum(density, 1.5 * np.sort(density)[-2] or np.inf)
         heights = np.append(density, 0) * _HISTOGRAM_HEIGHT / density.max()
-        strip = {"transform": ax.get_xaxis_transform(), "color": PALE, "alpha": 0.7, "lw": 0}
+        strip: dict[str, Any] = {
+            "transform": ax.get_xaxis_transform(),
+            "color": PALE,
+            "alpha": 0.7,
+            "lw": 0,
+        }
         low, high = ax.get_ylim()
         ax.fill_between(edges, heights, step="post", **strip)
         ax.set_ylim(low - _HISTOGRAM_HEIGHT * (high - low), high)
@@ -148,7 +153,8 @@ def _name_across(
     if every_one:
         name_ticks(ax.xaxis, range(len(labels)), [shortened(each, 2 * room) for each in labels])
         if max(map(len, labels)) > room:
-            for tick in ax.xaxis.get_major_ticks()[1::2]:
+            lower: list[Any] = ax.xaxis.get_major_ticks()[1::2]
+            for tick in lower:
                 tick.set_pad(tick.get_pad() + tick.label1.get_fontsize() + 1)
         return
     step = -(-len(labels) * (max(map(len, labels)) + 1) // width)
@@ -197,12 +203,12 @@ def _lines(ax: Axes, profiles: Profiles, pair: PairProfile, grouping: int) -> st
     if (own := profiles.own_effect(groups)) is not None:
         values += resampled(own, groups)[0, :, None]
     # A line runs only as far as its group has rows.
-    occupied = resampled(replace(together, values=1.0 * (shares > 0)), along) > 0.5
+    occupied = resampled(replace(together, values=(shares > 0).astype(np.float64)), along) > 0.5
     for way in (1, -1):
         values[~np.logical_or.accumulate(occupied[:, ::way], axis=1)[:, ::way]] = np.nan
     visible, is_number = _lay_along(ax, along), isinstance(along, NumberProfile)
     x = along.places[visible] if isinstance(along, NumberProfile) else np.arange(size_of(along))
-    style = {"linewidth": 1.6, "marker": "" if is_number else "o", "markersize": 3}
+    style: dict[str, Any] = {"linewidth": 1.6, "marker": "" if is_number else "o", "markersize": 3}
     lines = [
         ax.plot(x, row[visible], color=colour, **style)[0]
         for row, colour in zip(values, SERIES, strict=False)
@@ -210,7 +216,7 @@ def _lines(ax: Axes, profiles: Profiles, pair: PairProfile, grouping: int) -> st
     labels = [shortened(label, 11) for label in labels_of(groups)]
     spare = _CHARACTERS_ACROSS + 4 - sum(len(label) + 5 for label in labels)
     if spare > 3:
-        labels[0] = f"{shortened(groups.name, spare)}: {labels[0]}"
+        labels[0] = f"{abridged(groups.name, spare)}: {labels[0]}"
     columns = len(lines) if spare > 0 else -(-len(lines) // 2)
     legend(ax, list(zip(lines, labels, strict=True)), columns)
     return along.name
@@ -230,7 +236,7 @@ def _heat_map(ax: Axes, pair: PairProfile, units: Amounts) -> None:
     weights = shares[np.ix_(rows, columns)].ravel() + 1e-12
     sizes = np.abs(cells.filled(0)).ravel()
     reach = float(np.quantile(sizes, _VISIBLE_ROWS, weights=weights, method="inverted_cdf")) or 1.0
-    scale = {"cmap": _DIVERGING, "vmin": -reach, "vmax": reach}
+    scale: dict[str, Any] = {"cmap": _DIVERGING, "vmin": -reach, "vmax": reach}
     ax.imshow(cells, aspect="auto", origin="lower", interpolation="none", **scale)
     ax.grid(False)
     down, along = (
@@ -244,7 +250,7 @@ def _heat_map(ax: Axes, pair: PairProfile, units: Amounts) -> None:
     _name_across(ax, along, every_one=_has_words(sides[1]), width=width)
     keys = [(Patch(color=ORANGE), -reach), (Patch(color=BLUE), reach)]
     legend(ax, [(key, units.text(end).replace("-", "−")) for key, end in keys])
-    name_axes(ax, sides[1].name, sides[0].name)
+    name_axes(ax, *(abridged(side.name, _LONGEST_NAME) for side in reversed(sides)))
 
 
 def _has_words(side: _Side) -> bool:

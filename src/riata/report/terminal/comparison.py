@@ -38,7 +38,7 @@ def show_comparison(screen: Screen, comparison: Summary) -> None:
         if split == splits[0]:
             head, columns = (
                 [*head, ""],
-                [*columns, [settings(model | {"loss": "squared"}) for model in models]],
+                [*columns, [settings({**model, "loss": "squared"}) for model in models]],
             )
         styles = ["bold green" if model["model"] == best else "" for model in models]
         rows = zip([model["model"] for model in models], *columns, strict=True)

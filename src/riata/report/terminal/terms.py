@@ -12,7 +12,7 @@ from riata.report.effects.profiles import Profiles
 from riata.report.effects.uncertainty import no_draws
 from riata.report.effects.units import Amounts, units_note, units_of
 from riata.report.screen import Cell, Screen, Span
-from riata.report.subjects import shortened
+from riata.report.subjects import abridged, shortened
 from riata.report.terminal.lines import BAR_COLOURS, mention_more, some_of
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _WIDEST_UNSEEN = 80  # what goes to a file is often read in a terminal later
 def term_grid(screen: Screen, model: FittedModel) -> None:
     fit, units = model.contents.summary, units_of(model.contents.predictor.scale)
     leading = drivers(Profiles(model, no_draws(model)), _MOST_TERMS)
-    names = [shortened(each.name, _LONGEST_NAME) for each in leading]
+    names = [abridged(each.name, _LONGEST_NAME) for each in leading]
     sizes = [units.size(each.effect) for each in leading]
     head = ["Term", "Effect", "", "Odds ratio" if fit["loss"] == "logistic" else "What it does"]
     taken = max(map(cell_len, [head[0], *names])) + max(map(len, [head[1], *sizes])) + _BAR + 8
@@ -49,6 +49,8 @@ def term_grid(screen: Screen, model: FittedModel) -> None:
 def _what_it_does(driver: Driver, units: Amounts, room: int) -> str:
     """Its first statement, and as many more as fit."""
     phrases = [f"{units.text(each.effect)} {each.words}" for each in driver.statements]
+    if phrases and cell_len(phrases[0]) > room:
+        phrases = [f"{units.text(each.effect)} {each.briefly}" for each in driver.statements]
     while len(phrases) > 1 and cell_len("; ".join(phrases)) > room:
         phrases.pop()
     return "; ".join(phrases)
