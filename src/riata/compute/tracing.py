@@ -81,7 +81,7 @@ _METHODS: dict[str, tuple[type, str, int]] = {}
 @functools.cache
 def _formula_type(owner: type, method: str, results: int, size: int) -> np.dtype:
     # A kernel is compiled and cached once for each dtype, so an edit to the code must rename it.
-    files = [inspect.getfile(each) for each in (*owner.__mro__[:-1], simd_math, _StandIn)]
+    files = [*map(inspect.getfile, owner.__mro__[:-1]), simd_math.__file__, __file__]
     checksum = zlib.crc32(b"".join(Path(file).read_bytes() for file in files))
     name = f"{owner.__qualname__}_{method}_{checksum:08x}"
     _METHODS[name] = (owner, method, results)

@@ -145,8 +145,8 @@ class HeldRows:
                 add_sparse_sums(compiled, starts, columns, values, self.targets, work)
             else:
                 ready = self.gathered is not None
-                block = self.gathered if ready else self._block(height, padded)
-                data: Any = (self.matrix.values, self.indices, self.centre, block, ready)
+                block = self._block(height, padded) if self.gathered is None else self.gathered
+                data = (self.matrix.values, self.indices, self.centre, block, ready)
                 add_dense_sums(compiled, *data, self.targets, work)
             return sums
 

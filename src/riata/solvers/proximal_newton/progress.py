@@ -29,10 +29,13 @@ class Progress(NamedTuple):
     def at(cls, model: Floats, objectives: Floats) -> "Progress":
         """Before any round. The gradient is unknown, so the only step is one of no length."""
         count = len(objectives)
-        points, rest = np.zeros((count, 2, len(model))), np.zeros((4, count))
+        points, (curvatures, rates, lengths, stalls) = (
+            np.zeros((count, 2, len(model))),
+            np.zeros((4, count)),
+        )
         points[:, 0] = model
         bounds = (objectives.copy(), objectives.copy(), np.full(count, np.inf))
-        return cls(points, *bounds, *rest, np.zeros(count, np.intp))
+        return cls(points, *bounds, curvatures, rates, lengths, stalls, np.zeros(count, np.intp))
 
 
 class Goal(NamedTuple):

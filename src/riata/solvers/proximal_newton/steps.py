@@ -36,13 +36,13 @@ class Subproblems(NamedTuple):
     violations: Floats  # of their KKT conditions
 
 
-class Steps(Protocol):
+class StepSolver(Protocol):
     def take(self, problems: Subproblems) -> Floats:
         """The next models."""
 
 
 class Hessian(NamedTuple):
-    steps: Steps
+    steps: StepSolver
     curvature: float  # the rows' total, at the model where it was taken
 
 
@@ -52,7 +52,7 @@ def hessian_of(answer: Answer, anchor: int, task: Task, free: bool) -> Hessian:
     assert found is not None
     # The size of the working residuals, from which the solvers judge their own rounding.
     size = float(sums[SQUARES] * objective.weight / found.weight) ** 0.5
-    steps: Steps
+    steps: StepSolver
     if isinstance(found, Moments):
         gram = gram_problem(found, len(objective.norms), objective.fit_intercept)
         steps = GramSteps(replace(gram, target_norm=size), task, free)
@@ -150,7 +150,7 @@ class DescentSteps(RowSteps):
         if too_slow and self._successor is None and len(self._every) <= LARGEST_FACTOR:
             gram = self._quadratic.restricted(self._every)
             self._successor = GramSteps(gram, self._task, self._free)
-        return (self._successor or super()).take(problems)
+        return self._successor.take(problems) if self._successor else super().take(problems)
 
     def _solve(self, alphas: Floats, targets: Floats, starts: Floats, violations: Floats) -> Floats:
         coefs = np.empty_like(starts)
