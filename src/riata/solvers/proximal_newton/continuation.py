@@ -72,9 +72,12 @@ def _next_run(alphas: Floats, reach: float, longest: int) -> Floats:
     return alphas[: count if count < LANES or count == len(alphas) else count // LANES * LANES]
 
 
-def on_all_columns(task: Task, alphas: Floats, trail: Trail) -> list[Solved]:
-    """The optimum at each of the falling `alphas`, which include the weight."""
-    columns, solved, hessian = np.arange(len(task.objective.norms)), [], None
+def on_all_columns(
+    task: Task, alphas: Floats, trail: Trail, hessian: Hessian | None = None
+) -> list[Solved]:
+    """The optimum at each of the falling `alphas`, which include the weight. `hessian`, if given,
+    serves for the first steps."""
+    columns, solved = np.arange(len(task.objective.norms)), []
     reach = _TALL_REACH if task.objective.rows >= 10 * len(columns) else _REACH
     while len(alphas):
         run = _next_run(alphas, reach, _LONGEST_RUNS[task.rows.method])
@@ -113,15 +116,13 @@ def on_working_sets(task: Task, alphas: Floats, trail: Trail, problem: RowProble
     top = (np.abs(gradient[waiting]) / penalty.l1[waiting]).max(initial=0.0)
     stops, wanted = with_waypoints(top, alphas)
     screening = Screening(problem, penalty, gradient, max(top, stops[0]))
-    dense = not problem.design.sparse  # a spare column costs a Gram matrix more than descent
+    growth = 3 if problem.design.sparse else 1  # a spare column costs descent little
     needed, longest = varying & (penalty.l1 == 0), LANES
     while len(stops):
         inside = needed | (trail.model[1:] != 0)
         screening.outside[:] = varying & ~inside
         run = _next_run(stops, _REACH, longest)
-        inside[screening.most_urgent(run[-1], max(64, int(inside.sum()) * (1 if dense else 3)))] = (
-            True
-        )
+        inside[screening.most_urgent(run[-1], max(64, growth * int(inside.sum())))] = True
         screening.outside[:] = varying & ~inside
         columns = np.flatnonzero(inside)
         narrow = task.on(columns)
@@ -150,7 +151,7 @@ def _residuals(task: Task, models: Floats, problem: RowProblem) -> Floats:
     """Minus the rows' slopes, as they stand beside the centred and weighted design."""
     rows, design = task.rows, problem.design
     assert isinstance(rows, HeldRows)
-    _, slopes = rows.slopes(task.loss, models)
+    residuals = rows.by_row(task.loss, models)[1] / -design.roots
     if design.centred:
-        slopes -= (slopes @ rows.targets.weights / problem.weight)[:, None]
-    return -slopes * design.roots
+        residuals -= np.outer(residuals @ design.roots / problem.weight, design.roots)
+    return residuals

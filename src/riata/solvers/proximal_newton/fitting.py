@@ -9,7 +9,7 @@ import numpy as np
 from riata.arrays import Floats
 from riata.compute.threads import serial_blas
 from riata.errors import InputError
-from riata.matrices.problem import Accuracy, Problem, RowProblem
+from riata.matrices.problem import Accuracy, GramProblem, Problem, RowProblem
 from riata.solvers.engine import fit_path
 from riata.solvers.losses import SQUARED, Loss
 from riata.solvers.penalty import Penalty, PenaltyForm
@@ -25,6 +25,7 @@ from riata.solvers.proximal_newton.held_rows import HeldRows
 from riata.solvers.proximal_newton.loop import Fits
 from riata.solvers.proximal_newton.row_space import in_row_space
 from riata.solvers.proximal_newton.rows import LossRows, Question
+from riata.solvers.proximal_newton.steps import GramSteps, Hessian
 from riata.solvers.proximal_newton.streamed_rows import StreamedRows
 from riata.solvers.proximal_newton.sums import CURVATURE, GRADIENT, LOSS, SQUARES
 from riata.solvers.proximal_newton.task import Task
@@ -106,7 +107,10 @@ class LossProblem:
             if isinstance(self.rows, StreamedRows):
                 trail = self._trail(penalty, start)
                 solved = in_shared_passes(task, weighted, trail, self.rows.runs_at_once)
-            elif not isinstance(plain, RowProblem) or is_categorical(plain):
+            elif isinstance(plain, GramProblem):
+                hessian = self._null_hessian(task, plain) if start is None else None
+                solved = on_all_columns(task, weighted, self._trail(penalty, start), hessian)
+            elif is_categorical(plain):
                 solved = on_all_columns(task, weighted, self._trail(penalty, start))
             elif uses_kernel(plain, penalty, alphas) and len(plain.norms) > 1.5 * plain.rows:
                 solved = in_row_space(task, weighted, self._trail(penalty, None), plain)
@@ -138,6 +142,23 @@ class LossProblem:
         pulls = np.where(plain.norms > 0, -sums[GRADIENT + 1 :], 0.0)
         size = sums[SQUARES] ** 0.5 / root
         return replace(plain, norms=plain.norms * root, target_norm=size, correlations=pulls)
+
+    def _null_hessian(self, task: Task, plain: GramProblem) -> Hessian:
+        """Without an offset, every row has about the same curvature at the null model. So the
+        Gram matrix that gave the columns' scales saves the first Hessian."""
+        null = Question(self.loss, np.array([[self.level]]))
+        squares, curvature = (
+            self.rows.on(_NO_COLUMNS).answer([null])[0].sums[0, [SQUARES, CURVATURE]]
+        )
+        size = curvature / plain.weight or 1.0
+        scaled = replace(
+            plain,
+            gram=size * plain.gram,
+            norms=size**0.5 * plain.norms,
+            weight=size * plain.weight,
+            target_norm=(squares / size) ** 0.5,
+        )
+        return Hessian(GramSteps(scaled, task, free=False), curvature)
 
     @cached_property
     def _null_sums(self) -> Floats:

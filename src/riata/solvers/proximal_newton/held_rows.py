@@ -13,7 +13,7 @@ from riata.compute.rounding import ROUNDING
 from riata.compute.simd import LANES, lane_array
 from riata.compute.simd_products import from_lanes, to_lanes
 from riata.compute.threads import parallel_map, spans
-from riata.compute.tracing import formula
+from riata.compute.tracing import Formula, formula
 from riata.matrices.matrix import Matrix, as_matrix
 from riata.solvers.losses import Loss
 from riata.solvers.proximal_newton.rows import Answer, Question
@@ -49,6 +49,10 @@ def working_weights(loss: Loss, y: Floats, eta: Floats, damping: float) -> Float
         weights = np.fmin(np.fmax(np.fmax(curvature, least), 1e-200), 1e100)
     # A gradient's rounding, divided by any less curvature, would make a wild step.
     return np.maximum(weights, 30 * ROUNDING * weights.mean())
+
+
+def _padded(columns: int) -> int:
+    return -(-columns // LANES) * LANES
 
 
 @dataclass(eq=False)
@@ -102,7 +106,7 @@ class HeldRows:
     def residual_sizes(self, loss: Loss, model: Floats) -> tuple[Floats, Floats]:
         """And the rows' weights, which are zero where the residual is."""
         y, weights, offset = self.targets
-        eta = self.sums(loss, model[None], range(1))[1][0] if model[1:].any() else offset + model[0]
+        eta = self.by_row(loss, model[None])[0, 0] if model[1:].any() else offset + model[0]
         return np.abs(y - eta), weights * (y != eta)
 
     def mean_offset(self) -> float:
@@ -114,7 +118,7 @@ class HeldRows:
     def _answer(self, loss: Loss, models: Floats, anchor: int | None, damping: float) -> Answer:
         if anchor is None:
             return Answer(self.sums(loss, models)[0], None)
-        sums, eta = self.sums(loss, models, range(anchor, anchor + 1))
+        sums, (eta, _) = self.sums(loss, models, range(anchor, anchor + 1))
         weights, no_target = np.zeros((2, self.matrix.shape[0]))
         curvature = working_weights(loss, self.targets.y, eta[0], damping)
         weights[self.indices] = self.targets.weights * curvature
@@ -122,47 +126,48 @@ class HeldRows:
             return Answer(sums, self.matrix.moments(no_target[:, None], weights, [self.indices])[0])
         return Answer(sums, self.matrix.problem(no_target, weights, self.fit_intercept))
 
-    def slopes(self, loss: Loss, models: Floats) -> tuple[Floats, Floats]:
-        """The linear predictors, and the loss's slopes there, both (models, rows)."""
-        eta = self.sums(loss, models, range(len(models)))[1]
-        with np.errstate(all="ignore"):
-            return eta, loss.derivatives(self.targets.y, eta).gradient
+    def by_row(self, loss: Loss, models: Floats) -> Floats:
+        """The linear predictors and the weighted slopes: (2, models, rows)."""
+        return self.sums(loss, models, range(len(models)))[1]
 
     def sums(self, loss: Loss, models: Floats, watched: range = range(0)) -> tuple[Floats, Floats]:
-        """Each model's sums, and the linear predictors (models, rows) of those `watched`."""
-        n, p, sparse = len(self.indices), len(self.centre), self.matrix.sparse
-        compiled, lanes = formula(loss, "derivatives", 3), to_lanes(models)
-        predictors, padded = np.empty((len(watched), n)), -(-p // LANES) * LANES
-        height = 128 if sparse else min(max(_BLOCK_CELLS // (p + LANES), 32), 256) // LANES * LANES
-        if sparse:
-            starts, columns, values, centre = self._by_rows
-            lanes[:, 0] -= centre @ lanes[:, 1:]
+        """Each model's sums, and `by_row` of those `watched`."""
+        n, p, lanes = len(self.indices), len(self.centre), to_lanes(models)
+        compiled, kept = formula(loss, "derivatives", 3), np.empty((2, len(watched), n))
+        add_up = self._sparse_sums if self.matrix.sparse else self._dense_sums
+        height = 128 if self.matrix.sparse else _BLOCK_CELLS // (p + LANES) // LANES * LANES
 
-        def add_up(span: slice) -> Floats:
-            sums, eta = lane_array(len(lanes), GRADIENT + 1 + padded), lane_array(height)
-            work = Pass(span.start, span.stop, lanes, sums, eta, watched.start, predictors)
-            if sparse:
-                add_sparse_sums(compiled, starts, columns, values, self.targets, work)
-            else:
-                ready = self.gathered is not None
-                block = self._block(height, padded) if self.gathered is None else self.gathered
-                data = (self.matrix.values, self.indices, self.centre, block, ready)
-                add_dense_sums(compiled, *data, self.targets, work)
-            return sums
+        def of_rows(span: slice) -> Floats:
+            sums = lane_array(len(lanes), GRADIENT + 1 + _padded(p))
+            eta = lane_array(min(max(height, 32), 256))
+            add_up(compiled, Pass(span.start, span.stop, lanes, sums, eta, watched.start, kept))
+            return sums[:, : GRADIENT + 1 + p]
 
         shares = spans(n, 4 * len(lanes) * (40 * n + self.matrix.values.size))
-        parts = parallel_map(add_up, shares) if len(shares) > 1 else [add_up(shares[0])]
+        first, *others = parallel_map(of_rows, shares) if len(shares) > 1 else [of_rows(shares[0])]
         with np.errstate(all="ignore"):  # a step that was too long overflows, and is taken back
-            sums = from_lanes(sum(parts[1:], parts[0])[:, : GRADIENT + 1 + p], len(models))
-            if sparse:
-                sums[:, GRADIENT + 1 :] -= np.outer(sums[:, GRADIENT], centre)
-        return np.ascontiguousarray(sums), predictors
+            return np.ascontiguousarray(from_lanes(sum(others, first), len(models))), kept
 
-    def _block(self, height: int, width: int) -> Floats:
-        X = self.matrix.values
-        if X.flags.f_contiguous and not X.flags.c_contiguous:
-            return lane_array(width, height // LANES | 1).reshape(width, -1).T
-        return lane_array(height, width // LANES).reshape(height, width)
+    def _dense_sums(self, loss: Formula, work: Pass) -> None:
+        X, space, height = self.matrix.values, self.gathered, len(work.eta)
+        if space is None and X.flags.f_contiguous and not X.flags.c_contiguous:
+            width = _padded(X.shape[1])
+            space = lane_array(width, height // LANES | 1).reshape(width, -1).T
+        elif space is None:
+            space = lane_array(height, _padded(X.shape[1]) // LANES).reshape(height, -1)
+        rows = (X, self.indices, self.centre, space, self.gathered is not None)
+        add_dense_sums(loss, *rows, self.targets, work)
+
+    def _sparse_sums(self, loss: Formula, work: Pass) -> None:
+        starts, columns, values, centre = self._by_rows
+        models, gradients = lane_array(*work.models.shape[:2]), work.sums[:, GRADIENT:]
+        models[:] = work.models
+        with np.errstate(all="ignore"):
+            models[:, 0] -= centre @ models[:, 1:]
+            add_sparse_sums(
+                loss, starts, columns, values, self.targets, work._replace(models=models)
+            )
+            gradients[:, 1 : 1 + len(centre)] -= centre[:, None] * gradients[:, :1]
 
     @cached_property
     def _by_rows(self) -> tuple[Ints, Any, Floats, Floats]:

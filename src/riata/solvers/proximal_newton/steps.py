@@ -22,7 +22,7 @@ from riata.solvers.thresholds import LARGEST_FACTOR, StepMethod
 
 _FORCING = 0.02  # a step is solved to this share of the error that it is to remove
 _MOST_ROUNDS = 100  # of active-set Newton; an unfinished step still descends
-_DESCENT_FORCING = 0.05  # where each digit costs as much as the last
+_DESCENT_FORCING = 0.1  # where each digit costs as much as the last
 
 
 class Subproblems(NamedTuple):
@@ -108,10 +108,10 @@ class RowSteps:
 
     def take(self, problems: Subproblems) -> Floats:
         quadratic, rows, roots = self._quadratic, self._rows, self._quadratic.design.roots
-        eta, slopes = rows.slopes(self._task.loss, problems.points[:, 0])
+        eta, slopes = rows.by_row(self._task.loss, problems.points[:, 0])
         slopes /= problems.sizes[:, None]
         # The working responses, times the roots of the working weights.
-        targets = (eta - rows.targets.offset) * roots - slopes * (rows.targets.weights / roots)
+        targets = (eta - rows.targets.offset) * roots - slopes / roots
         targets = np.nan_to_num(targets).clip(-1e100, 1e100)
         means = targets @ roots / quadratic.weight * rows.fit_intercept
         targets -= means[:, None] * roots

@@ -40,8 +40,17 @@ class Pass(NamedTuple):
     models: Floats  # (groups, 1 + columns, LANES)
     sums: Floats  # (groups, GRADIENT + 1 + columns or more, LANES)
     eta: Floats  # (rows in a block, LANES), scratch
-    watched: int  # the first of the models whose linear predictors are kept
-    predictors: Floats  # (models kept, rows)
+    watched: int  # the first of the models whose rows are kept
+    kept: Floats  # (2, those models, rows): the linear predictors, and the weighted slopes
+
+
+@subroutine
+def _keep(work: Pass, top: int, count: int, group: int, out: Floats) -> None:
+    first = group * LANES - work.watched
+    for lane in range(max(-first, 0), min(len(out) - first, LANES)):
+        row = out[first + lane, top:]
+        for i in range(count):
+            row[i] = work.eta[i, lane]
 
 
 @subroutine
@@ -49,10 +58,8 @@ def _add_losses(
     loss: Formula, targets: Targets, top: int, count: int, group: int, work: Pass
 ) -> None:
     """Add the sums of this block of rows, and replace their eta by their weighted slopes."""
-    eta, sums, first = work.eta, work.sums[group], group * LANES - work.watched
-    for lane in range(max(-first, 0), min(len(work.predictors) - first, LANES)):
-        for i in range(count):
-            work.predictors[first + lane, top + i] = eta[i, lane]
+    eta, sums = work.eta, work.sums[group]
+    _keep(work, top, count, group, work.kept[0])
     y, weights = targets.y[top:], targets.weights[top:]
     values = absolute = squares = pearson = curvatures = slopes = splat(0.0)
     for i in range(count):
@@ -63,6 +70,7 @@ def _add_losses(
         slopes, absolute = slopes + weighted, absolute + larger(weighted, 0.0 - weighted)
         squares = squares + weighted * slope
         pearson = pearson + weighted * slope / larger(curvature, 1e-300)
+    _keep(work, top, count, group, work.kept[1])
     store(sums, LOSS, load(sums, LOSS) + values)
     store(sums, ABSOLUTE, load(sums, ABSOLUTE) + absolute)
     store(sums, SQUARES, load(sums, SQUARES) + squares)
