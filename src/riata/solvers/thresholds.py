@@ -82,6 +82,11 @@ def dual_pays(n: int, active: int) -> bool:
     return active > max(FEWEST_DUAL_COLUMNS, n, n**1.5 / 28)
 
 
+def row_space_pays(n: int, p: int) -> bool:
+    """Whether ridge under another loss should first be solved on n columns: logistic-wide's fit."""
+    return p > 1.5 * n
+
+
 def step_method(n: int, p: int, entries: int | None) -> StepMethod:
     """For a working set of p columns, with this many `entries` if it is sparse. It decides
     logistic-wheat and logistic-text, in `benchmarks.losses`."""

@@ -33,7 +33,7 @@ from riata.solvers.quadratic.descent.layout import is_categorical
 from riata.solvers.quadratic.ridge import uses_kernel
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path
-from riata.solvers.thresholds import moments_pay
+from riata.solvers.thresholds import moments_pay, row_space_pays
 
 _NO_COLUMNS = np.arange(0)
 _MOST_RESCALINGS = 8
@@ -95,30 +95,28 @@ class LossProblem:
     def path(
         self, penalty: Penalty, alphas: Floats, accuracy: Accuracy, start: Floats | None = None
     ) -> Path:
-        if self.one_valued:
-            models, zeros = (
-                np.tile(np.append(self.level, penalty.start()), (len(alphas), 1)),
-                0 * alphas,
-            )
-            fits = Fits(models, zeros, zeros, zeros.astype(np.intp))
-            return self._as_path(alphas, [Solved(np.arange(len(self.plain.norms)), fits)])
-        task, plain, weighted = self.task(penalty, accuracy), self.plain, alphas * self.plain.weight
         with serial_blas:
-            if isinstance(self.rows, StreamedRows):
-                trail = self._trail(penalty, start)
-                solved = in_shared_passes(task, weighted, trail, self.rows.runs_at_once)
-            elif isinstance(plain, GramProblem):
-                hessian = self._null_hessian(task, plain) if start is None else None
-                solved = on_all_columns(task, weighted, self._trail(penalty, start), hessian)
-            elif is_categorical(plain):
-                solved = on_all_columns(task, weighted, self._trail(penalty, start))
-            elif uses_kernel(plain, penalty, alphas) and len(plain.norms) > 1.5 * plain.rows:
-                solved = in_row_space(task, weighted, self._trail(penalty, None), plain)
-            elif penalty.l1.any():
-                solved = on_working_sets(task, weighted, self._trail(penalty, start), plain)
-            else:
-                solved = on_all_columns(task, weighted, self._trail(penalty, start))
+            solved = self._solve(self.task(penalty, accuracy), alphas * self.plain.weight, start)
         return self._as_path(alphas, solved)
+
+    def _solve(self, task: Task, alphas: Floats, start: Floats | None) -> list[Solved]:
+        """The choice of route. These `alphas` include the weight."""
+        plain, penalty = self.plain, task.objective.penalty
+        if self.one_valued:
+            models = np.tile(np.append(self.level, penalty.start()), (len(alphas), 1))
+            fits = Fits(models, 0 * alphas, 0 * alphas, np.zeros(len(alphas), np.intp))
+            return [Solved(np.arange(len(plain.norms)), fits)]
+        if uses_kernel(plain, penalty, alphas) and row_space_pays(plain.rows, len(plain.norms)):
+            assert isinstance(plain, RowProblem)
+            return in_row_space(task, alphas, self._trail(penalty, None), plain)
+        trail = self._trail(penalty, start)
+        if isinstance(self.rows, StreamedRows):
+            return in_shared_passes(task, alphas, trail, self.rows.runs_at_once)
+        if isinstance(plain, RowProblem) and penalty.l1.any() and not is_categorical(plain):
+            return on_working_sets(task, alphas, trail, plain)
+        if isinstance(plain, GramProblem) and start is None:
+            return on_all_columns(task, alphas, trail, self._null_hessian(task, plain))
+        return on_all_columns(task, alphas, trail)
 
     def refit(self, penalty: Penalty, model: Path, accuracy: Accuracy) -> Path:
         """The fit without a penalty on the columns that this one model uses, within the bounds."""
@@ -146,10 +144,8 @@ class LossProblem:
     def _null_hessian(self, task: Task, plain: GramProblem) -> Hessian:
         """Without an offset, every row has about the same curvature at the null model. So the
         Gram matrix that gave the columns' scales saves the first Hessian."""
-        null = Question(self.loss, np.array([[self.level]]))
-        squares, curvature = (
-            self.rows.on(_NO_COLUMNS).answer([null])[0].sums[0, [SQUARES, CURVATURE]]
-        )
+        rows, null = self.rows.on(_NO_COLUMNS), Question(self.loss, np.array([[self.level]]))
+        squares, curvature = rows.answer([null])[0].sums[0, [SQUARES, CURVATURE]]
         size = curvature / plain.weight or 1.0
         scaled = replace(
             plain,
@@ -222,11 +218,19 @@ class LossProblem:
             top += len(coefs)
         parts = [(fits.models[:, 0], *fits[1:]) for _, fits in solved]
         levels, objectives, gaps, rounds = map(np.concatenate, zip(*parts, strict=True))
-        shares, weight = gaps / self.null if self.null else np.zeros(len(gaps)), self.plain.weight
-        model = (support, values, self.plain.mean, levels + self.rows.origin)
-        return Path(
-            alphas, shares, *model, rounds, self.null / weight, self.loss, objectives / weight
+        weight, centre = self.plain.weight, self.plain.mean
+        shares = gaps / self.null if self.null else np.zeros(len(gaps))
+        path = Path(
+            alphas,
+            shares,
+            support,
+            values,
+            centre,
+            levels + self.rows.origin,
+            rounds,
+            self.null / weight,
         )
+        return replace(path, loss=self.loss, objectives=objectives / weight)
 
 
 # A grid and the paths of several l1_ratios all need the same null model, and the same scale.

@@ -104,7 +104,7 @@ class HeldRows:
         return weighted_median(*self.residual_sizes(loss, model))
 
     def residual_sizes(self, loss: Loss, model: Floats) -> tuple[Floats, Floats]:
-        """And the rows' weights, which are zero where the residual is."""
+        """The sizes of this model's residuals, and weights that leave out those that are zero."""
         y, weights, offset = self.targets
         eta = self.by_row(loss, model[None])[0, 0] if model[1:].any() else offset + model[0]
         return np.abs(y - eta), weights * (y != eta)

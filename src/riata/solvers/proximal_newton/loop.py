@@ -50,8 +50,8 @@ class ProximalNewton:
         hessian: Hessian | None = None,
     ) -> None:
         """`alphas` include the weight. Each starts from its guess, unless that is worse than the
-        model `fallback`, whose objective at each alpha is `ceilings`.
-        `hessian`, if given, serves for the first steps."""
+        model `fallback`, whose objective at each alpha is `ceilings`. A given `hessian` serves for
+        the first steps."""
         self.task, self.alphas, self.hessian = task, alphas, hessian
         self._best = best = Progress.at(fallback, ceilings)
         self.fits = Fits(best.points[:, 0], best.objectives, best.gaps, best.rounds)
