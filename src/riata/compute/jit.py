@@ -24,6 +24,9 @@ SHARED = (
     "compute/rounding.py",
     "compute/simd_products.py",
     "compute/substitution.py",
+    "compute/tracing.py",
+    "solvers/quadratic/duality_gap.py",
+    "solvers/proximal_newton/sums.py",
 )
 _PACKAGE = Path(__file__).parents[1]
 _CHECKSUM = zlib.crc32(b"".join((_PACKAGE / name).read_bytes() for name in SHARED))
