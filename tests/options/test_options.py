@@ -82,6 +82,8 @@ def test_text_and_python_values_are_normalised(given, expected):
         ({"terms": "auto", "model": "ols"}, "--terms auto does not go with --model ols"),
         ({"terms": "auto", "folds": 0}, "chooses by cross-validation"),
         ({"terms": "auto", "degree": 2}, "--terms auto and --degree exclude"),
+        ({"increasing": "a", "degree": 2}, "--increasing and --degree exclude.*use --curve"),
+        ({"decreasing": "a", "missing": "knn"}, "--decreasing and --missing knn exclude"),
         ({"power": 1.2}, "Add --loss tweedie"),
         ({"exposure": "years"}, "Add --loss poisson, gamma or tweedie"),
         ({"loss": "poisson", "log_target": True}, "exclude"),

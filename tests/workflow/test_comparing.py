@@ -42,6 +42,13 @@ def test_a_step_is_won_by_the_tree_which_is_saved(tmp_path):
     assert (riata.load(tmp_path / "best.json").predict(table) == best.predict(table)).all()
 
 
+def test_no_model_can_win_by_going_against_a_monotone_column():
+    X, _ = linear_data(100)
+    table = numeric_table(X, 5.0 * (np.abs(X[:, 0] - 1) > 0.7))
+    comparison = riata.compare(table, terms="linear", folds=3, increasing=1)
+    assert list(comparison.models) == NAMES[:-2]
+
+
 def test_the_searched_model_has_a_row_and_is_the_one_that_fit_gives():
     X, y = linear_data(400)
     table = numeric_table(X, y + 3 * np.abs(X[:, 0] - 1))

@@ -56,8 +56,9 @@ def contradictions(
             return f"{flag(name)} {given[name]}"
         return flag(f"no_{name}" if given[name] is False else name)
 
-    def exclusive(a: str, b: str) -> Contradiction:
-        return Contradiction(f"{typed(a)} and {typed(b)} exclude each other. Keep one.", a, b)
+    def exclusive(a: str, b: str, instead: str = "") -> Contradiction:
+        remedy = f"Keep one, or {instead}" if instead else "Keep one"
+        return Contradiction(f"{typed(a)} and {typed(b)} exclude each other. {remedy}.", a, b)
 
     for rivals in _RIVALS:
         if len(both := [name for name in rivals if name in asked][:2]) == 2:
@@ -65,6 +66,12 @@ def contradictions(
     for name in ("relax", "adaptive"):
         if name in asked and asked.get("loss") == "huber":
             yield exclusive(name, "loss")
+    # Products of columns, and gaps filled from neighbours, move with a column in either direction.
+    for name in ("increasing", "decreasing"):
+        if name in asked and "degree" in asked:
+            yield exclusive(name, "degree", "use --curve and --interact, which keep the direction")
+        if name in asked and asked.get("missing") == "knn":
+            yield exclusive(name, "missing", "use --missing median")
     if "log_target" in asked and asked.get("loss") in LINKED_LOSSES:
         yield exclusive("log_target", "loss")
     if "event" in asked and asked.get("loss") in LOG_LINK_LOSSES:

@@ -7,6 +7,7 @@ from riata.model.fitted import Contest
 from riata.options.catalogue import Options
 from riata.options.model_kinds import MODEL_KINDS, ModelKind
 from riata.passes.fit_setup import FitSetup
+from riata.recipe.recipe import Recipe
 from riata.solvers.losses import SQUARED
 from riata.watcher import Watcher
 from riata.workflow.choosing import better_than_plain
@@ -34,16 +35,19 @@ def run_contest(data: Any, options: Options, watcher: Watcher | None = None) -> 
             routes if setup.loss == SQUARED else Routes(setup.with_squared_loss(), shared=True)
         )
         for name in CONTESTANTS:
-            try:
-                _check_affordable(name, setup, len(routes.recipe.names))
-                kind = MODEL_KINDS[name]
+            kind = MODEL_KINDS[name]
+            reason = _why_unsuited(kind, setup) or _why_too_slow(name, setup, routes.recipe)
+            if reason is None:
                 own = routes if _takes_the_loss(kind, setup) else squared
-                outcomes.append(tune(kind, own.training(kind)))
-            except TooLarge as refusal:
-                if not outcomes:
-                    raise
-                skipped[name] = str(refusal)
-                setup.note(f"Skipped {name}. {refusal}")
+                try:
+                    outcomes.append(tune(kind, own.training(kind)))
+                except TooLarge as refusal:
+                    if not outcomes:
+                        raise
+                    reason = str(refusal)
+            if reason is not None:
+                skipped[name] = reason
+                setup.note(f"Skipped {name}. {reason}")
         models = measure_all(setup, outcomes, options.command("compare", data))
         by_name = {each.summary["model"]: each for each in models}
         if options.terms == "auto" and (plain := by_name.get("elastic-net")):
@@ -62,22 +66,33 @@ def _takes_the_loss(kind: ModelKind, setup: FitSetup) -> bool:
     return setup.roles.exposure is not None  # then the mean is a rate
 
 
-def _check_affordable(name: str, setup: FitSetup, width: int) -> None:
+def _why_unsuited(kind: ModelKind, setup: FitSetup) -> str | None:
+    """Neighbours and the tree must not win by ignoring what the options promise."""
+    roles = setup.roles
+    if not kind.needs_rows:
+        return None
+    if setup.rows.table.streamed:
+        return "It needs every row in memory, and the table is streamed."
+    if roles.exposure is not None:
+        return "It cannot make its predictions proportional to --exposure."
+    if roles.increasing or roles.decreasing:
+        return f"It cannot keep to --{'increasing' if roles.increasing else 'decreasing'}."
+    return None
+
+
+def _why_too_slow(name: str, setup: FitSetup, recipe: Recipe) -> str | None:
     from riata.baselines.neighbors import estimated_seconds
 
-    rows, fits = setup.count, setup.folds.count + 1
-    if MODEL_KINDS[name].needs_rows and setup.rows.table.streamed:
-        raise TooLarge("It needs every row in memory, and the table is streamed.")
-    if MODEL_KINDS[name].needs_rows and setup.roles.exposure is not None:
-        raise TooLarge("It cannot make its predictions proportional to --exposure.")
+    rows, width, fits = setup.count, len(recipe.names), setup.folds.count + 1
     seconds = {
         # Each row is looked up to tune, to be held out, and twice as a training row.
         "knn": estimated_seconds(rows, 4 * rows, width),
         "tree": _TREE_SECONDS_A_CELL * rows * width * fits / 2,
         "ols": 1e-10 * rows * width * min(rows, width) * fits * (width > 1000),
     }.get(name, 0.0)
-    if seconds > _MOST_SECONDS:
-        raise TooLarge(
-            f"It would take about {max(seconds / 60, 2):,.0f} minutes on {rows:,} rows and "
-            f"{width:,} columns; riata fit --model {name} runs it."
-        )
+    if seconds <= _MOST_SECONDS:
+        return None
+    return (
+        f"It would take about {max(seconds / 60, 2):,.0f} minutes on {rows:,} rows and "
+        f"{width:,} columns; riata fit --model {name} runs it."
+    )

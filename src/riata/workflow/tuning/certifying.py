@@ -45,7 +45,9 @@ def complete_linear(outcome: Outcome, choice: Choice) -> None:
     if isinstance(learner, Penalized) and outcome.kind.penalized:
         outcome.path, outcome.refit = choice.fit, partial(_refit, learner.only(choice.index))
         outcome.penalty = _penalty(learner, outcome.training.whole, float(exact.alphas[0]))
-        outcome.sweep = _sweep(outcome, choice) if options.alphas else None
+        # The user's grid is the plain model's: a search for terms sets its own penalty.
+        if options.alphas and outcome.training.setup.prior is None:
+            outcome.sweep = _sweep(outcome, choice)
 
 
 def _objective(outcome: Outcome, choice: Choice, model: Path) -> float:
