@@ -144,6 +144,7 @@ def _contents(document: dict[str, Any]) -> Contents:
     )
     if "terms" not in summary:
         summary["terms"] = estimated_terms(predictor, summary["importance"] or {})
+    require(kind != "linear" or summary["terms"] is not None, "its summary has no terms")
 
     columns, features = (_names(document, key) for key in ("columns", "features"))
     known = set(recipe.inputs) <= set(features) <= set(columns) - {summary["target"]}

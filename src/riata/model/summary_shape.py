@@ -6,10 +6,15 @@ from riata.json_checks import is_number, require
 from riata.options.model_kinds import MODEL_KINDS
 
 # A dict lists the keys that must be there; {str: x} is any mapping; [x] is a list; a tuple offers
-# alternatives. float takes any finite number.
+# alternatives, of which ... lets a key be absent. float takes any finite number.
 _MAYBE = (float, None)
-_ERRORS = {"rss": float, "mse": float, "rmse": float, "mae": float, "r2": _MAYBE}
-_FOLD = {"mse": float, "r2": _MAYBE, "rows": int}
+# Format 1 had none of these, and only a target with two labels has the last three.
+_OF_A_LOSS = {
+    **dict.fromkeys(["deviance", "baseline_deviance", "log_loss", "accuracy"], (float, ...)),
+    **dict.fromkeys(["d2", "deviance_se", "auc"], (float, None, ...)),
+}
+_ERRORS = {"rss": float, "mse": float, "rmse": float, "mae": float, "r2": _MAYBE} | _OF_A_LOSS
+_FOLD = {"mse": float, "r2": _MAYBE, "rows": int} | _OF_A_LOSS
 _TERM = {"name": str, "estimate": float, "se": _MAYBE, "t": _MAYBE, "p": _MAYBE}
 _ALPHA = {"alpha": float} | dict.fromkeys(["l1_ratio", "train_rss", "test_rss", "cv_mse"], _MAYBE)
 _NUMBERS = ["alpha", "l1_ratio", "gap", "objective", "epochs", "final_loss", "best_test_alpha"]
@@ -25,7 +30,7 @@ _SUMMARY = {
     "train": _ERRORS,
     "cv": (_ERRORS | {"se": _MAYBE, "scheme": str, "folds": [_FOLD]}, None),
     "nested": (_ERRORS | {"se": _MAYBE}, None),
-    "baseline": ({"mse": float, "rmse": float}, None),
+    "baseline": ({"mse": float, "rmse": float} | _OF_A_LOSS, None),
     "test": (_ERRORS | {"baseline_rmse": float}, None),
     "importance": ({str: float}, None),
     "inference": ({"rank": int, "residual_df": int, "terms": [_TERM]}, None),
@@ -47,6 +52,9 @@ def check_summary(summary: dict[str, Any]) -> None:
     for key, shape in _SUMMARY.items():
         require(key in summary and _fits(summary[key], shape), f"its summary's {key!r} is wrong")
     require(_fits(summary.get("terms"), _TERMS), "its summary's 'terms' is wrong")
+    figures = summary["train"].keys()
+    scores = filter(None, (summary[key] for key in ("cv", "nested", "test")))
+    require(all(figures <= score.keys() for score in scores), "its summary lacks an error figure")
     require(summary["model"] in MODEL_KINDS, "its summary names no known model")
 
 
@@ -60,7 +68,7 @@ def _fits(value: Any, shape: Any) -> bool:
             return False
         if str in shape:
             return all(_fits(each, shape[str]) for each in value.values())
-        return all(key in value and _fits(value[key], own) for key, own in shape.items())
+        return all(_fits(value.get(key, ...), own) for key, own in shape.items())
     if shape is float:
         return is_number(value)
-    return value is None if shape is None else type(value) is shape
+    return value is shape if shape in (None, ...) else type(value) is shape
