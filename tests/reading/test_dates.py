@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 import polars as pl
 import pytest
-from table_reading import column, gathered, read, write
+from table_reading import column, gathered, notes_of, read, write
 
 from riata.errors import InputError
 from riata.reading.table import open_table
@@ -137,5 +137,6 @@ def test_a_spreadsheet_s_serial_numbers_under_the_name_of_a_date(tmp_path, memor
         "sales_to_date": [45365, 45366],
         "day": [1, 2],
     }
+    assert "could be a spreadsheet's dates (put date in the name): 'sales_to" in notes_of(path)
     for new in ([45365], ["2024-03-14"], [date(2024, 3, 14)]):
         assert read({"SaleDate": new}, trained=path) == {"SaleDate": [datetime(2024, 3, 14)]}

@@ -110,16 +110,13 @@ def read_columns(
         if form.kind != "number" or form.decimal == doubtful or form.lenient
     }
     percentages = {name for name, form in trained.items() if form.unit == "%"}
-    # Only a sheet, or text that was saved from one, loses the format of its dates.
-    untrained = set(names).difference(trained) if sources[0].laid_out else set()
-    named_as_dates = set(filter(dates.is_name_of_dates, untrained))
     count = partial(
         tally,
         labels=labels,
         na=na,
         pattern=pattern,
         percentages=percentages,
-        named_as_dates=named_as_dates,
+        seek_serials=sources[0].laid_out and not trained,  # other sources keep their dates' type
         training=not trained,
     )
 
@@ -128,13 +125,14 @@ def read_columns(
         total = _tally_streamed(chunks, names, verbatim, labels & trained.keys(), count, mapper)
     else:
         total = merged(map(count, stored, chunks))
+    serials = set(filter(dates.is_name_of_dates, total.with_serials))
     # A column that is plain in one chunk and not in another is judged on all its text, so that
     # the verdict does not depend on where the rows were split.
     mixed = [
         name
         for name in names
         if name not in labels
-        if name in total.with_serials or _needs_spelling(total.stored[name], trained.get(name))
+        if name in serials or _needs_spelling(total.stored[name], trained.get(name))
     ]
     if mixed:
         verbatim |= set(mixed)
@@ -231,6 +229,9 @@ def _formats(
             form = learned or plain(kinds.pop() if kinds else "number")
             if form.kind == "date" and not learned:
                 form = replace(form, zone=total.zones.get(name, dates.LOCAL))
+        if name in total.with_serials and form.kind == "number":
+            hint = "Read as numbers, which could be a spreadsheet's dates (put date in the name)"
+            findings.note(hint, name)
         # Where empty cells mark what is missing, or the levels are declared, NA is one of them.
         beside_blanks = name in total.with_na and name in total.with_blanks
         if form.kind == "text" and not learned and (beside_blanks or "text" in kinds):

@@ -64,7 +64,9 @@ def misfit(place: str, name: str, cell: str, form: ColumnFormat, *, are_few: boo
     remedies += [f"pass --na {shown(cell)} if it means missing"] * are_few
     if form.kind == "date":
         holds = f"{_ORDERS[form.order]}dates"
-        remedies.append("pass --date-format if it is a date")
+        is_serial = dates.SERIALS[0] <= (numbers.plain_value(cell) or 0) <= dates.SERIALS[1]
+        how = "format it as one in the spreadsheet" if is_serial else "pass --date-format"
+        remedies.append(f"{how} if it is a date")
     else:
         holds = "times" if form.unit == CLOCK else "numbers"
         holds += f" in {form.unit}" if form.unit not in ("", CLOCK) else ""

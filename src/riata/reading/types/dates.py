@@ -64,8 +64,11 @@ _SPAN = "".join(rf"(?:([0-9]+(?:[.,][0-9]+)?) ?(?:{u})\.?[,: ]*)?" for u in _SPA
 SERIALS = (20_000, 60_000)
 """The numbers that a spreadsheet has for the days from 1954 to 2064."""
 
+RECENT_SERIALS = (36_526, 49_000)  # from 2000 to 2034: few columns of amounts stay within these
+
 _DATE_NAME = re.compile(
-    r"(?!.*to date).*\b(?:date|datum|fecha|dob)\b.*|day|week|month|period|timestamp|datetime"
+    r"(?!.*to date).*\b(?:date|datum|fecha|dob)\b.*|.+ (?:on|at)"
+    r"|day|week|month|period|timestamp|datetime"
 )
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from riata.reading.source import Chunk
 from riata.reading.types import cells
 from riata.reading.types.column_format import spelled, stored_kind
-from riata.reading.types.dates import SERIALS
+from riata.reading.types.dates import RECENT_SERIALS, SERIALS, is_name_of_dates
 from riata.reading.types.inferring.second_header import refuse_second_header
 from riata.reading.types.inferring.spellings import EXAMPLES, KEY, Spelling, classified
 from riata.reading.types.written import WrittenCells
@@ -59,7 +59,7 @@ def tally(
     na: Sequence[str],
     pattern: str,
     percentages: Collection[str] = (),
-    named_as_dates: Collection[str] = (),
+    seek_serials: bool = False,
     spell_all: bool = False,
     training: bool = False,
 ) -> Tally:
@@ -69,14 +69,15 @@ def tally(
     """
     result = Tally(written=WrittenCells.of(stored, na)) if training else Tally()
     written = []
-    for column, dtype in zip(stored.get_columns(), stored.dtypes, strict=True):
+    firsts = stored.row(0) if seek_serials and stored.height else [None] * stored.width
+    for column, dtype, first in zip(stored.get_columns(), stored.dtypes, firsts, strict=True):
         name, kind = column.name, stored_kind(dtype)
         result.stored[name].add(kind)
         if kind == "written":
             result.with_na.update([name] * (column == "NA").any())
             result.with_blanks.update([name] * (column.has_nulls() or (column == "").any()))
-        elif dtype == pl.Float64 and name in named_as_dates:
-            result.with_serials.update([name] * column.is_between(*SERIALS).all())
+        elif seek_serials and dtype == pl.Float64 and _could_be_serials(column, first):
+            result.with_serials.add(name)
         elif isinstance(dtype, pl.Datetime) and dtype.time_zone:
             result.zones[name] = dtype.time_zone
         if name in percentages and dtype.is_numeric():
@@ -113,6 +114,14 @@ def tally(
         )
         result.add(written[index].name, spelling)
     return result
+
+
+def _could_be_serials(column: pl.Series, first: float | None) -> bool:
+    """Whether these may be a spreadsheet's dates. The `first` cell rules out most columns."""
+    if first is not None and not SERIALS[0] <= first <= SERIALS[1]:
+        return False
+    ends = SERIALS if is_name_of_dates(column.name) else RECENT_SERIALS
+    return bool(column.count()) and column.is_between(*ends).all()
 
 
 def _by_size(column: pl.Series, chunk: Chunk) -> Spelling:
