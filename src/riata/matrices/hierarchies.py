@@ -10,9 +10,11 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.compute.jit import lean_kernel
-from riata.matrices.sparse import Compressed, SparseDesign
+from riata.matrices.compressed import Compressed
+from riata.matrices.sparse import SparseDesign
 
 _MOST_TREES = 32
+_NESTED = 0.6  # the share of a category's levels that must each lie within one node of a tree
 
 
 class Hierarchy(NamedTuple):
@@ -55,54 +57,82 @@ def _disjoint_runs(Z: Compressed, columns: Ints, last_run: Ints, runs: Ints) -> 
 
 
 @lean_kernel
-def _plant(Z: Compressed, columns: Ints, nodes: np.ndarray, trees: Ints, parents: Ints) -> None:
-    """Put each column in turn under the latest node that has all its rows and none of whose
-    children has any. nodes[tree, row] is a position in `columns`, or past them for a root."""
-    root = len(columns)
-    for position in range(root):
-        rows = Z.rows[Z.starts[columns[position]] : Z.starts[columns[position] + 1]]
-        best, parent = -1, root
-        for tree in range(len(nodes)):
-            node, fits = np.intp(nodes[tree, rows[0]]), True
-            if best < 0 or (node < root and (parent == root or node > parent)):
-                for row in rows:
-                    if nodes[tree, row] != node:
-                        fits = False
-                        break
-                if fits:
-                    best, parent = tree, node
-        trees[position], parents[position] = best, parent
-        for row in rows[: len(rows) * (best >= 0)]:
-            nodes[best, row] = position
+def _find_parents(Z: Compressed, columns: Ints, nodes: Ints, parents: Ints) -> None:
+    """For each column, the node that is the deepest in all its rows, or -1 if there is none."""
+    for position in range(len(columns)):
+        first, end = Z.starts[columns[position]], Z.starts[columns[position] + 1]
+        parents[position] = nodes[Z.rows[first]]
+        for e in range(first, end):
+            if nodes[Z.rows[e]] != parents[position]:
+                parents[position] = -1
+                break
 
 
-def find_hierarchies(design: SparseDesign, norms: Floats) -> list[tuple[Ints, Hierarchy]]:
-    """The trees among a design's columns: the columns of each, and how they nest."""
-    Z, roots = design.stored, design.roots
-    values, sizes = np.empty(len(norms)), np.diff(Z.starts)
-    _indicator_values(Z, roots, values)
-    columns = np.flatnonzero((values != 0) & (norms > 0))
-    per_row = sizes[columns].sum() / len(roots)
-    if not 0 < per_row <= _MOST_TREES:
+@lean_kernel
+def _plant(Z: Compressed, columns: Ints, first: int, nodes: Ints) -> None:
+    for position in range(len(columns)):
+        for e in range(Z.starts[columns[position]], Z.starts[columns[position] + 1]):
+            nodes[Z.rows[e]] = first + position
+
+
+class _Growing:
+    """A tree that takes one category after another, the coarsest first. Node 0 is its root."""
+
+    def __init__(self, Z: Compressed, rows: int) -> None:
+        self.Z, self.nodes = Z, np.zeros(rows, np.intp)
+        self.columns, self.parents = np.arange(0), np.arange(0)
+
+    def parents_of(self, columns: Ints) -> Ints:
+        parents = np.empty_like(columns)
+        _find_parents(self.Z, columns, self.nodes, parents)
+        return parents
+
+    def add(self, columns: Ints, parents: Ints) -> None:
+        _plant(self.Z, columns, 1 + len(self.columns), self.nodes)
+        self.columns, self.parents = (
+            np.append(self.columns, columns),
+            np.append(self.parents, parents),
+        )
+
+
+def _categories(design: SparseDesign, columns: Ints, fewest: int) -> list[Ints]:
+    """Runs of more than `fewest` disjoint columns, the coarsest first."""
+    Z, runs = design.stored, np.empty_like(columns)
+    sizes = np.diff(Z.starts)
+    _disjoint_runs(Z, columns, np.full(len(design.roots), -1), runs)
+    if not len(columns) or runs[-1] > 8 * _MOST_TREES:
         return []
-    most = min(int(2 * per_row) + 2, _MOST_TREES)
-    # A category's levels usually lie side by side. Kept together, they fill one tree.
-    runs = np.empty(len(columns), np.intp)
-    _disjoint_runs(Z, columns, np.full(len(roots), -1), runs)
-    runs = runs if runs[-1] < 2 * most else np.arange(len(runs))
-    typical = np.bincount(runs, sizes[columns]) / np.bincount(runs)
-    columns = columns[np.argsort(-typical[runs], kind="stable")]
-    nodes = np.full((most, len(roots)), len(columns), np.uint32)
-    trees, parents = np.empty((2, len(columns)), np.intp)
-    _plant(Z, columns, nodes, trees, parents)
+    found = np.split(columns, np.flatnonzero(np.diff(runs)) + 1)
+    return sorted((run for run in found if len(run) > fewest), key=lambda run: -sizes[run].mean())
+
+
+def find_hierarchies(
+    design: SparseDesign, norms: Floats, fewest: int = 0
+) -> list[tuple[Ints, Hierarchy]]:
+    """The trees among a design's columns: the columns of each, and how they nest.
+
+    A category's levels must lie side by side, as encoders leave them, and be more than `fewest`.
+    """
+    Z, roots, values = design.stored, design.roots, np.empty(len(norms))
+    _indicator_values(Z, roots, values)
+    trees: list[_Growing] = []
+    for levels in _categories(design, np.flatnonzero((values != 0) & (norms > 0)), fewest):
+        # A category stays whole, but for a few levels that straddle the one above it.
+        while len(levels):
+            fits = [(tree, tree.parents_of(levels)) for tree in trees]
+            tree, parents = max(fits, key=lambda fit: (fit[1] >= 0).sum(), default=(None, levels))
+            if tree is None or (parents >= 0).mean() < _NESTED:
+                if len(trees) == _MOST_TREES or len(levels) <= fewest:
+                    break
+                trees.append(tree := _Growing(Z, len(roots)))
+                parents = np.zeros_like(levels)
+            tree.add(levels[parents >= 0], parents[parents >= 0])
+            levels = levels[parents < 0]
     found = []
-    for tree in np.unique(trees[trees >= 0]):
-        own = np.flatnonzero(trees == tree)
-        renumbered = np.full(len(columns) + 1, len(own), np.uint32)
-        renumbered[own] = np.arange(len(own))
-        deepest = renumbered[nodes[tree]]
-        weights = np.bincount(deepest, roots**2, len(own) + 1)
-        above = renumbered[parents[own]].astype(np.intp)
-        shape = Hierarchy(above, values[columns[own]], weights, deepest, roots, design.centred)
-        found.append((columns[own], shape))
+    for tree in trees:
+        size = len(tree.columns) + 1
+        nodes, parents = (tree.nodes - 1) % size, (tree.parents - 1) % size  # the root goes last
+        weights = np.bincount(nodes, roots**2, size)
+        shape = (parents, values[tree.columns], weights, nodes.astype(np.uint32), roots)
+        found.append((tree.columns, Hierarchy(*shape, design.centred)))
     return found

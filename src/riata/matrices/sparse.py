@@ -2,145 +2,29 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.compute.jit import lean_kernel
-from riata.compute.simd import any_nonzero, empty_lanes, load, splat, store
+from riata.compute.simd import empty_lanes
 from riata.compute.simd_products import from_lanes, to_lanes
 from riata.compute.threads import parallel_map, spans
+from riata.matrices.compressed import (
+    Compressed,
+    add_columns,
+    add_cross_products,
+    add_model_products,
+    copy_columns,
+    fill_columns,
+    lane_products,
+    restrict,
+    subtract_columns,
+)
 from riata.matrices.design import centred_target
 from riata.matrices.moments import Moments
 from riata.matrices.problem import RowProblem
 from riata.matrices.validation import require_finite_sums
-
-
-class Compressed(NamedTuple):
-    """Columns z_j, stored as in SciPy's CSC. Column j of A is z_j - drift_j * roots."""
-
-    starts: Ints
-    rows: np.ndarray  # uint32
-    values: Floats
-    drift: Floats
-
-    def to_scipy(self, n: int, first: int = 0) -> Any:
-        from scipy import sparse
-
-        starts = self.starts[first:]
-        span = slice(starts[0], starts[-1])
-        arrays = (self.values[span], self.rows[span].view(np.int32), starts - starts[0])
-        return sparse.csc_array(arrays, shape=(n, len(starts) - 1))
-
-
-@lean_kernel
-def _restrict(
-    X: Compressed, place: Ints, roots: Floats, y: Floats, centred: bool, Z: Compressed, sums: Floats
-) -> None:
-    """Weight the rows that have a place, and take each column's shift, |A_j|^2 and A_j'y.
-
-    A column that holds most of the weight may have a large offset, so it is stored in full and
-    shifted. In the others the mean is smaller than the deviation, and nothing cancels.
-    """
-    weight = 0.0
-    for root in roots:
-        weight += root * root
-    end = 0
-    for j in range(len(X.drift)):
-        start, held, heaviest, shift = end, 0.0, 0.0, 0.0
-        for e in range(X.starts[j], X.starts[j + 1]):
-            i = place[X.rows[e]]
-            if i >= 0:
-                Z.rows[end], Z.values[end] = i, X.values[e]
-                end += 1
-                held += roots[i] * roots[i]
-                if roots[i] > heaviest:
-                    heaviest, shift = roots[i], X.values[e]
-        if centred and held > 0.5 * weight:
-            for i in range(len(roots) - 1, -1, -1):
-                stored = end > start and Z.rows[end - 1] == i
-                Z.values[start + i] = (Z.values[end - 1] if stored else 0.0) - shift
-                Z.rows[start + i] = i
-                end -= stored
-            end = start + len(roots)
-            sums[0, j] = shift
-        plain = squares = crossed = 0.0
-        for e in range(start, end):
-            i = Z.rows[e]
-            z = Z.values[e] = Z.values[e] * roots[i]
-            plain, squares, crossed = plain + z * roots[i], squares + z * z, crossed + z * y[i]
-        Z.starts[j + 1], Z.drift[j] = end, plain / weight if centred else 0.0
-        sums[1, j], sums[2, j] = squares - plain * Z.drift[j], crossed
-
-
-@lean_kernel
-def _copy_columns(Z: Compressed, indices: Ints, out: Compressed, first: int) -> None:
-    end = out.starts[first]
-    for t in range(len(indices)):
-        j = indices[t]
-        for e in range(Z.starts[j], Z.starts[j + 1]):
-            out.rows[end], out.values[end] = Z.rows[e], Z.values[e]
-            end += 1
-        out.starts[first + t + 1], out.drift[first + t] = end, Z.drift[j]
-
-
-@lean_kernel
-def lane_products(Z: Compressed, first: int, residuals: Floats, out: Floats) -> None:
-    """out[t] = z_(first + t)' residuals"""
-    for t in range(len(out)):
-        total = splat(0.0)
-        for e in range(np.uintp(Z.starts[first + t]), np.uintp(Z.starts[first + t + 1])):
-            total = total + Z.values[e] * load(residuals, Z.rows[e])
-        store(out, t, total)
-
-
-@lean_kernel
-def subtract_columns(Z: Compressed, w: Floats, residuals: Floats) -> None:
-    """residuals -= Z w, in lanes"""
-    for j in range(len(w)):
-        value = load(w, j)
-        if any_nonzero(value):
-            for e in range(np.uintp(Z.starts[j]), np.uintp(Z.starts[j + 1])):
-                store(residuals, Z.rows[e], load(residuals, Z.rows[e]) - Z.values[e] * value)
-
-
-@lean_kernel
-def _row_products(
-    Z: Compressed, first: int, places: Ints, columns: Ints, coefs: Floats, out: Floats
-) -> None:
-    """out[places[i]] += Z[first + i, columns] @ coefs, for each i that has a place."""
-    for t in range(len(columns)):
-        start, end = Z.starts[columns[t]], Z.starts[columns[t] + 1]
-        beyond = end
-        while start < beyond:  # bisect for the first row wanted
-            middle = (start + beyond) // 2
-            start, beyond = (middle + 1, beyond) if Z.rows[middle] < first else (start, middle)
-        for e in range(start, end):
-            i = Z.rows[e] - first
-            if i >= len(places):
-                break
-            if places[i] >= 0:
-                row, value = out[places[i]], Z.values[e]
-                for model in range(len(row)):
-                    row[model] += value * coefs[t, model]
-
-
-@lean_kernel
-def _add_columns(Z: Compressed, indices: Ints, coefs: Floats, out: Floats) -> None:
-    for t in range(len(indices)):
-        for e in range(np.uintp(Z.starts[indices[t]]), np.uintp(Z.starts[indices[t] + 1])):
-            out[Z.rows[e]] += coefs[t] * Z.values[e]
-
-
-@lean_kernel
-def _fill_columns(Z: Compressed, roots: Floats, indices: Ints, out: Floats) -> None:
-    for t in range(len(indices)):
-        j, column = indices[t], out[t]
-        for i in range(len(roots)):
-            column[i] = -Z.drift[j] * roots[i]
-        for e in range(Z.starts[j], Z.starts[j + 1]):
-            column[Z.rows[e]] += Z.values[e]
 
 
 def _products(Z: Compressed, residuals: Floats) -> Floats:
@@ -189,7 +73,7 @@ class SparseMatrix:
             np.zeros(p + 1, np.intp), np.empty(room, np.uint32), np.empty(room), np.empty(p)
         )
         sums = np.zeros((3, p))
-        _restrict(self._stored, place, roots, target, fit_intercept, Z, sums)
+        restrict(self._stored, place, roots, target, fit_intercept, Z, sums)
         require_finite_sums(sums[1])
         mean, norms = sums[0] + Z.drift, np.sqrt(np.maximum(sums[1], 0.0))
         scale, design = float(np.linalg.norm(target)), SparseDesign(Z, roots, fit_intercept)
@@ -222,7 +106,7 @@ class SparseMatrix:
         if len(distinct):
             first, places = distinct[0], np.full(distinct[-1] + 1 - distinct[0], -1)
             places[distinct - first] = np.arange(len(distinct))
-            _row_products(self._stored, first, places, support.copy(), values.T.copy(), out)
+            add_model_products(self._stored, first, places, support.copy(), values.T.copy(), out)
         out -= values @ centre[support]
         return out if repeats is None else out[repeats]
 
@@ -237,7 +121,7 @@ class SparseDesign:
 
     def columns(self, indices: Ints) -> Floats:
         out = np.empty((len(indices), len(self.roots)))
-        _fill_columns(self.stored, self.roots, np.ascontiguousarray(indices), out)
+        fill_columns(self.stored, self.roots, np.ascontiguousarray(indices), out)
         return out
 
     def row_blocks(self, step: int) -> Iterator[tuple[slice, Floats]]:
@@ -248,7 +132,7 @@ class SparseDesign:
 
     def times(self, indices: Ints, values: Floats) -> Floats:
         fitted = -(values @ self.stored.drift[indices]) * self.roots
-        _add_columns(self.stored, indices.copy(), values.copy(), fitted)
+        add_columns(self.stored, indices.copy(), values.copy(), fitted)
         return fitted
 
     def products(self, residuals: Floats) -> Floats:
@@ -279,7 +163,7 @@ class SparseColumns:
         """The columns side by side. They are copied only once they are needed."""
         space = self._space
         for indices in self._waiting:
-            _copy_columns(self.design.stored, indices, space, self._size)
+            copy_columns(self.design.stored, indices, space, self._size)
             self._size += len(indices)
         self._waiting.clear()
         return space._replace(
@@ -288,14 +172,22 @@ class SparseColumns:
 
     def gram(self, first: int) -> Floats:
         Z, n = self.stored, len(self.roots)
-        new = Z.to_scipy(n, first)
-        # A sparse product is slow on full columns, which are quicker as vectors.
-        full = np.diff(new.indptr) > n // 4
-        gram = np.empty((len(full), len(Z.drift)))
-        gram[~full] = (Z.to_scipy(n).T @ new[:, ~full].tocsr()).T.toarray()
-        for batch in np.array_split(np.flatnonzero(full), full.sum() // 32 + 1):
-            gram[batch] = self.products(new[:, batch].T.toarray())
-        gram -= np.outer(Z.drift[first:] * (self.roots @ self.roots), Z.drift)
+        gram = np.outer(-(self.roots @ self.roots) * Z.drift[first:], Z.drift)
+        # Full columns are quicker as vectors, eight at a time.
+        full = np.diff(Z.starts[first:]) > n // 4
+        for batch in (
+            np.array_split(np.flatnonzero(full), full.sum() // 32 + 1) if full.any() else ()
+        ):
+            gram[batch] += self.products(Z.to_scipy(n, first)[:, batch].T.toarray())
+        by_row, thin = Z.to_scipy(n).tocsr(), np.flatnonzero(~full)
+        transposed = Compressed(
+            by_row.indptr.astype(np.intp), by_row.indices.astype(np.uint32), by_row.data, Z.drift
+        )
+        work = 2.0 * by_row.nnz**2 / n * len(thin) / max(len(Z.drift), 1)
+        parallel_map(
+            lambda span: add_cross_products(Z, transposed, first, thin[span], gram),
+            spans(len(thin), work),
+        )
         return gram
 
     def kernel(self, scales: Floats) -> Floats:

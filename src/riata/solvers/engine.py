@@ -14,6 +14,7 @@ from riata.matrices.validation import SMALLEST_SQUARABLE, require_squarable_targ
 from riata.solvers.penalty import Penalty, PenaltyForm
 from riata.solvers.quadratic.active_set import newton_path
 from riata.solvers.quadratic.curvature_bound import reviewed
+from riata.solvers.quadratic.descent.layout import has_only_categories
 from riata.solvers.quadratic.duality_gap import duality_gaps
 from riata.solvers.quadratic.redundancy import without_redundancy
 from riata.solvers.quadratic.ridge import (
@@ -28,7 +29,11 @@ from riata.solvers.quadratic.working_set import working_set_path
 from riata.solvers.refinement import refined
 from riata.solvers.samples import RowSample, Sample
 from riata.solvers.solution import Path, joined
-from riata.solvers.thresholds import MOST_RIDGE_FACTORISATIONS, MOST_RIDGE_STEP_COLUMNS
+from riata.solvers.thresholds import (
+    MOST_RIDGE_FACTORISATIONS,
+    MOST_RIDGE_STEP_COLUMNS,
+    sparse_ridge_cholesky_pays,
+)
 
 
 def solve(
@@ -58,7 +63,17 @@ def _by_best_solver(
         solutions = ridge_by_rows(problem, penalty, alphas)
         if (solutions.gaps <= allowed).all() or len(every) > MOST_RIDGE_STEP_COLUMNS:
             return every, solutions
+    elif is_ridge(penalty, alphas) and _sparse_gram_pays(problem, len(alphas)):
+        return every, _ridge_on_gram(problem.restricted(every), penalty, alphas, accuracy, start)
     return _by_steps(problem, penalty, alphas, accuracy, start)
+
+
+def _sparse_gram_pays(problem: Problem, alphas: int) -> bool:
+    assert isinstance(problem, RowProblem)
+    p = len(problem.norms)
+    entries = problem.design.selection(np.arange(p)).entries
+    pays = sparse_ridge_cholesky_pays(problem.rows, p, entries, alphas)
+    return pays and not has_only_categories(problem)
 
 
 def _ridge_on_gram(

@@ -67,6 +67,13 @@ def kernel_pays(n: int, sparse: bool) -> bool:
     return not sparse or n <= MOST_SPARSE_KERNEL_ROWS
 
 
+def sparse_ridge_cholesky_pays(n: int, p: int, entries: int, alphas: int) -> bool:
+    """Whether a Gram matrix and its factors cost less than the 400 sweeps that correlated columns
+    can need: text against the curves and words of a term search. The costs are in nanoseconds."""
+    direct = entries**2 / n + alphas * (p**3 / 150 + 5 * p**2)
+    return p <= LARGEST_FACTOR // 2 and direct < 400 * (3 * entries + 20 * p)
+
+
 def descent_budget(size: int, entries: int) -> int:
     """How many rounds of coordinate descent cost what Newton would, with its first factor.
 

@@ -69,6 +69,16 @@ def test_any_penalty_on_any_categories(seed):
     assert_gaps_bound_the_excess(objective, path, reference)
 
 
+def test_a_category_stays_whole_beside_small_ones_that_nearly_contain_its_levels():
+    rng = np.random.default_rng(0)
+    names = rng.integers(400, size=3000)
+    kinds = [np.where(rng.random(3000) < 0.05, 0, names // step % 3) for step in (1, 3)]
+    X = sparse.csc_array(np.hstack([np.eye(400)[each] for each in (*kinds, names)]))
+    problem = as_matrix(X).problem(np.zeros(3000), np.ones(3000), True)
+    ((columns, _),) = find_hierarchies(problem.design, problem.norms, fewest=12)
+    assert columns.tolist() == (800 + np.unique(names)).tolist()
+
+
 @pytest.mark.parametrize("l1_ratio", [1, 0.5, 0])
 @pytest.mark.parametrize(("crossed", "by_level"), [((), 0), ((), 4), ((100,), 2)])
 def test_many_levels_need_no_factorisation(l1_ratio, crossed, by_level):

@@ -20,6 +20,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from riata.arrays import Bools, Floats, Ints
+from riata.compute.lapack import factorise
 from riata.compute.rounding import gradient_noise
 from riata.compute.threads import checkpoint
 from riata.matrices.design import ColumnSelection, column_blocks
@@ -92,7 +93,8 @@ class DualNewton:
         self.free = free
         hessian = self.kernel / alpha
         hessian.flat[:: len(hessian) + 1] += 1.0
-        return lapack.dpotrf(hessian.T, lower=True, clean=False, overwrite_a=True)[0]
+        factorise(hessian)
+        return hessian.T
 
     def _minimise(self, alpha: float, r: Floats) -> tuple[Floats, Floats, int]:
         u = self.columns.products(r[None])[0]

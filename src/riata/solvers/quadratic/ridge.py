@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from riata.arrays import Floats, Ints
+from riata.compute.lapack import factorise
 from riata.compute.rounding import JITTER, ROUNDING, gradient_noise
 from riata.compute.simd import LANES
 from riata.compute.threads import checkpoint, parallel_map, spans
@@ -78,7 +79,7 @@ def ridge_by_cholesky(problem: GramProblem, penalty: Penalty, alphas: Floats) ->
         checkpoint()
         hessian = problem.gram[:p, :p].copy()
         diagonal = hessian.flat[:: p + 1] = problem.norms**2 + alpha * penalty.l2 + constant
-        factor, failed = lapack.dpotrf(hessian.T, lower=True, clean=False, overwrite_a=True)
+        factor, failed = hessian.T, not factorise(hessian)
         singular[t] = failed or (factor.diagonal() ** 2 < 10 * JITTER * diagonal).any()
         if not singular[t]:
             coefs[t] = lapack.dpotrs(factor, problem.correlations, lower=True)[0] * ~constant

@@ -10,7 +10,7 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.compute.jit import inlined, lean_kernel
 from riata.compute.simd import any_nonzero, larger, load, smaller, splat, store
-from riata.matrices.sparse import Compressed, lane_products, subtract_columns
+from riata.matrices.compressed import Compressed, lane_products, subtract_columns
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.descent.residuals import Basis, DenseBasis
 

@@ -26,6 +26,13 @@ def is_categorical(problem: RowProblem) -> bool:
     return problem.design.sparse and _by_category(problem) is not None
 
 
+def has_only_categories(problem: RowProblem) -> bool:
+    """Whether trees and a dense block cover every column, so that descent is sure to be quick."""
+    layout = _by_category(problem)
+    covered = sum(len(block.columns) for block in layout.blocks) if layout else 0
+    return covered == np.count_nonzero(problem.norms)
+
+
 def layout_of(problem: RowProblem, support: Ints, held: SparseColumns, slow: bool) -> Layout:
     """Blocks that cover `support`, whose columns `held` has. Unless descent has proved `slow`, or
     the design is categorical, one sparse block does."""
@@ -53,8 +60,8 @@ def _find_categories(problem: RowProblem) -> Layout | None:
     assert isinstance(design, SparseDesign)
     if (varying := others.sum()) > thresholds.MOST_LEVELS_PER_ROW * problem.rows:
         return None
-    found = find_hierarchies(design, problem.norms)
-    trees = [TreeBlock(*each) for each in found if len(each[0]) > thresholds.FEWEST_TREE_COLUMNS]
+    found = find_hierarchies(design, problem.norms, thresholds.FEWEST_TREE_COLUMNS)
+    trees = [TreeBlock(*each) for each in found]
     for tree in trees:
         others[tree.columns] = False
     if 2 * others.sum() >= varying:

@@ -24,6 +24,7 @@ from riata.solvers.quadratic.descent.residuals import Basis, NodeBasis
 
 # The quadratic that majorises |w| has the curvature 1 / |w|. Half of it still lowers the objective.
 _CURVATURE = 0.5
+_COMPLEMENT_SWEEPS = 3  # for which one Schur complement serves
 _MOST_PASSES = 5  # for each reading of the rows; levels that do not nest need one
 
 
@@ -141,6 +142,7 @@ class TreeWithNumbers:
         """`crossed` holds the numbers' sums by node."""
         self.levels, self.numbers, self.crossed = levels, numbers, crossed
         self.columns, self._count = np.append(numbers.columns, levels.columns), len(numbers.columns)
+        self._complement, self._alpha, self._age = numbers.gram, np.nan, 0
         self._trial = lane_array(6, len(levels.columns) + 1)
 
     def descend(self, penalty: LanePenalty, w: Floats, residuals: Floats) -> None:
@@ -153,10 +155,13 @@ class TreeWithNumbers:
         trial[0] = work[0]
         _passes(tree, of_levels, w[k:].copy(), trial, 1)
         gradients -= self.crossed.T @ trial[1]
-        eliminated = self.crossed.copy()
-        _eliminate(tree, trial, eliminated)
-        complement = (1 + 1e-9) * self.numbers.gram - eliminated.T @ eliminated
-        gram_sweeps(complement, self.numbers.most_sweeps, of_numbers, w[:k], gradients, steps)
+        alpha = float(penalty.alphas[0, 0])
+        self._age = self._age + 1 if alpha == self._alpha else 0
+        if self._age % _COMPLEMENT_SWEEPS == 0:
+            eliminated, self._alpha = self.crossed.copy(), alpha
+            _eliminate(tree, trial, eliminated)
+            self._complement = (1 + 1e-9) * self.numbers.gram - eliminated.T @ eliminated
+        gram_sweeps(self._complement, self.numbers.most_sweeps, of_numbers, w[:k], gradients, steps)
         self.numbers.subtract(steps, residuals)
         work[0] -= self.crossed @ steps
         _passes(tree, of_levels, w[k:], work, self.levels.passes)

@@ -16,9 +16,9 @@ from riata.arrays import Floats
 from riata.compute.jit import lean_kernel
 from riata.compute.simd import LANES, lane_array, load, splat, store
 from riata.compute.simd_products import add_products
+from riata.matrices.compressed import Compressed, subtract_columns
 from riata.matrices.hierarchies import Hierarchy
 from riata.matrices.problem import RowProblem
-from riata.matrices.sparse import Compressed, subtract_columns
 
 
 class Basis(Protocol):

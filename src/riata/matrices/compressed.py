@@ -1,0 +1,148 @@
+"""Compressed sparse columns, and the kernels that work on them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riata.arrays import Floats, Ints
+from riata.compute.jit import lean_kernel
+from riata.compute.simd import any_nonzero, load, splat, store
+
+
+class Compressed(NamedTuple):
+    """Columns z_j, stored as in SciPy's CSC. Column j of A is z_j - drift_j * roots."""
+
+    starts: Ints
+    rows: np.ndarray  # uint32
+    values: Floats
+    drift: Floats
+
+    def to_scipy(self, n: int, first: int = 0) -> Any:
+        from scipy import sparse
+
+        starts = self.starts[first:]
+        span = slice(starts[0], starts[-1])
+        arrays = (self.values[span], self.rows[span].view(np.int32), starts - starts[0])
+        return sparse.csc_array(arrays, shape=(n, len(starts) - 1))
+
+
+@lean_kernel
+def restrict(
+    X: Compressed, place: Ints, roots: Floats, y: Floats, centred: bool, Z: Compressed, sums: Floats
+) -> None:
+    """Weight the rows that have a place, and take each column's shift, |A_j|^2 and A_j'y.
+
+    A column that holds most of the weight may have a large offset, so it is stored in full and
+    shifted. In the others the mean is smaller than the deviation, and nothing cancels.
+    """
+    weight = 0.0
+    for root in roots:
+        weight += root * root
+    end = 0
+    for j in range(len(X.drift)):
+        start, held, heaviest, shift = end, 0.0, 0.0, 0.0
+        for e in range(X.starts[j], X.starts[j + 1]):
+            i = place[X.rows[e]]
+            if i >= 0:
+                Z.rows[end], Z.values[end] = i, X.values[e]
+                end += 1
+                held += roots[i] * roots[i]
+                if roots[i] > heaviest:
+                    heaviest, shift = roots[i], X.values[e]
+        if centred and held > 0.5 * weight:
+            for i in range(len(roots) - 1, -1, -1):
+                stored = end > start and Z.rows[end - 1] == i
+                Z.values[start + i] = (Z.values[end - 1] if stored else 0.0) - shift
+                Z.rows[start + i] = i
+                end -= stored
+            end = start + len(roots)
+            sums[0, j] = shift
+        plain = squares = crossed = 0.0
+        for e in range(start, end):
+            i = Z.rows[e]
+            z = Z.values[e] = Z.values[e] * roots[i]
+            plain, squares, crossed = plain + z * roots[i], squares + z * z, crossed + z * y[i]
+        Z.starts[j + 1], Z.drift[j] = end, plain / weight if centred else 0.0
+        sums[1, j], sums[2, j] = squares - plain * Z.drift[j], crossed
+
+
+@lean_kernel
+def copy_columns(Z: Compressed, indices: Ints, out: Compressed, first: int) -> None:
+    end = out.starts[first]
+    for t in range(len(indices)):
+        j = indices[t]
+        for e in range(Z.starts[j], Z.starts[j + 1]):
+            out.rows[end], out.values[end] = Z.rows[e], Z.values[e]
+            end += 1
+        out.starts[first + t + 1], out.drift[first + t] = end, Z.drift[j]
+
+
+@lean_kernel
+def lane_products(Z: Compressed, first: int, residuals: Floats, out: Floats) -> None:
+    """out[t] = z_(first + t)' residuals"""
+    for t in range(len(out)):
+        total = splat(0.0)
+        for e in range(np.uintp(Z.starts[first + t]), np.uintp(Z.starts[first + t + 1])):
+            total = total + Z.values[e] * load(residuals, Z.rows[e])
+        store(out, t, total)
+
+
+@lean_kernel
+def subtract_columns(Z: Compressed, w: Floats, residuals: Floats) -> None:
+    """residuals -= Z w, in lanes"""
+    for j in range(len(w)):
+        value = load(w, j)
+        if any_nonzero(value):
+            for e in range(np.uintp(Z.starts[j]), np.uintp(Z.starts[j + 1])):
+                store(residuals, Z.rows[e], load(residuals, Z.rows[e]) - Z.values[e] * value)
+
+
+@lean_kernel
+def add_model_products(
+    Z: Compressed, first: int, places: Ints, columns: Ints, coefs: Floats, out: Floats
+) -> None:
+    """out[places[i]] += Z[first + i, columns] @ coefs, for each i that has a place."""
+    for t in range(len(columns)):
+        start, end = Z.starts[columns[t]], Z.starts[columns[t] + 1]
+        beyond = end
+        while start < beyond:  # bisect for the first row wanted
+            middle = (start + beyond) // 2
+            start, beyond = (middle + 1, beyond) if Z.rows[middle] < first else (start, middle)
+        for e in range(start, end):
+            i = Z.rows[e] - first
+            if i >= len(places):
+                break
+            if places[i] >= 0:
+                row, value = out[places[i]], Z.values[e]
+                for model in range(len(row)):
+                    row[model] += value * coefs[t, model]
+
+
+@lean_kernel
+def add_columns(Z: Compressed, indices: Ints, coefs: Floats, out: Floats) -> None:
+    for t in range(len(indices)):
+        for e in range(np.uintp(Z.starts[indices[t]]), np.uintp(Z.starts[indices[t] + 1])):
+            out[Z.rows[e]] += coefs[t] * Z.values[e]
+
+
+@lean_kernel
+def fill_columns(Z: Compressed, roots: Floats, indices: Ints, out: Floats) -> None:
+    for t in range(len(indices)):
+        j, column = indices[t], out[t]
+        for i in range(len(roots)):
+            column[i] = -Z.drift[j] * roots[i]
+        for e in range(Z.starts[j], Z.starts[j + 1]):
+            column[Z.rows[e]] += Z.values[e]
+
+
+@lean_kernel
+def add_cross_products(
+    Z: Compressed, transposed: Compressed, first: int, which: Ints, out: Floats
+) -> None:
+    """out[t] += z_(first + t)' Z, for each t in `which`."""
+    for t in which:
+        sums = out[t]
+        for e in range(Z.starts[first + t], Z.starts[first + t + 1]):
+            i, value = np.intp(Z.rows[e]), Z.values[e]
+            for other in range(np.uintp(transposed.starts[i]), np.uintp(transposed.starts[i + 1])):
+                sums[transposed.rows[other]] += value * transposed.values[other]
