@@ -63,7 +63,7 @@ def streaming(files: list[Path], rows: int, effort: Effort) -> Iterator[Line]:
 def cluster(files: list[Path], rows: int, effort: Effort) -> Iterator[Line]:
     from distributed import Client
 
-    from riata.passes.cluster import local_cluster
+    from riata.passes.workers.cluster import local_cluster
 
     names, seconds = [str(file) for file in files[: FILES // 2]], {}
     for workers in (1, 2):

@@ -8,8 +8,8 @@ from riata.compute.threads import serial_blas
 from riata.diagnostics.case import Case
 from riata.diagnostics.collinearity import collinearity
 from riata.diagnostics.columns import integer_codes, leaks, missing_codes
+from riata.diagnostics.deviances import deviant_rows, separation
 from riata.diagnostics.formulas import exact_formula
-from riata.diagnostics.linked import deviant_rows, separation
 from riata.diagnostics.rows import leverage, outliers
 from riata.diagnostics.validation import autocorrelation, duplicates, no_gain
 from riata.model.evidence import Evidence

@@ -13,8 +13,8 @@ from riata.model.fitted import FittedModel
 from riata.model.predicting import Outputs, predict_parts
 from riata.options.catalogue import Column, Options
 from riata.outputs import PathLike, check_output, open_output
-from riata.passes.batches import NumberedPart
-from riata.passes.dispatch import workers_for
+from riata.passes.rows.batches import NumberedPart
+from riata.passes.workers.dispatch import workers_for
 from riata.reading.types.column_format import spelled
 from riata.watcher import Watcher
 

@@ -16,10 +16,16 @@ from riata.model.intervals import IntervalModel
 from riata.model.model_file import Contents
 from riata.model.predictor import Predictor, capped_note
 from riata.options.catalogue import Options, options_from
-from riata.passes.batches import BadRow, NumberedPart, naming_rows, numbered_parts, require_finite
-from riata.passes.dispatch import workers_for
-from riata.passes.matching import read_as_trained
-from riata.passes.workers import Workers
+from riata.passes.rows.batches import (
+    BadRow,
+    NumberedPart,
+    naming_rows,
+    numbered_parts,
+    require_finite,
+)
+from riata.passes.rows.matching import read_as_trained
+from riata.passes.workers.dispatch import workers_for
+from riata.passes.workers.local import Workers
 from riata.reading.source import shown
 from riata.reading.table import Reading, Table
 from riata.reading.types.ready_cells import ready_cells

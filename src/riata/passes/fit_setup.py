@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from riata.errors import InputError
 from riata.options.catalogue import Options
 from riata.outputs import same_file
-from riata.passes.batches import RowFilter, numbered_parts
-from riata.passes.counting import RowCounts, Rows, count_rows, require_squarable
-from riata.passes.matching import read_as_trained
-from riata.passes.roles import Roles, assign_roles
+from riata.passes.rows.batches import RowFilter, numbered_parts
+from riata.passes.rows.counting import RowCounts, Rows, count_rows, require_squarable
+from riata.passes.rows.matching import read_as_trained
+from riata.passes.rows.roles import Roles, assign_roles
 from riata.passes.target import check_learnable, settle_target, target_note
-from riata.passes.time_order.timeline import (
+from riata.passes.time_order.deciding import (
     decision_note,
     folds_along,
     numbered_series,
     settle_time_order,
 )
-from riata.passes.workers import Workers
+from riata.passes.workers.local import Workers
 from riata.reading.source import fold, shown
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat

@@ -6,9 +6,9 @@ from functools import partial
 
 from riata.errors import InputError
 from riata.options.catalogue import Options
-from riata.passes import labels as two_values
-from riata.passes.batches import NumberedPart, RowFilter
-from riata.passes.counting import RowCounts, Rows
+from riata.passes.rows import labels as two_values
+from riata.passes.rows.batches import NumberedPart, RowFilter
+from riata.passes.rows.counting import RowCounts, Rows
 from riata.reading.source import listed, shown
 from riata.recipe.target_scale import Logarithm, Logit, LogLink, TargetScale
 from riata.solvers.losses import loss_named

@@ -8,7 +8,7 @@ from riata.arrays import Floats
 from riata.options.model_kinds import MODEL_KINDS
 from riata.passes.fit_setup import FitSetup
 from riata.workflow.finishing.finish import Measured, measure_all
-from riata.workflow.finishing.summary import Summary
+from riata.workflow.measuring.summary import Summary
 from riata.workflow.searching import TermSearch, search_and_fit
 
 _LEAST_GAIN = 0.02  # of the mean squared error or deviance: 1% of the RMSE

@@ -7,8 +7,8 @@ from typing import Any
 from riata.model.fitted import FittedModel
 from riata.options.catalogue import Options
 from riata.outputs import check_output, refuse_table_name
-from riata.passes.dispatch import workers_for
 from riata.passes.fit_setup import FitSetup, set_up
+from riata.passes.workers.dispatch import workers_for
 from riata.watcher import Watcher
 from riata.workflow.choosing import Chosen, better_than_plain
 from riata.workflow.finishing.finish import measure_all

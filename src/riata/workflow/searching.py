@@ -20,7 +20,7 @@ from riata.term_search.finding import Finding, Validation, find_terms
 from riata.term_search.growth import MOST_CURVES, MOST_PAIRED
 from riata.term_search.mixed_model import Target
 from riata.term_search.scale import logarithm_may_help
-from riata.term_search.series.searching import find_series_terms
+from riata.term_search.series.finding import find_series_terms
 from riata.term_search.space import SearchSpace, Wishes, has_many_levels
 from riata.workflow.training.from_rows import Gathered, gather
 from riata.workflow.training.routes import Routes

@@ -16,7 +16,7 @@ from riata.model.monitoring.drift import ColumnSums, Reference
 from riata.model.monitoring.rough_reference import rough_reference
 from riata.model.predictor import capped_note
 from riata.options.catalogue import Options
-from riata.passes.batches import (
+from riata.passes.rows.batches import (
     Batch,
     NumberedPart,
     RowFilter,
@@ -25,11 +25,11 @@ from riata.passes.batches import (
     numbered_parts,
     require_finite,
 )
-from riata.passes.dispatch import workers_for
-from riata.passes.error_sums import ErrorSums, TargetSums, error_figures
-from riata.passes.matching import has_column, read_as_trained
-from riata.passes.roles import Roles
-from riata.passes.workers import Workers
+from riata.passes.rows.matching import has_column, read_as_trained
+from riata.passes.rows.roles import Roles
+from riata.passes.sums.error_sums import ErrorSums, TargetSums, error_figures
+from riata.passes.workers.dispatch import workers_for
+from riata.passes.workers.local import Workers
 from riata.reading.source import shown
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat

@@ -7,10 +7,10 @@ from riata.recipe.columns import Columns
 from riata.workflow.finishing.binning import bin_sample
 from riata.workflow.finishing.intervals.calibrating import calibrate
 from riata.workflow.finishing.intervals.horizons import horizons_of
-from riata.workflow.finishing.measuring import TrainingErrors, TrainingResults
 from riata.workflow.finishing.reference import describe
-from riata.workflow.finishing.summary import Summary
 from riata.workflow.finishing.term_effects import term_effects
+from riata.workflow.measuring.scoring_pass import TrainingErrors, TrainingResults
+from riata.workflow.measuring.summary import Summary
 
 
 def contents_of(

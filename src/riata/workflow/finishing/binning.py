@@ -11,7 +11,7 @@ from riata.passes.fit_setup import FitSetup
 from riata.recipe.columns import Columns
 from riata.recipe.levels import LevelIndex
 from riata.recipe.profile import CALENDAR, Survey
-from riata.workflow.finishing.measuring import HELD_OUT, NESTED, TrainingResults
+from riata.workflow.measuring.scoring_pass import HELD_OUT, NESTED, TrainingResults
 
 MOST_COLUMNS = 250
 

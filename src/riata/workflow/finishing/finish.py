@@ -17,7 +17,8 @@ from riata.recipe.columns import Columns
 from riata.selection.folds import Split
 from riata.solvers.samples import MomentSample, RowSample
 from riata.workflow.finishing.assembling import contents_of
-from riata.workflow.finishing.measuring import (
+from riata.workflow.measuring.naive_forecasts import look_back
+from riata.workflow.measuring.scoring_pass import (
     FITTED,
     HELD_OUT,
     TrainingErrors,
@@ -25,9 +26,8 @@ from riata.workflow.finishing.measuring import (
     TunedModel,
     measure,
 )
-from riata.workflow.finishing.naive_forecasts import look_back
-from riata.workflow.finishing.summary import Summary, summarize
-from riata.workflow.finishing.totals import with_right_totals
+from riata.workflow.measuring.summary import Summary, summarize
+from riata.workflow.measuring.totals import with_right_totals
 from riata.workflow.training.from_rows import Fit
 from riata.workflow.tuning.outcome import Outcome
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from riata.arrays import Floats, Ints
 from riata.model.bins import Bins, NumberBins
 from riata.model.monitoring.drift import ColumnReference, Reference, distance
-from riata.passes.error_sums import TargetSums
 from riata.passes.fit_setup import FitSetup
+from riata.passes.sums.error_sums import TargetSums
 from riata.workflow.finishing.binning import BinnedSample, number_bins
 
 _MOST_CELLS = 256  # runs of consecutive rows, which stretches are made of

@@ -11,7 +11,7 @@ from riata.arrays import Floats, Ints, as_dense
 from riata.matrices.matrix import as_matrix
 from riata.matrices.moments import Moments, merge
 from riata.model.predictor import piece_of, pieces
-from riata.passes.batches import Batch, NumberedPart, RowFilter
+from riata.passes.rows.batches import Batch, NumberedPart, RowFilter
 from riata.recipe.recipe import Recipe
 from riata.selection.folds import Folds
 

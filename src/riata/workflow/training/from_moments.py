@@ -13,8 +13,8 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.matrices.moments import Moments, merge, merge_some
 from riata.model.predictor import PIECE_CELLS, piece_of, pieces
-from riata.passes.batches import Batch
 from riata.passes.fit_setup import FitSetup
+from riata.passes.rows.batches import Batch
 from riata.recipe.columns import Columns
 from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import TargetScale
@@ -23,7 +23,7 @@ from riata.selection.scaling import RangedSample
 from riata.solvers.losses import SQUARED
 from riata.solvers.samples import MomentSample, RowSample, Sample
 from riata.solvers.streaming import StreamedBlocks
-from riata.workflow.finishing.measuring import Predictions
+from riata.workflow.measuring.scoring_pass import Predictions
 from riata.workflow.training.block_moments import BlockMoments, BlockPass
 from riata.workflow.training.from_rows import Fit, RowTraining, Training, require_room
 from riata.workflow.training.streamed_batches import shared_passes

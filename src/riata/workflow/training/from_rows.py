@@ -12,8 +12,8 @@ from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
 from riata.matrices.matrix import Matrix, as_matrix
 from riata.model.predictor import Linear, Predictor, apply
-from riata.passes.batches import Batch, NumberedPart, RowFilter
 from riata.passes.fit_setup import FitSetup
+from riata.passes.rows.batches import Batch, NumberedPart, RowFilter
 from riata.recipe.columns import Columns
 from riata.recipe.headroom import Headroom, headrooms
 from riata.recipe.profile import only
@@ -21,7 +21,7 @@ from riata.recipe.recipe import Recipe
 from riata.recipe.target_scale import TargetScale
 from riata.selection.folds import Folds, Split, sampled
 from riata.solvers.samples import RowSample, Sample
-from riata.workflow.finishing.measuring import Predictions
+from riata.workflow.measuring.scoring_pass import Predictions
 
 _CACHE_BYTES = 2**27
 _ALWAYS_ALLOWED = 2**28  # however low the memory limit

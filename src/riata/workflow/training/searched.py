@@ -7,11 +7,11 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.model.predictor import Predictor
-from riata.passes.batches import Batch
 from riata.passes.fit_setup import FitSetup
+from riata.passes.rows.batches import Batch
 from riata.recipe.columns import Columns
 from riata.solvers.samples import Sample
-from riata.workflow.finishing.measuring import FITTED, HELD_OUT, Predictions
+from riata.workflow.measuring.scoring_pass import FITTED, HELD_OUT, Predictions
 from riata.workflow.training.from_rows import Fit, Training
 
 

@@ -6,8 +6,8 @@ from functools import partial, reduce
 from typing import Any
 
 from riata.model.predictor import piece_of, pieces
-from riata.passes.batches import NumberedPart, RowFilter
 from riata.passes.fit_setup import FitSetup
+from riata.passes.rows.batches import NumberedPart, RowFilter
 from riata.recipe.recipe import Recipe
 from riata.selection.folds import Folds
 from riata.solvers.streaming import SharedPasses, added

@@ -18,12 +18,12 @@ from riata.options.model_kinds import LINEAR_MODELS
 from riata.passes.fit_setup import FitSetup
 from riata.recipe.recipe import Recipe
 from riata.watcher import Watcher
-from riata.workflow.finishing.summary import Summary, as_json
 from riata.workflow.fitting import fit_prepared, setting_up
+from riata.workflow.measuring.summary import Summary, as_json
 from riata.workflow.training.from_rows import gather, require_room
 from riata.workflow.tuning.learners import check_tunable
-from riata.workflow.verification.plain_glm import PlainGLM
-from riata.workflow.verification.plain_problem import PlainModel, PlainProblem
+from riata.workflow.verification.restated_glm import RestatedGLM
+from riata.workflow.verification.restated_squares import LinearAnswer, RestatedProblem
 
 _TOLERANCE = 1e-9  # of the objective at zero weights
 _SAME_WEIGHTS = 1e-5  # of the target's spread, in the effect of one SD of a column
@@ -44,10 +44,10 @@ def verify_fit(
         model = measured.finish()
         fit = model.summary()
         problem = _restated(setup, model.contents.predictor.recipe, fit)
-    ours = PlainModel(fit["intercept"], np.array(list(fit["coefficients"].values())))
+    ours = LinearAnswer(fit["intercept"], np.array(list(fit["coefficients"].values())))
     theirs = problem.solve(watcher or Watcher())
 
-    def side(answer: PlainModel) -> Summary:
+    def side(answer: LinearAnswer) -> Summary:
         return {
             "intercept": answer.intercept,
             "coefficients": dict(
@@ -75,7 +75,7 @@ def verify_fit(
     )
 
 
-def judge(problem: PlainProblem, ours: PlainModel, theirs: PlainModel) -> tuple[bool, str]:
+def judge(problem: RestatedProblem, ours: LinearAnswer, theirs: LinearAnswer) -> tuple[bool, str]:
     """Whether two answers are equally good and, in words, which is off if they are not."""
     spreads, at_zero = problem.spreads, problem.null_objective
     excess = problem.objective(ours) - problem.objective(theirs)
@@ -112,17 +112,17 @@ def _check_expressible(options: Options) -> None:
             raise InputError(f"scikit-learn has no model like {option} to verify by. Leave it out.")
 
 
-def _restated(setup: FitSetup, recipe: Recipe, fit: Summary) -> PlainProblem:
+def _restated(setup: FitSetup, recipe: Recipe, fit: Summary) -> RestatedProblem:
     """The problem that the options and the chosen penalty describe."""
     options, rows = setup.options, gather(setup)
     X = as_dense(recipe.matrix(rows.frame))
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
     given = X, rows.y, weights, options.intercept, recipe.signed & options.positive
-    problem = PlainProblem(*given)
+    problem = RestatedProblem(*given)
     if options.loss in LINKED_LOSSES:
         power = {"poisson": 1.0, "gamma": 2.0, "tweedie": options.power}.get(options.loss)
         offsets = setup.scale.offsets(rows.frame)
-        problem = PlainGLM(*given, power=power, offsets=0.0 if offsets is None else offsets)
+        problem = RestatedGLM(*given, power=power, offsets=0.0 if offsets is None else offsets)
     if not options.model_kind.penalized:
         return problem
 

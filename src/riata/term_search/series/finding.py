@@ -15,9 +15,9 @@ from riata.selection.folds import Split
 from riata.term_search.finding import Finding, Validation
 from riata.term_search.growth import Growth
 from riata.term_search.mixed_model import MixedModel, Target
-from riata.term_search.series.course import Onward
-from riata.term_search.series.rehearsal import forecast, rehearse
+from riata.term_search.series.backtesting import backtest, forecast
 from riata.term_search.series.space import SeriesSpace
+from riata.term_search.series.trend import Onward
 from riata.term_search.space import SearchSpace
 
 # Growth by a steady share seldom lasts, so the logarithm must cut the squared error to this.
@@ -99,7 +99,7 @@ def _search(space: SeriesSpace, target: Target, weights: Floats, logged: bool) -
     growth.finish()
     model = growth.model
     score = partial(_relative_errors, model, target, space.times, logged)
-    stiffness, onward, error = rehearse(model, space.times, score)
+    stiffness, onward, error = backtest(model, space.times, score)
     model.variances = model.variances * stiffness.factors(model)
     model.fit()
     return SeriesSearch(growth, logged, onward, error)

@@ -13,8 +13,8 @@ from riata.arrays import Ints
 from riata.errors import InputError
 from riata.matrices.validation import SMALLEST_SQUARABLE
 from riata.options.catalogue import LARGEST
-from riata.passes.batches import NumberedPart, RowFilter, naming_rows
-from riata.passes.workers import Result, Workers
+from riata.passes.rows.batches import NumberedPart, RowFilter, naming_rows
+from riata.passes.workers.local import Result, Workers
 from riata.reading.source import shown
 from riata.reading.table import Table, TypedColumns
 from riata.recipe.profile import Survey, merge_surveys, only, survey

@@ -8,7 +8,7 @@ from riata.api.running import verify_with
 from riata.errors import InputError
 from riata.options.catalogue import options_from
 from riata.watcher import Watcher
-from riata.workflow.verification.plain_problem import PlainModel, PlainProblem
+from riata.workflow.verification.restated_squares import LinearAnswer, RestatedProblem
 from riata.workflow.verification.verifying import judge
 
 
@@ -68,10 +68,10 @@ def test_both_take_the_shortest_of_many_least_squares_solutions(table):
 
 def test_the_reference_finds_a_known_answer_and_each_side_can_be_off():
     X = np.array([[1.0, 1], [1, -1], [-1, 1], [-1, -1]])
-    problem = PlainProblem(X, 10 + X @ [3, 1], np.ones(4), intercept=True, l1=0.5)
+    problem = RestatedProblem(X, 10 + X @ [3, 1], np.ones(4), intercept=True, l1=0.5)
     right = problem.solve(Watcher())
     assert [right.intercept, *right.coefs] == pytest.approx([10, 2.5, 0.5])
-    wrong = PlainModel(10.0, np.array([2.5, 0.501]))
+    wrong = LinearAnswer(10.0, np.array([2.5, 0.501]))
     for sides, loser in [((wrong, right), "riata"), ((right, wrong), "scikit-learn")]:
         agrees, verdict = judge(problem, *sides)
         assert not agrees

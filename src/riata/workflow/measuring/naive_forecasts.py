@@ -12,8 +12,8 @@ import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
 from riata.model.evidence import FoldForecasts
-from riata.passes.batches import NumberedPart, RowFilter
 from riata.passes.fit_setup import FitSetup
+from riata.passes.rows.batches import NumberedPart, RowFilter
 from riata.recipe.clock import DAYS_A_YEAR
 from riata.recipe.profile import only
 from riata.selection.folds import Folds

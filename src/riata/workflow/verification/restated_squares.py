@@ -19,13 +19,13 @@ _WORK_A_ROUND = 5e8  # multiplications between chances for Ctrl-C and the progre
 _ROUNDS = 200
 
 
-class PlainModel(NamedTuple):
+class LinearAnswer(NamedTuple):
     intercept: float
     coefs: Floats
 
 
 @dataclass(frozen=True, eq=False)
-class PlainProblem:
+class RestatedProblem:
     """mean of (y - b - Xw)^2 / 2  +  sum over penalised j of l1 |s_j w_j| + l2 (s_j w_j)^2 / 2"""
 
     X: Floats
@@ -63,27 +63,27 @@ class PlainProblem:
     def null_objective(self) -> float:
         return self.unit**2 / 2
 
-    def mse(self, answer: PlainModel) -> float:
+    def mse(self, answer: LinearAnswer) -> float:
         # From centred columns, or a large offset would swamp the residuals with rounding.
         mean, table = self._centred
         both = np.append(-answer.coefs, 1.0)
         return float(self.shares @ (table @ both + (mean @ both - answer.intercept)) ** 2)
 
-    def mean_loss(self, answer: PlainModel) -> float:
+    def mean_loss(self, answer: LinearAnswer) -> float:
         return self.mse(answer) / 2
 
-    def objective(self, answer: PlainModel) -> float:
+    def objective(self, answer: LinearAnswer) -> float:
         scaled = answer.coefs * self.scales * self.penalized
         penalty = self.l1 * np.abs(scaled).sum() + self.l2 * scaled @ scaled / 2
         return float(self.mean_loss(answer) + penalty)
 
-    def rounding(self, answer: PlainModel) -> float:
+    def rounding(self, answer: LinearAnswer) -> float:
         """How far float64 alone may move the objective of this answer."""
         sizes = np.abs(np.append(answer.coefs, 1.0))
         noise, shift = 4 * _EPS * sizes @ self.spreads, 4 * _EPS * sizes @ np.abs(self._centred[0])
         return float(noise * np.sqrt(self.mse(answer)) + (noise + shift) ** 2)
 
-    def solve(self, watcher: Watcher) -> PlainModel:
+    def solve(self, watcher: Watcher) -> LinearAnswer:
         if not np.any(self.positive):
             return self._solve(watcher, positive=False)
         # scikit-learn bounds every weight or none, so a free one is the difference of two.
@@ -97,9 +97,9 @@ class PlainProblem:
             penalized=np.broadcast_to(self.penalized, width)[both],
         )._solve(watcher, positive=True)
         coefs[free] -= coefs[width:]
-        return PlainModel(intercept, coefs[:width])
+        return LinearAnswer(intercept, coefs[:width])
 
-    def _solve(self, watcher: Watcher, positive: bool) -> PlainModel:
+    def _solve(self, watcher: Watcher, positive: bool) -> LinearAnswer:
         table = self._centred[1]
         width = self.X.shape[1]
         penalized = np.broadcast_to(self.penalized & (self.l1 + self.l2 > 0), width)
@@ -130,9 +130,9 @@ class PlainProblem:
                 return shortest
         return answer
 
-    def _with_intercept(self, coefs: Floats) -> PlainModel:
+    def _with_intercept(self, coefs: Floats) -> LinearAnswer:
         mean = self._centred[0]
-        return PlainModel(float(mean[-1] - mean[:-1] @ coefs), coefs)
+        return LinearAnswer(float(mean[-1] - mean[:-1] @ coefs), coefs)
 
     def _shrunk(self, Z: Floats, z: Floats, watcher: Watcher, positive: bool) -> Floats:
         """Minimise |z - Zw|^2 / 2 + l1 |w|_1 + l2 |w|^2 / 2."""

@@ -14,8 +14,8 @@ import polars as pl
 from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
 from riata.options.catalogue import LARGEST
-from riata.passes.labels import NEITHER, coded
-from riata.passes.roles import Roles
+from riata.passes.rows.labels import NEITHER, coded
+from riata.passes.rows.roles import Roles
 from riata.reading.source import Chunk, ChunkHolder, listed, shown
 from riata.reading.table import Part, TypedColumns
 from riata.recipe.columns import Columns

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from riata.errors import InputError, suggestion
-from riata.passes.workers import Workers
+from riata.passes.workers.local import Workers
 from riata.reading.formats.frames import renamed
 from riata.reading.source import Chunk, fold, listed, shown
 from riata.reading.table import Part, Table, TypedColumns

@@ -15,7 +15,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from riata.arrays import Bools, Floats, Ints
 from riata.term_search.mixed_model import MixedModel
-from riata.term_search.series.course import Forecaster, Onward, Stiffness
+from riata.term_search.series.trend import Forecaster, Onward, Stiffness
 
 Scorer = Callable[[Ints, Floats], Floats]
 """From rows, and (candidates, rows) values of the model at them, to each candidate's error."""
@@ -28,16 +28,16 @@ _STIFFNESSES = [Stiffness(*each) for each in product([1, 0.1, 0.01, 0.001], [1, 
 _ONWARDS = [Onward(0.0), Onward(), Onward(memory=0.5), Onward(memory=0.2)]
 
 
-class Rehearsed(NamedTuple):
+class Backtested(NamedTuple):
     stiffness: Stiffness
     onward: Onward
     error: float  # to compare with that of another scale
 
 
-def rehearse(model: MixedModel, times: Floats, score: Scorer) -> Rehearsed:
+def backtest(model: MixedModel, times: Floats, score: Scorer) -> Backtested:
     origins = list(_origins(model, times))
     if not origins:
-        return Rehearsed(Stiffness(), Onward(), np.inf)
+        return Backtested(Stiffness(), Onward(), np.inf)
     errors = sum(
         np.array([score(each.later, each.values(own, _ONWARDS)) for own in _STIFFNESSES])
         for each in origins
@@ -53,7 +53,7 @@ def rehearse(model: MixedModel, times: Floats, score: Scorer) -> Rehearsed:
         min(float(going.sum()), 1.0), float(np.exp(going @ np.log(memories) / going.sum()))
     )
     error = sum(score(each.later, each.values(stiffness, [onward]))[0] for each in origins)
-    return Rehearsed(stiffness, onward, float(error))
+    return Backtested(stiffness, onward, float(error))
 
 
 def forecast(model: MixedModel, times: Floats, later: Ints, onward: Onward) -> Floats:

@@ -8,7 +8,7 @@ from memory import with_peak
 from same_model import assert_same_model, write_parts
 
 import riata
-from riata.workflow.finishing import measuring
+from riata.workflow.measuring import scoring_pass
 
 TABLE = houses(1200)
 SMALL = {"memory_limit": "100KB"}
@@ -84,14 +84,14 @@ def test_a_large_offset_costs_no_digits(tmp_path):
 
 
 def test_diagnostics_use_a_bounded_sample_and_say_so(files, monkeypatch):
-    monkeypatch.setattr(measuring, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(scoring_pass, "SAMPLE_ROWS", 300)
     streamed, held = riata.fit(files, **PLAIN | SMALL), riata.fit(TABLE, **PLAIN)
     assert streamed.evidence.rows.numbers.tolist() == held.evidence.rows.numbers.tolist()
     assert any("sample of 300 rows" in note for note in streamed.summary()["notes"])
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(measuring, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(scoring_pass, "SAMPLE_ROWS", 1000)
     peaks = []
     for rows in (40_000, 40_000, 400_000):  # the first run pays for imports
         numeric_table(*linear_data(rows)).write_parquet(tmp_path / "t.parquet", row_group_size=8000)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from riata.diagnostics.case import Case
-from riata.passes.deviance_sums import unit_deviances
+from riata.passes.sums.deviance_sums import unit_deviances
 from riata.reading.source import shown
 from riata.solvers.losses import loss_named
 from riata.wording import plural, rounded

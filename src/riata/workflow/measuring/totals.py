@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.passes.batches import Batch, NumberedPart, RowFilter
 from riata.passes.fit_setup import FitSetup
+from riata.passes.rows.batches import Batch, NumberedPart, RowFilter
 from riata.recipe.target_scale import Logarithm
 from riata.selection.folds import Folds
-from riata.workflow.finishing.measuring import FITTED, HELD_OUT, Predictions, TunedModel
+from riata.workflow.measuring.scoring_pass import FITTED, HELD_OUT, Predictions, TunedModel
 
 _MOST_OUTLIERS = 3
 _GAP = 5.0  # an outlier's error is at least so many times that of every other row

@@ -16,7 +16,7 @@ import polars as pl
 
 from riata.compute.threads import limit_threads, serial_blas
 from riata.errors import InputError
-from riata.passes.workers import Item, Result, Workers, chunk_of
+from riata.passes.workers.local import Item, Result, Workers, chunk_of
 from riata.reading.formats.frames import PartitionChunk
 from riata.reading.source import first_line
 from riata.reading.table import Table

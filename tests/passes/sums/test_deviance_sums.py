@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from riata.passes import deviance_sums
-from riata.passes.error_sums import ErrorSums, TargetSums, error_figures
+from riata.passes.sums import deviance_sums
+from riata.passes.sums.error_sums import ErrorSums, TargetSums, error_figures
 from riata.solvers.losses import loss_named
 
 ROWS, BLOCKS = 900, 3

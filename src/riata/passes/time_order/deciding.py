@@ -11,11 +11,11 @@ import polars as pl
 
 from riata.arrays import Floats
 from riata.options.catalogue import Options
-from riata.passes.batches import NumberedPart, RowFilter
-from riata.passes.counting import RowCounts, Rows, count_rows
-from riata.passes.roles import Roles
-from riata.passes.time_order.clocks import candidate_clocks, describes_the_subject, named_clock
-from riata.passes.time_order.drift import drifts
+from riata.passes.rows.batches import NumberedPart, RowFilter
+from riata.passes.rows.counting import RowCounts, Rows, count_rows
+from riata.passes.rows.roles import Roles
+from riata.passes.time_order.autocorrelation import is_autocorrelated
+from riata.passes.time_order.candidates import candidate_clocks, describes_the_subject, named_clock
 from riata.passes.time_order.panels import series_columns
 from riata.reading.source import listed
 from riata.recipe.clock import DAYS_A_YEAR, Clock, Timeline
@@ -100,7 +100,7 @@ def _found_timeline(rows: Rows, counts: RowCounts, dropped: Container[str]) -> T
         bare_year = clock.unit == "year" and not clock.subdivisions
         is_attribute = series is None and (bare_year or describes_the_subject(clock))
         enough = series is not None or distinct >= _FEWEST_EVENT_TIMES
-        if enough and not is_attribute and drifts(frame, y[known], clock, times, series):
+        if enough and not is_attribute and is_autocorrelated(frame, y[known], clock, times, series):
             return Timeline(clock, series)
     return None
 

@@ -108,7 +108,7 @@ def test_a_test_share_takes_the_latest_rows():
 
 
 def test_streaming_decides_alike(tmp_path, monkeypatch):
-    monkeypatch.setattr("riata.passes.time_order.timeline._SAMPLE_ROWS", 1_500)
+    monkeypatch.setattr("riata.passes.time_order.deciding._SAMPLE_ROWS", 1_500)
     shops(200, 30).write_csv(path := tmp_path / "shops.csv")
     whole, streamed = fit(path), fit(path, memory_limit="300KB")
     assert streamed["source"]["streamed"]

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import riata
-from riata.workflow.finishing.totals import Totals
+from riata.workflow.measuring.totals import Totals
 
 
 def skewed(rows, seed=0):

@@ -8,8 +8,8 @@ from typing import Any
 from riata.compute.resources import available_memory
 from riata.compute.threads import limit_threads, thread_count
 from riata.options.catalogue import Options
-from riata.passes.forking import refuse_forked_child
-from riata.passes.workers import Workers
+from riata.passes.workers.forking import refuse_forked_child
+from riata.passes.workers.local import Workers
 from riata.watcher import Watcher
 
 _SHARE_OF_FREE_MEMORY = 1 / 3  # a fit on rows holds the table, its design matrix and some copies
@@ -25,7 +25,7 @@ def workers_for(data: Any, options: Options, watcher: Watcher | None) -> Iterato
         stack.enter_context(limit_threads(options.threads))
         client = None
         if options.scheduler or (hasattr(data, "to_delayed") and "distributed" in sys.modules):
-            from riata.passes import cluster
+            from riata.passes.workers import cluster
 
             client = stack.enter_context(cluster.connect(options.scheduler, thread_count()))
         yield cluster.Cluster(client, watcher, limit) if client else Workers(watcher, limit)

@@ -11,10 +11,10 @@ import polars as pl
 from riata.arrays import Floats, Ints
 from riata.errors import InputError
 from riata.model.predictor import Predictor, capped_note, piece_of, pieces
-from riata.passes.batches import Batch, NumberedPart, RowFilter
-from riata.passes.deviance_sums import unit_deviances
-from riata.passes.error_sums import ErrorSums, LagSums, LargestErrors, LocatedRows, TargetSums
 from riata.passes.fit_setup import FitSetup
+from riata.passes.rows.batches import Batch, NumberedPart, RowFilter
+from riata.passes.sums.deviance_sums import unit_deviances
+from riata.passes.sums.error_sums import ErrorSums, LagSums, LargestErrors, LocatedRows, TargetSums
 from riata.reading.source import shown
 from riata.recipe.columns import Columns
 from riata.recipe.recipe import Novelties

@@ -12,7 +12,7 @@ from scipy.special import expit, xlogy
 
 from riata.arrays import Floats
 from riata.watcher import Watcher
-from riata.workflow.verification.plain_problem import PlainModel, PlainProblem
+from riata.workflow.verification.restated_squares import LinearAnswer, RestatedProblem
 
 _STEPS = 100
 _HALVINGS = 40
@@ -21,7 +21,7 @@ _LEAST_CURVATURE = 1e-10  # of the largest, so that no row's working target is i
 
 
 @dataclass(frozen=True, eq=False)
-class PlainGLM(PlainProblem):
+class RestatedGLM(RestatedProblem):
     """The mean of half the unit deviance takes the place of the mean of half the squares."""
 
     power: float | None = None  # Tweedie's, from 1 to 2; None for the logistic loss
@@ -35,40 +35,40 @@ class PlainGLM(PlainProblem):
     def null_objective(self) -> float:
         return self.objective(self._null_model)
 
-    def mse(self, answer: PlainModel) -> float:
+    def mse(self, answer: LinearAnswer) -> float:
         values = self._values(answer)
         predicted = expit(values) if self.power is None else np.exp(values)
         return float(self.shares @ (self.y - predicted) ** 2)
 
-    def mean_loss(self, answer: PlainModel) -> float:
+    def mean_loss(self, answer: LinearAnswer) -> float:
         return float(self.shares @ self._by_row(self._values(answer))[0])
 
-    def rounding(self, answer: PlainModel) -> float:
+    def rounding(self, answer: LinearAnswer) -> float:
         sizes = np.abs(self.X) @ np.abs(answer.coefs) + abs(answer.intercept)
         return float(
             _ROUNDING * self.shares @ np.abs(sizes * self._by_row(self._values(answer))[1])
         )
 
-    def solve(self, watcher: Watcher) -> PlainModel:
+    def solve(self, watcher: Watcher) -> LinearAnswer:
         return self._descend(self._null_model, watcher)
 
     @cached_property
-    def _null_model(self) -> PlainModel:
+    def _null_model(self) -> LinearAnswer:
         level = 0.0
         if self.intercept and self.power is not None:
             level = np.log(self.shares @ self.y / (self.shares * np.exp(self.offsets)).sum())
         if self.intercept:
             bare = replace(self, X=self.X[:, :0], scales=1.0, penalized=False)
-            level = bare._descend(PlainModel(level, np.empty(0)), Watcher()).intercept
-        return PlainModel(level, np.zeros(self.X.shape[1]))
+            level = bare._descend(LinearAnswer(level, np.empty(0)), Watcher()).intercept
+        return LinearAnswer(level, np.zeros(self.X.shape[1]))
 
-    def _descend(self, answer: PlainModel, watcher: Watcher) -> PlainModel:
+    def _descend(self, answer: LinearAnswer, watcher: Watcher) -> LinearAnswer:
         """Newton steps, each halved until it lowers the objective."""
         first = value = self.objective(answer)
         for _ in range(_STEPS):
             goal = self._approximation(answer).solve(watcher)
             for share in 0.5 ** np.arange(_HALVINGS):
-                tried = PlainModel(
+                tried = LinearAnswer(
                     answer.intercept + share * (goal.intercept - answer.intercept),
                     answer.coefs + share * (goal.coefs - answer.coefs),
                 )
@@ -79,7 +79,7 @@ class PlainGLM(PlainProblem):
                 break
         return answer
 
-    def _approximation(self, answer: PlainModel) -> PlainProblem:
+    def _approximation(self, answer: LinearAnswer) -> RestatedProblem:
         """The least-squares problem with the same gradient and curvature at this answer."""
         values = self._values(answer)
         _, gradient, curvature = self._by_row(values)
@@ -89,10 +89,10 @@ class PlainGLM(PlainProblem):
             "y": values - self.offsets - gradient / curvature,
             "weights": self.shares * curvature,
         }
-        shared = {each.name: getattr(self, each.name) for each in fields(PlainProblem)}
-        return PlainProblem(**shared | own | {"l1": self.l1 / mean, "l2": self.l2 / mean})
+        shared = {each.name: getattr(self, each.name) for each in fields(RestatedProblem)}
+        return RestatedProblem(**shared | own | {"l1": self.l1 / mean, "l2": self.l2 / mean})
 
-    def _values(self, answer: PlainModel) -> Floats:
+    def _values(self, answer: LinearAnswer) -> Floats:
         return self.X @ answer.coefs + answer.intercept + self.offsets
 
     def _by_row(self, values: Floats) -> tuple[Floats, Floats, Floats]:

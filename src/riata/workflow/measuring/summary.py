@@ -7,12 +7,18 @@ import numpy as np
 
 from riata.arrays import Floats
 from riata.model.predictor import Linear
-from riata.passes.error_sums import ErrorSums, TargetSums, error_figures, standard_error
 from riata.passes.fit_setup import FitSetup
+from riata.passes.sums.error_sums import ErrorSums, TargetSums, error_figures, standard_error
 from riata.recipe.target_scale import Logarithm
 from riata.selection.folds import Folds
 from riata.solvers.samples import Sample
-from riata.workflow.finishing.measuring import FITTED, HELD_OUT, NESTED, TestErrors, TrainingErrors
+from riata.workflow.measuring.scoring_pass import (
+    FITTED,
+    HELD_OUT,
+    NESTED,
+    TestErrors,
+    TrainingErrors,
+)
 from riata.workflow.tuning.outcome import Outcome
 
 Summary = dict[str, Any]

@@ -24,7 +24,7 @@ _SWEEPS = 2
 _CYCLE_DAYS = {"month": DAYS_A_YEAR, "weekday": 7.0, "hour": 1.0}
 
 
-def drifts(
+def is_autocorrelated(
     frame: pl.DataFrame, y: Floats, clock: Clock, times: Floats, series: tuple[str, ...] | None
 ) -> bool:
     """`series` is as `series_columns` gives it."""

@@ -20,7 +20,7 @@ import riata
 from riata.api.running import fit_with
 from riata.model.csv_predictions import predict_file
 from riata.options.catalogue import options_from
-from riata.passes import cluster as on_cluster
+from riata.passes.workers import cluster as on_cluster
 from riata.watcher import Watcher
 
 dd = pytest.importorskip("dask.dataframe")
@@ -204,7 +204,7 @@ def test_a_packed_file_is_read_here_if_the_workers_cannot_see_its_copy(
 
 def test_without_dask_the_message_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "riata.passes.cluster")
-    monkeypatch.delattr("riata.passes.cluster")
+    monkeypatch.delitem(sys.modules, "riata.passes.workers.cluster")
+    monkeypatch.delattr("riata.passes.workers.cluster")
     with pytest.raises(riata.InputError, match=r"pip install 'riata\[dask\]'"):
         riata.fit(TABLE, scheduler="local")

@@ -1,0 +1,1 @@
+"""Who makes the passes: this process's threads, or a Dask cluster."""
