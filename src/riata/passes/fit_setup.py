@@ -10,10 +10,10 @@ from riata.passes.rows.batches import RowFilter, numbered_parts
 from riata.passes.rows.counting import RowCounts, Rows, count_rows, require_squarable
 from riata.passes.rows.matching import read_as_trained
 from riata.passes.rows.roles import Roles, assign_roles
+from riata.passes.splitting import held_out_for_test, settle_folds
 from riata.passes.target import check_learnable, settle_target, target_note
 from riata.passes.time_order.deciding import (
     decision_note,
-    folds_along,
     numbered_series,
     settle_time_order,
 )
@@ -29,9 +29,7 @@ from riata.recipe.respellings import respelling_note
 from riata.recipe.target_scale import TargetScale
 from riata.recipe.terms.base import Term
 from riata.recipe.terms.dates import CalendarPart
-from riata.selection import folds as schemes
-from riata.selection.folds import Assignment, Folds
-from riata.selection.stratified import stratified_folds
+from riata.selection.folds import Folds
 from riata.solvers.losses import SQUARED, Loss
 from riata.wording import counted
 
@@ -71,9 +69,8 @@ class FitSetup:
             if self.loss.link_name == "identity"
             else TargetScale(labels=self.scale.labels)
         )
-        row_filter = replace(self.rows.row_filter, scale=scale, loss=SQUARED)
         options = replace(self.options, loss="squared")
-        return replace(self, options=options, rows=replace(self.rows, row_filter=row_filter))
+        return replace(self, options=options, rows=self.rows.filtered(scale=scale, loss=SQUARED))
 
     @property
     def count(self) -> int:
@@ -131,22 +128,18 @@ def set_up(table: Table, test: Table | None, options: Options, workers: Workers)
     dropped = dropped_columns(counts.survey, preparing)
     if options.missing == "drop":
         required = tuple(name for name in roles.features if name not in dropped)
-        rows, counts = count_rows(
-            replace(rows, row_filter=replace(rows.row_filter, required=required))
-        )
+        rows, counts = count_rows(rows.filtered(required=required))
     rows, counts, timeline = settle_time_order(rows, counts, options, dropped)
     if options.terms == "auto" and (labels := numbered_series(timeline, counts, roles)):
         again = replace(given, categorical=(*given.categorical, *labels))
         return set_up(table, test, again, workers)
     options = replace(options, time=rows.row_filter.roles.time)
     if options.test_size:
-        holdout = _test_split(options.test_size, options, counts)
-        rows, counts = count_rows(
-            replace(rows, row_filter=replace(rows.row_filter, holdout=holdout))
-        )
+        holdout = held_out_for_test(options.test_size, options, counts)
+        rows, counts = count_rows(rows.filtered(holdout=holdout))
     require_squarable(table.name, roles.target, counts)
     check_learnable(rows.row_filter, counts, options)
-    rows, folds = _stratified(rows, counts, options) or (rows, _folds(options, counts, timeline))
+    rows, folds = settle_folds(rows, counts, options, timeline)
     setup = FitSetup(options, rows, counts, preparing, dropped, folds, [], timeline)
     for note in (*table.notes, *columns.notes, *_notes(setup)):
         setup.note(note)
@@ -188,38 +181,6 @@ def _check_apart(setup: FitSetup, test: Table) -> None:
         )
     if shared:
         setup.note("The --test rows include the training rows, so the test error is too hopeful")
-
-
-def _test_split(share: float, options: Options, counts: RowCounts) -> Assignment:
-    if options.time is not None:
-        return schemes.time_test(share, counts.keys)
-    if options.group is not None:
-        return schemes.grouped_test(share, counts.keys, options.seed)
-    if options.shuffle is not False:
-        return schemes.shuffled_test(share, counts.survey.rows, options.seed)
-    return schemes.contiguous_test(share, counts.survey.rows)
-
-
-def _stratified(rows: Rows, counts: RowCounts, options: Options) -> tuple[Rows, Folds] | None:
-    """Shuffled folds of a target with two labels give each fold its share of both."""
-    row_filter = rows.row_filter
-    keyed = row_filter.roles.time is not None or row_filter.roles.group is not None
-    if not (row_filter.scale.labels and options.folds) or keyed or options.shuffle is False:
-        return None
-    folds = stratified_folds(options.folds, counts.survey.rows, sum(counts.events), options.seed)
-    return replace(rows, row_filter=replace(row_filter, stratified=True)), folds
-
-
-def _folds(options: Options, counts: RowCounts, timeline: Timeline | None) -> Folds:
-    if not options.folds:
-        return schemes.no_folds()
-    if timeline is not None:
-        return folds_along(timeline.clock, counts.keys, options)
-    if options.group is not None:
-        return schemes.grouped_folds(options.folds, counts.keys, options.seed)
-    if options.shuffle is not False:
-        return schemes.shuffled_folds(options.folds, counts.survey.rows, options.seed)
-    return schemes.contiguous_folds(options.folds, counts.survey.rows)
 
 
 def _notes(setup: FitSetup) -> Iterator[str]:

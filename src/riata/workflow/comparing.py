@@ -14,7 +14,7 @@ from riata.workflow.choosing import better_than_plain
 from riata.workflow.finishing.finish import measure_all
 from riata.workflow.fitting import setting_up
 from riata.workflow.searching import prepare_terms
-from riata.workflow.training.from_rows import TooLarge
+from riata.workflow.training.memory import TooLarge
 from riata.workflow.training.routes import Routes
 from riata.workflow.tuning.tune import tune
 

@@ -22,7 +22,7 @@ from riata.term_search.mixed_model import Target
 from riata.term_search.scale import logarithm_may_help
 from riata.term_search.series.finding import find_series_terms
 from riata.term_search.space import SearchSpace, Wishes, has_many_levels
-from riata.workflow.training.from_rows import Gathered, gather
+from riata.workflow.training.gathering import Gathered, gather
 from riata.workflow.training.routes import Routes
 from riata.workflow.training.searched import SearchedTraining
 from riata.workflow.tuning.outcome import Outcome
@@ -101,8 +101,7 @@ def search_and_fit(search: TermSearch, kind: ModelKind) -> Outcome | None:
         return None
     setup = replace(setup, prior=finding.prior)
     if finding.logged:
-        row_filter = replace(setup.rows.row_filter, scale=Logarithm())
-        setup = replace(setup, rows=replace(setup.rows, row_filter=row_filter))
+        setup = replace(setup, rows=setup.rows.filtered(scale=Logarithm()))
     if not finding.held_out:
         return tune(kind, Routes(setup).training(kind))
     outcome = tune(kind, Routes(replace(setup, folds=no_folds())).training(kind))

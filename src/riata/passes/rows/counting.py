@@ -43,6 +43,10 @@ class Rows:
     parts: list[NumberedPart]
     workers: Workers
 
+    def filtered(self, **changes: Any) -> "Rows":
+        """With these fields of its row filter replaced."""
+        return replace(self, row_filter=replace(self.row_filter, **changes))
+
     def reduce(
         self,
         label: str,

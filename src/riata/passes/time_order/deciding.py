@@ -43,7 +43,7 @@ def settle_time_order(
     if timeline is None:
         return rows, counts, None
     timed = replace(roles, time=timeline.clock.source, clock=timeline.clock)
-    rows = replace(rows, row_filter=replace(rows.row_filter, roles=timed))
+    rows = rows.filtered(roles=timed)
     if roles.time is not None and timeline.clock.unit != "year":
         return rows, counts, timeline  # the keys were these times already
     return *count_rows(rows), timeline

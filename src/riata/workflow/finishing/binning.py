@@ -11,7 +11,8 @@ from riata.passes.fit_setup import FitSetup
 from riata.recipe.columns import Columns
 from riata.recipe.levels import LevelIndex
 from riata.recipe.profile import CALENDAR, Survey
-from riata.workflow.measuring.scoring_pass import HELD_OUT, NESTED, TrainingResults
+from riata.workflow.measuring.scoring_pass import TrainingResults
+from riata.workflow.training.base import HELD_OUT, NESTED
 
 MOST_COLUMNS = 250
 

@@ -19,8 +19,6 @@ from riata.solvers.samples import MomentSample, RowSample
 from riata.workflow.finishing.assembling import contents_of
 from riata.workflow.measuring.naive_forecasts import look_back
 from riata.workflow.measuring.scoring_pass import (
-    FITTED,
-    HELD_OUT,
     TrainingErrors,
     TrainingResults,
     TunedModel,
@@ -28,7 +26,7 @@ from riata.workflow.measuring.scoring_pass import (
 )
 from riata.workflow.measuring.summary import Summary, summarize
 from riata.workflow.measuring.totals import with_right_totals
-from riata.workflow.training.from_rows import Fit
+from riata.workflow.training.base import FITTED, HELD_OUT, Fit
 from riata.workflow.tuning.outcome import Outcome
 
 

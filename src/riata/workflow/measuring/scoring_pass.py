@@ -20,16 +20,11 @@ from riata.recipe.columns import Columns
 from riata.recipe.recipe import Novelties
 from riata.selection.folds import Folds, sampled
 from riata.solvers.solution import Path
+from riata.workflow.training.base import FITTED, HELD_OUT, Predictions
 
 SAMPLE_ROWS = 25_000
 _SAMPLE_CELLS = 2_500_000
 _LEAST_SAMPLE_ROWS = 1_000
-
-FITTED, HELD_OUT, NESTED = range(3)
-
-Predictions = Callable[[Batch, Ints], Floats]
-"""From training rows and their blocks to (3, rows) in the target's units: by the final model, out
-of fold, and out of fold with the search itself repeated. NaN where there is none."""
 
 
 class TunedModel(NamedTuple):

@@ -12,13 +12,8 @@ from riata.passes.sums.error_sums import ErrorSums, TargetSums, error_figures, s
 from riata.recipe.target_scale import Logarithm
 from riata.selection.folds import Folds
 from riata.solvers.samples import Sample
-from riata.workflow.measuring.scoring_pass import (
-    FITTED,
-    HELD_OUT,
-    NESTED,
-    TestErrors,
-    TrainingErrors,
-)
+from riata.workflow.measuring.scoring_pass import TestErrors, TrainingErrors
+from riata.workflow.training.base import FITTED, HELD_OUT, NESTED
 from riata.workflow.tuning.outcome import Outcome
 
 Summary = dict[str, Any]

@@ -16,7 +16,8 @@ from riata.passes.fit_setup import FitSetup
 from riata.passes.rows.batches import Batch, NumberedPart, RowFilter
 from riata.recipe.target_scale import Logarithm
 from riata.selection.folds import Folds
-from riata.workflow.measuring.scoring_pass import FITTED, HELD_OUT, Predictions, TunedModel
+from riata.workflow.measuring.scoring_pass import TunedModel
+from riata.workflow.training.base import FITTED, HELD_OUT, Predictions
 
 _MOST_OUTLIERS = 3
 _GAP = 5.0  # an outlier's error is at least so many times that of every other row

@@ -23,9 +23,10 @@ from riata.selection.scaling import RangedSample
 from riata.solvers.losses import SQUARED
 from riata.solvers.samples import MomentSample, RowSample, Sample
 from riata.solvers.streaming import StreamedBlocks
-from riata.workflow.measuring.scoring_pass import Predictions
+from riata.workflow.training.base import Fit, Predictions, Training
 from riata.workflow.training.block_moments import BlockMoments, BlockPass
-from riata.workflow.training.from_rows import Fit, RowTraining, Training, require_room
+from riata.workflow.training.from_rows import RowTraining
+from riata.workflow.training.memory import require_room
 from riata.workflow.training.streamed_batches import shared_passes
 
 _COPIES_OF_MOMENTS = 2  # the total so far, and those of a part

@@ -11,9 +11,11 @@ from riata.passes.fit_setup import FitSetup
 from riata.reading.source import listed
 from riata.recipe.recipe import Recipe
 from riata.solvers.thresholds import moments_pay
+from riata.workflow.training.base import Training
 from riata.workflow.training.block_moments import BlockMoments
 from riata.workflow.training.from_moments import MomentTraining, sum_moments
-from riata.workflow.training.from_rows import RowTraining, Training, gather
+from riata.workflow.training.from_rows import RowTraining
+from riata.workflow.training.gathering import gather
 from riata.workflow.tuning.nested import NESTED_ROWS
 
 _FEW_COLUMNS = 150

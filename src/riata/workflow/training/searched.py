@@ -11,8 +11,7 @@ from riata.passes.fit_setup import FitSetup
 from riata.passes.rows.batches import Batch
 from riata.recipe.columns import Columns
 from riata.solvers.samples import Sample
-from riata.workflow.measuring.scoring_pass import FITTED, HELD_OUT, Predictions
-from riata.workflow.training.from_rows import Fit, Training
+from riata.workflow.training.base import FITTED, HELD_OUT, Fit, Predictions, Training
 
 
 class SearchedTraining(Training):

@@ -10,7 +10,8 @@ from riata.selection.search import Learner
 from riata.solvers.gradient_descent.descent import DescentResult, DescentSettings, descend
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.samples import RowSample, Sample
-from riata.workflow.training.from_rows import Training, require_room
+from riata.workflow.training.base import Training
+from riata.workflow.training.memory import require_room
 
 _COPIES_OF_MOMENTS = 4
 

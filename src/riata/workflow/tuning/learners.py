@@ -12,7 +12,8 @@ from riata.selection.search import Learner
 from riata.solvers.losses import SQUARED
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.solution import Path
-from riata.workflow.training.from_rows import Training, require_room
+from riata.workflow.training.base import Training
+from riata.workflow.training.memory import require_room
 from riata.workflow.tuning.penalties import (
     scaling_of,
     searched_alpha,

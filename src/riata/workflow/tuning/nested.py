@@ -14,7 +14,7 @@ from riata.arrays import Floats
 from riata.compute.threads import parallel_map
 from riata.selection.folds import Folds, Split
 from riata.selection.search import Learner, ValidationCurve, fold_threads, select
-from riata.workflow.training.from_rows import Training
+from riata.workflow.training.base import Training
 
 NESTED_ROWS = 500  # from here on the optimism is about 1%, and not worth the work
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from riata.solvers.penalty import Penalty
     from riata.solvers.samples import Sample
     from riata.solvers.solution import Path
-    from riata.workflow.training.from_rows import Fit, Training
+    from riata.workflow.training.base import Fit, Training
 
 
 class Sweep(NamedTuple):

@@ -8,7 +8,7 @@ from riata.options.model_kinds import ModelKind
 from riata.recipe.prior import bounds_of, weight_signs
 from riata.selection.scaling import Scaling
 from riata.solvers.penalty import PenaltyForm
-from riata.workflow.training.from_rows import Training
+from riata.workflow.training.base import Training
 
 
 def signs_of(training: Training) -> Floats:

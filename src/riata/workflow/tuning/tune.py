@@ -14,7 +14,7 @@ from riata.selection.linear import Penalized
 from riata.selection.search import Choice, Learner, ValidationCurve, search
 from riata.selection.splits import Splits
 from riata.solvers.samples import Sample
-from riata.workflow.training.from_rows import Fit, Training
+from riata.workflow.training.base import Fit, Training
 from riata.workflow.tuning.certifying import complete_linear
 from riata.workflow.tuning.learners import learners_for, model_at
 from riata.workflow.tuning.nested import NESTED_ROWS, nested_choices

@@ -20,7 +20,8 @@ from riata.recipe.recipe import Recipe
 from riata.watcher import Watcher
 from riata.workflow.fitting import fit_prepared, setting_up
 from riata.workflow.measuring.summary import Summary, as_json
-from riata.workflow.training.from_rows import gather, require_room
+from riata.workflow.training.gathering import gather
+from riata.workflow.training.memory import require_room
 from riata.workflow.tuning.learners import check_tunable
 from riata.workflow.verification.restated_glm import RestatedGLM
 from riata.workflow.verification.restated_squares import LinearAnswer, RestatedProblem

@@ -11,7 +11,8 @@ from riata.model.widening import Widening
 from riata.passes.fit_setup import FitSetup
 from riata.recipe.target_scale import Logarithm
 from riata.workflow.finishing.binning import BinnedSample
-from riata.workflow.measuring.scoring_pass import FITTED, HELD_OUT, TrainingResults
+from riata.workflow.measuring.scoring_pass import TrainingResults
+from riata.workflow.training.base import FITTED, HELD_OUT
 
 _LEAST_GROWING = 0.1  # a series that has held still may yet move
 

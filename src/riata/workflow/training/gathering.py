@@ -1,0 +1,54 @@
+"""The training rows of every part, or a sample of them, brought together in memory."""
+
+from collections.abc import Callable
+from functools import partial
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from riata.arrays import Bools, Floats, Ints
+from riata.passes.fit_setup import FitSetup
+from riata.passes.rows.batches import NumberedPart, RowFilter
+from riata.selection.folds import Folds, sampled
+
+
+class Gathered(NamedTuple):
+    frame: pl.DataFrame
+    y: Floats  # as fitted
+    weights: Floats | None
+    blocks: Ints
+    groups: Floats | None  # the keys of --group
+
+    def take(self, rows: Ints) -> "Gathered":
+        return Gathered(*(None if each is None else each[rows] for each in self))  # type: ignore[arg-type]
+
+
+def gather(setup: FitSetup, most: int | None = None) -> Gathered:
+    """All the training rows at once or, if they are more than `most`, a seeded sample."""
+    sample = None
+    if most is not None and most < setup.count:
+        sample = partial(sampled, count=most, rows=setup.count, seed=setup.options.seed)
+    take = partial(_gather, setup.rows.row_filter, setup.folds, sample)
+    parts = setup.rows.reduce("Gathering", take, add)
+    frames, y, weights, blocks, keys = zip(*parts, strict=True)
+    return Gathered(
+        frames[0] if len(frames) == 1 else pl.concat(frames, rechunk=False),
+        np.concatenate(y),
+        None if setup.roles.weight is None else np.concatenate(weights),
+        np.concatenate(blocks),
+        None if setup.roles.group is None else np.concatenate(keys),
+    )
+
+
+def _gather(
+    row_filter: RowFilter, folds: Folds, sample: Callable[[Ints], Bools] | None, part: NumberedPart
+) -> list[Gathered]:
+    batch = row_filter.apply(part).train
+    blocks = folds.assign(batch.numbers, batch.keys)
+    if sample is not None:
+        chosen = sample(batch.numbers)
+        batch, blocks = batch.take(chosen), blocks[chosen]
+    y = row_filter.scale.as_fitted(batch.y)
+    return [Gathered(batch.frame, y, batch.weights, blocks, batch.keys)]
