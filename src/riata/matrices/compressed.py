@@ -17,13 +17,12 @@ class Compressed(NamedTuple):
     values: Floats
     drift: Floats
 
-    def to_scipy(self, n: int, first: int = 0) -> Any:
+    def to_scipy(self, n: int) -> Any:
         from scipy import sparse
 
-        starts = self.starts[first:]
-        span = slice(starts[0], starts[-1])
-        arrays = (self.values[span], self.rows[span].view(np.int32), starts - starts[0])
-        return sparse.csc_array(arrays, shape=(n, len(starts) - 1))
+        end = self.starts[-1]
+        arrays = (self.values[:end], self.rows[:end].view(np.int32), self.starts)
+        return sparse.csc_array(arrays, shape=(n, len(self.starts) - 1))
 
 
 @lean_kernel

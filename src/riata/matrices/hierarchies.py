@@ -133,6 +133,8 @@ def find_hierarchies(
         size = len(tree.columns) + 1
         nodes, parents = (tree.nodes - 1) % size, (tree.parents - 1) % size  # the root goes last
         weights = np.bincount(nodes, roots**2, size)
-        shape = (parents, values[tree.columns], weights, nodes.astype(np.uint32), roots)
-        found.append((tree.columns, Hierarchy(*shape, design.centred)))
+        own, deepest = values[tree.columns], nodes.astype(np.uint32)
+        found.append(
+            (tree.columns, Hierarchy(parents, own, weights, deepest, roots, design.centred))
+        )
     return found

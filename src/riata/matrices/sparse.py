@@ -173,22 +173,31 @@ class SparseColumns:
     def gram(self, first: int) -> Floats:
         Z, n = self.stored, len(self.roots)
         gram = np.outer(-(self.roots @ self.roots) * Z.drift[first:], Z.drift)
-        # Full columns are quicker as vectors, eight at a time.
-        full = np.diff(Z.starts[first:]) > n // 4
-        for batch in (
-            np.array_split(np.flatnonzero(full), full.sum() // 32 + 1) if full.any() else ()
-        ):
-            gram[batch] += self.products(Z.to_scipy(n, first)[:, batch].T.toarray())
-        by_row, thin = Z.to_scipy(n).tocsr(), np.flatnonzero(~full)
-        transposed = Compressed(
-            by_row.indptr.astype(np.intp), by_row.indices.astype(np.uint32), by_row.data, Z.drift
-        )
-        work = 2.0 * by_row.nnz**2 / n * len(thin) / max(len(Z.drift), 1)
-        parallel_map(
-            lambda span: add_cross_products(Z, transposed, first, thin[span], gram),
-            spans(len(thin), work),
-        )
+        # Products of two full columns are quicker with BLAS, and all others a row at a time.
+        is_full = np.diff(Z.starts) > n // 8
+        full, new_full = np.flatnonzero(is_full), np.flatnonzero(is_full[first:])
+        self._add_products(first, np.flatnonzero(~is_full[first:]), np.arange(len(is_full)), gram)
+        if len(new_full):
+            self._add_products(first, new_full, np.flatnonzero(~is_full), gram)
+            dense = np.empty((len(full), n))
+            fill_columns(Z, self.roots, full, dense)
+            gram[np.ix_(new_full, full)] = dense[len(full) - len(new_full) :] @ dense.T
         return gram
+
+    def _add_products(self, first: int, which: Ints, others: Ints, out: Floats) -> None:
+        """out[t, j] += z_(first + t)' z_j, for t in `which` and j in `others`."""
+        if not (len(which) and len(others)):
+            return
+        Z, n = self.stored, len(self.roots)
+        by_column = Z.to_scipy(n)
+        by_row = (by_column if len(others) == len(Z.drift) else by_column[:, others]).tocsr()
+        columns = others.astype(np.uint32)[by_row.indices]
+        transposed = Compressed(by_row.indptr.astype(np.intp), columns, by_row.data, Z.drift)
+        work = np.diff(Z.starts)[first + which].sum() * by_row.nnz / n
+        parallel_map(
+            lambda span: add_cross_products(Z, transposed, first, which[span], out),
+            spans(len(which), 4 * work),
+        )
 
     def kernel(self, scales: Floats) -> Floats:
         """The sum of scales_j a_j a_j'."""

@@ -46,7 +46,7 @@ def is_overfull(problem: Problem, penalty: Penalty, coef: Floats) -> bool:
     """Whether a lasso has far more free coefficients than rows, as no optimum needs. An active-set
     method would shed them one at a time, which is slower than starting again."""
     free = (coef != 0) & (coef > penalty.lower) & (coef < penalty.upper)
-    return not penalty.l2.any() and np.count_nonzero(free) > problem.rows + 16
+    return not penalty.l2.any() and int(free.sum()) > problem.rows + 16
 
 
 def with_waypoints(top: float, alphas: Floats) -> tuple[Floats, Bools]:
