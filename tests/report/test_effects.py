@@ -93,10 +93,11 @@ def test_the_terminal_lists_terms_and_the_gain_within_80_columns(searched):
     gain = 1 - summary["cv"]["rmse"] / summary["plain"]["rmse"]
     assert any(line.startswith(f"The search cut the RMSE by {gain:.0%}") for line in lines)
     first = next(at for at, line in enumerate(lines) if line.startswith("  Term")) + 1
-    for line, term in zip(lines[first:], summary["terms"][:6], strict=False):
+    assert max(map(len, lines[first : lines.index("", first)])) <= 80
+    named = [line for line in lines[first:] if not line.startswith("   ")]
+    for line, term in zip(named, summary["terms"][:6], strict=False):
         assert line.startswith(f"  {term['name']}  ")
         assert f"±{np.expm1(term['effect']) * 100:.2g}%" in line
-        assert len(line) <= 80
     assert len(lines) < 40
 
 

@@ -6,17 +6,10 @@ from riata.outputs import PathLike, open_output
 from riata.report.page.folders import Folders
 from riata.report.screen import Screen, Span, figure
 from riata.report.subjects import Summary
+from riata.report.verdict import FIGURES
 from riata.wording import counted
 
-_MEASURES = {
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-    "deviance": "Deviance",
-    "log_loss": "Log loss",
-    "auc": "AUC",
-    "accuracy": "Accuracy",
-}
+_MEASURES = ("rmse", "mae", "r2", "deviance", "log_loss", "auc", "accuracy")
 _COLUMNS_ON_SCREEN, _COLUMNS_ON_PAGE = 5, 40  # besides those that have shifted
 
 
@@ -79,11 +72,11 @@ def _verdict(score: Summary) -> str:
 
 def _measures(score: Summary) -> Iterator[list[str]]:
     expected = score["expected"]
-    for key, title in _MEASURES.items():
+    for key in _MEASURES:
         # Under squared loss the deviance is the MSE, and under logistic twice the log loss.
         repeats = key == "deviance" and ("log_loss" in score or score.get(key) == score["mse"])
         if score.get(key) is not None and not repeats:
-            yield [title, figure(score[key]), figure(expected.get(key))]
+            yield [FIGURES[key], figure(score[key]), figure(expected.get(key))]
     yield ["Bias (predicted minus actual)", figure(score["bias"]), figure(expected["bias"])]
     if score["coverage"] is not None:
         yield ["Within the 90% intervals", f"{score['coverage']:.1%}", "90.0%"]

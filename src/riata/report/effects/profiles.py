@@ -95,11 +95,14 @@ class WordProfile(LevelProfile):
     """Each word's effect is measured from a row without it."""
 
 
+ColumnProfile = NumberProfile | LevelProfile
+
+
 class PairProfile(NamedTuple):
     """What two columns add together, beyond what each adds alone."""
 
     name: str
-    sides: tuple[NumberProfile | LevelProfile, ...]  # the positions of each column, with no values
+    sides: tuple[ColumnProfile, ...]  # the positions of each column, with no values
     values: Floats  # (first's positions, second's)
     shares: Floats  # of the rows in each cell; without the rows, as if the columns were unrelated
     term: Pair
@@ -135,7 +138,7 @@ class Profiles:
             if term.name == first.name and term.sources == first.sources
         ]
 
-    def of(self, name: str) -> NumberProfile | LevelProfile | PairProfile | None:
+    def of(self, name: str) -> ColumnProfile | PairProfile | None:
         """None for a product of numbers, and for a column of which only the gaps are used."""
         parts = [(term, self.weights[:, span]) for term, span in self.parts(name)]
         term, weights = parts[0]
@@ -162,14 +165,12 @@ class Profiles:
             profile.values[:] += np.outer(line[1][:, 0], places - line[0].fill)
         return profile
 
-    def own_effect(self, side: NumberProfile | LevelProfile) -> NumberProfile | LevelProfile | None:
+    def own_effect(self, side: ColumnProfile) -> ColumnProfile | None:
         """What one column of a pair adds by itself."""
         own = self.of(side.name) if side.name in self._shown else None
         return None if isinstance(own, PairProfile) else own
 
-    def _positions(
-        self, name: str, bases: list[Basis], line: Term | None
-    ) -> NumberProfile | LevelProfile:
+    def _positions(self, name: str, bases: list[Basis], line: Term | None) -> ColumnProfile:
         """With zeros for values: at each code if there are codes, and otherwise at every knot."""
         sides = [self._side(basis) for basis in bases]
         if isinstance(line, Number):
@@ -184,7 +185,7 @@ class Profiles:
             found = replace(found, places=places)
         return replace(found, name=name, values=np.zeros((len(self.weights), size_of(found))))
 
-    def _side(self, basis: Basis) -> NumberProfile | LevelProfile:
+    def _side(self, basis: Basis) -> ColumnProfile:
         """The positions of an axis."""
         axis, none = basis.axis, np.empty((0, basis.axis.size))
         if not isinstance(axis, Knots):
@@ -205,7 +206,7 @@ class Profiles:
             axis.source, NumberProfile(axis.name, none, places, histogram, time_format)
         )
 
-    def _boolean(self, source: str, side: NumberProfile) -> NumberProfile | LevelProfile:
+    def _boolean(self, source: str, side: NumberProfile) -> ColumnProfile:
         """A yes-or-no column has two levels, and nothing between them."""
         form = self.model.contents.formats.get(source)
         if form is None or form.kind != "boolean":
@@ -238,11 +239,15 @@ class Profiles:
         return PairProfile(name, tuple(map(self._side, pair.bases)), values, shares, pair, weights)
 
 
-def size_of(profile: NumberProfile | LevelProfile) -> int:
+def size_of(profile: ColumnProfile) -> int:
     return len(profile.places if isinstance(profile, NumberProfile) else profile.labels)
 
 
-def labels_of(profile: NumberProfile | LevelProfile) -> list[str]:
+def is_unordered(profile: ColumnProfile) -> bool:
+    return isinstance(profile, LevelProfile) and not profile.in_order
+
+
+def labels_of(profile: ColumnProfile) -> list[str]:
     if isinstance(profile, LevelProfile):
         return profile.labels
     for digits in (2, 3, 4):  # as few as tell them apart
@@ -252,7 +257,7 @@ def labels_of(profile: NumberProfile | LevelProfile) -> list[str]:
     return labels
 
 
-def resampled(profile: NumberProfile | LevelProfile, onto: NumberProfile | LevelProfile) -> Floats:
+def resampled(profile: ColumnProfile, onto: ColumnProfile) -> Floats:
     """Its values at the positions of another profile of the same column."""
     if profile.places is not None and onto.places is not None:
         place = np.interp(onto.places, profile.places, np.arange(len(profile.places)))

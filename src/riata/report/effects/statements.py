@@ -13,11 +13,14 @@ from riata.recipe.terms.number import Number
 from riata.recipe.terms.product import Product
 from riata.recipe.terms.tabulated import Curve
 from riata.report.effects.profiles import (
+    DATE,
+    ColumnProfile,
     LevelProfile,
     NumberProfile,
     PairProfile,
     Profiles,
     WordProfile,
+    is_unordered,
     size_of,
 )
 from riata.report.effects.units import step_of
@@ -32,14 +35,12 @@ _MOST_COMPARED = 16  # positions of each column of a pair
 class _Contrast(NamedTuple):
     values: Floats  # in the model, and in each deviation
     words: str
-    briefly: str = ""
 
 
 class Statement(NamedTuple):
     effect: float  # on the scale that was fitted
     margin: float | None  # half its range
     words: str
-    briefly: str  # the same, without the names of columns
     direction: int = 0  # 1 if it says that a higher value raises the prediction, -1 if it lowers
 
     @property
@@ -51,11 +52,11 @@ class Statement(NamedTuple):
 def statements(profiles: Profiles, name: str) -> list[Statement]:
     def stated(contrasts: Iterator[_Contrast], ordered: bool = False) -> list[Statement]:
         found = []
-        for values, words, briefly in contrasts:
+        for values, words in contrasts:
             margin, effect = profiles.draws.margin(values[1:]), float(values[0])
             direction = int(np.sign(effect)) * ordered
             half = None if margin is None else float(margin)
-            found.append(Statement(effect, half, words, briefly or words, direction))
+            found.append(Statement(effect, half, words, direction))
         return [each for each in found if each.effect]
 
     parts, gaps = profiles.parts(name), stated(_of_gaps(profiles, name))
@@ -91,6 +92,8 @@ def _of_curve(curve: NumberProfile) -> Iterator[_Contrast]:
     usual = np.flatnonzero((curve.places >= low) & (curve.places <= high))
     heights = curve.values[0]
     turns = sorted({*usual[[0, heights[usual].argmin(), heights[usual].argmax(), -1]]})
+    if curve.time_format not in (None, DATE):  # a season has no ends
+        turns = sorted([heights.argmin(), heights.argmax()])
     sizes = np.abs(np.diff(heights[turns]))
     legs = [
         leg
@@ -143,21 +146,21 @@ def _of_pair(pair: PairProfile) -> Iterator[_Contrast]:
     side, held = pair.sides[changing], pair.sides[1 - changing]
     start, end = (_label(side, at) for at in ends[changing])
     less, more = (_label(held, at) for at in ends[1 - changing])
-    change = end if size_of(side) == 2 else f"{start} to {end}"
+    change = f"{end} over {start}" if is_unordered(side) else f"{start} to {end}"
+    change = end if size_of(side) == 2 else change
     yield _Contrast(
         np.asarray(contrast),
         f"more for {_named(side, change)} at {_named(held, more)} than at {less}",
-        f"more for {change} at {more} than {less}",
     )
 
 
-def _label(side: NumberProfile | LevelProfile, at: int) -> str:
+def _label(side: ColumnProfile, at: int) -> str:
     if isinstance(side, NumberProfile):
         return side.label(side.places[at])
     return shortened(side.labels[at], _LONGEST_LABEL // 2)
 
 
-def _named(side: NumberProfile | LevelProfile, label: str) -> str:
+def _named(side: ColumnProfile, label: str) -> str:
     """A date, or a label such as Lyon, speaks for itself."""
     if isinstance(side, NumberProfile):
         needs_name = side.time_format is None

@@ -12,11 +12,11 @@ penalty's. That takes one Cholesky factor.
 from __future__ import annotations
 
 from contextlib import suppress
+from statistics import NormalDist
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import linalg, special
 
 from riata.arrays import Floats
 from riata.compute.threads import parallel_map
@@ -60,7 +60,7 @@ def draws_of(model: FittedModel) -> Draws:
     """None of them for a loaded model, or for one too large for either method."""
     if model not in _known:
         found = no_draws(model)
-        with suppress(NothingToDraw, linalg.LinAlgError):
+        with suppress(NothingToDraw, np.linalg.LinAlgError):
             resamples = affordable_resamples(model) if selects(model) else 0
             found = _from_refits(model, resamples) if resamples else _from_posterior(model)
         _known[model] = found
@@ -118,10 +118,12 @@ def bootstrap_refits(model: FittedModel, resamples: int, seed: int = 0) -> Float
 
 
 def _from_refits(model: FittedModel, resamples: int) -> Draws:
+    from scipy.special import stdtrit
+
     refits = bootstrap_refits(model, resamples)
     # The model saw every row, and the refits perhaps only a sample.
     sampled = min(len(evidence_of(model).rows.y) / model.contents.summary["rows"], 1.0)
-    reach = special.stdtrit(resamples - 1, (1 + LEVEL) / 2) * sampled**0.5
+    reach = stdtrit(resamples - 1, (1 + LEVEL) / 2) * sampled**0.5
     return Draws(refits - weights_of(model), reach, refits)
 
 
@@ -138,7 +140,7 @@ def _from_posterior(model: FittedModel) -> Draws:
     deviations *= np.sqrt(
         _dispersion(model, loss, int(np.count_nonzero(weights))) / summary["rows"]
     )
-    return Draws(deviations, special.ndtri((1 + LEVEL) / 2))
+    return Draws(deviations, NormalDist().inv_cdf((1 + LEVEL) / 2))
 
 
 def _dispersion(model: FittedModel, loss: Loss, columns: int) -> float:

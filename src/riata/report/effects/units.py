@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from riata.recipe.target_scale import TargetScale
 from riata.recipe.terms.number import Number
 from riata.report.screen import figure
-from riata.report.subjects import shortened
+from riata.report.subjects import abridged
 from riata.wording import rounded
 
 if TYPE_CHECKING:
@@ -68,18 +68,18 @@ def units_of(scale: TargetScale) -> Amounts:
     return {"identity": Amounts, "logit": OddsRatios}.get(scale.kind, Percentages)()
 
 
-def units_note(model: FittedModel) -> str | None:
-    """What effects that multiply come to in the target's units."""
+def units_note(model: FittedModel) -> str:
+    """What effects that multiply come to in the target's units; nothing for others."""
     contents, units = model.contents, units_of(model.contents.predictor.scale)
     target = contents.reference and contents.reference.target
     if not (units.multiplies and target):
-        return None
+        return ""
     if isinstance(units, OddsRatios):
         usual, doubled = (
             f"{100 * p:.2g}%" for p in (target.mean, 2 * target.mean / (1 + target.mean))
         )
         return f"An odds ratio of 2 takes the average probability, {usual}, to {doubled}."
-    name = shortened(contents.summary["target"], 40)
+    name = abridged(contents.summary["target"], 40)
     return f"At the mean {name}, 10% is {_rough(target.mean / 10, 2)}."
 
 

@@ -50,7 +50,7 @@ class DriverTable(NamedTuple):
     unclear: list[str]  # columns with weights, whose every range includes no effect
     resamples: int  # 0 without refits
     too_slow: bool  # whether they were given up
-    units_note: str | None
+    units_note: str
 
     @property
     def has_ranges(self) -> bool:

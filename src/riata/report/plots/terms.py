@@ -15,10 +15,12 @@ from riata.arrays import Floats, Ints
 from riata.report.effects.profiles import (
     DATE,
     DAY_OF_YEAR,
+    ColumnProfile,
     LevelProfile,
     NumberProfile,
     PairProfile,
     Profiles,
+    is_unordered,
     labels_of,
     resampled,
     size_of,
@@ -51,8 +53,6 @@ _HISTOGRAM_HEIGHT = 0.14  # of the plot's
 _LONGEST_LABEL, _LONGEST_NAME = 16, 24
 _CHARACTERS_ACROSS = 30  # of labels under a plot
 _DIVERGING = LinearSegmentedColormap.from_list("effect", [ORANGE, "#f4f4f2", BLUE])
-
-_Side = NumberProfile | LevelProfile
 
 
 def term_effect(model: FittedModel, ax: Axes | None = None, *, term: str | None = None) -> Axes:
@@ -128,10 +128,10 @@ def _curve(ax: Axes, curve: NumberProfile, margin: Floats | None) -> str:
     return curve.name
 
 
-def _lay_along(ax: Axes, side: _Side) -> slice:
+def _lay_along(ax: Axes, side: ColumnProfile) -> slice:
     """Give the horizontal axis to this column, and return the positions that are in view."""
     if isinstance(side, LevelProfile):
-        _name_across(ax, side.labels, every_one=_has_words(side))
+        _name_across(ax, side.labels, every_one=is_unordered(side))
         ax.set_xlim(-0.6, len(side.labels) - 0.4)
         return slice(None)
     low, high = side.histogram.central(1.0 if side.time_format else _VISIBLE_ROWS)
@@ -225,7 +225,7 @@ def _lines(ax: Axes, profiles: Profiles, pair: PairProfile, grouping: int) -> st
 def _heat_map(ax: Axes, pair: PairProfile, units: Amounts) -> None:
     """A cell for each two positions, which hold about as many rows each; blank with no rows."""
     # Labels that are words read better down the side.
-    across = int(_has_words(pair.sides[0]) and not _has_words(pair.sides[1]))
+    across = int(is_unordered(pair.sides[0]) and not is_unordered(pair.sides[1]))
     sides = pair.sides[1 - across], pair.sides[across]
     values, shares = (each if across else each.T for each in (pair.values, pair.shares))
     strength = shares * values**2
@@ -247,17 +247,13 @@ def _heat_map(ax: Axes, pair: PairProfile, units: Amounts) -> None:
     down = [shortened(label, 12) for label in down]
     name_ticks(ax.yaxis, range(0, len(down), step), down[::step])
     width = _CHARACTERS_ACROSS - max(max(map(len, down)) - 4, 0)
-    _name_across(ax, along, every_one=_has_words(sides[1]), width=width)
+    _name_across(ax, along, every_one=is_unordered(sides[1]), width=width)
     keys = [(Patch(color=ORANGE), -reach), (Patch(color=BLUE), reach)]
     legend(ax, [(key, units.text(end).replace("-", "−")) for key, end in keys])
     name_axes(ax, *(abridged(side.name, _LONGEST_NAME) for side in reversed(sides)))
 
 
-def _has_words(side: _Side) -> bool:
-    return isinstance(side, LevelProfile) and not side.in_order
-
-
-def _shown_positions(side: _Side, strength: Floats, most: int) -> Ints:
-    if not _has_words(side):
+def _shown_positions(side: ColumnProfile, strength: Floats, most: int) -> Ints:
+    if not is_unordered(side):
         return np.arange(len(strength))
     return np.sort(np.argsort(-strength, kind="stable")[:most])

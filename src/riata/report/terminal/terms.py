@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import textwrap
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
@@ -11,14 +11,14 @@ from riata.report.drivers import Driver, drivers, unused_columns
 from riata.report.effects.profiles import Profiles
 from riata.report.effects.uncertainty import no_draws
 from riata.report.effects.units import Amounts, units_note, units_of
-from riata.report.screen import Cell, Screen, Span
-from riata.report.subjects import abridged, shortened
+from riata.report.screen import Cell, Screen, Span, printable
+from riata.report.subjects import abridged
 from riata.report.terminal.lines import BAR_COLOURS, mention_more, some_of
 
 if TYPE_CHECKING:
     from riata.model.fitted import FittedModel
 
-_MOST_TERMS = 12
+_MOST_TERMS = 10
 _LONGEST_NAME = 26
 _BAR = 6
 _WIDEST_UNSEEN = 80  # what goes to a file is often read in a terminal later
@@ -35,28 +35,23 @@ def term_grid(screen: Screen, model: FittedModel) -> None:
     rows: list[list[Cell]] = []
     for driver, name, size in zip(leading, names, sizes, strict=True):
         length = round(_BAR * driver.effect / (leading[0].effect or 1.0))
-        bar = Span("■" * length, BAR_COLOURS[driver.sign])
-        rows.append([name, size, bar, shortened(_what_it_does(driver, units, room), room)])
+        first, *rest = _what_it_does(driver, units, room)
+        rows.append([name, size, Span("■" * length, BAR_COLOURS[driver.sign]), first])
+        rows += [["", "", "", line] for line in rest]
     screen.line()
     screen.grid(head, rows, "<><<")
     mention_more(screen, len(fit["terms"]) - len(leading), "term")
     screen.line()
-    screen.paragraph(" ".join(_footnotes(model)), "dim")
+    screen.paragraph("Effect is the standard deviation of what the term adds.", "dim")
+    screen.paragraph(units_note(model), "dim")
     if unused := unused_columns(model):
         screen.paragraph(f"No effect found: {some_of(unused)}")
 
 
-def _what_it_does(driver: Driver, units: Amounts, room: int) -> str:
-    """Its first statement, and as many more as fit."""
-    phrases = [f"{units.text(each.effect)} {each.words}" for each in driver.statements]
-    if phrases and cell_len(phrases[0]) > room:
-        phrases = [f"{units.text(each.effect)} {each.briefly}" for each in driver.statements]
-    while len(phrases) > 1 and cell_len("; ".join(phrases)) > room:
-        phrases.pop()
-    return "; ".join(phrases)
-
-
-def _footnotes(model: FittedModel) -> Iterator[str]:
-    yield "Effect is the standard deviation of what the term adds."
-    if note := units_note(model):
-        yield note
+def _what_it_does(driver: Driver, units: Amounts, room: int) -> list[str]:
+    """Its statements on one line if they fit, and otherwise each on its own."""
+    phrases = [f"{units.text(each.effect)} {printable(each.words)}" for each in driver.statements]
+    if cell_len(together := "; ".join(phrases)) <= room:
+        return [together]
+    wrapper = textwrap.TextWrapper(room, subsequent_indent="  ", break_on_hyphens=False)
+    return [line for phrase in phrases for line in wrapper.wrap(phrase)]
