@@ -127,10 +127,10 @@ def test_without_a_penalty_the_range_is_the_confidence_interval(houses, intercep
     assert statements_of(model)["age"][0].margin == pytest.approx(10 * Z * errors[2], rel=SAMPLING)
 
 
-@pytest.mark.parametrize("levels", [3, 1100])
+@pytest.mark.parametrize("levels", [3, 1001])
 def test_with_ridge_the_range_is_the_posteriors(levels):
     rng = np.random.default_rng(0)
-    shop = np.arange(3300) % levels
+    shop = np.arange(3003) % levels
     x = rng.normal(size=levels)[shop] + 0.2 * rng.normal(size=len(shop))
     y = x + rng.normal(size=levels)[shop] + rng.normal(size=len(shop))
     table = pl.DataFrame({"x": x, "shop": [f"s{each:04}" for each in shop], "y": y})

@@ -79,6 +79,19 @@ def test_a_fitted_estimator_has_its_paths_and_its_validation_curve(estimator, ho
     assert dict(ax.lines[0].get_xydata().tolist())[alpha] == pytest.approx(estimator.coef_[1])
 
 
+@pytest.mark.parametrize("legacy", [True, False])
+@pytest.mark.parametrize("ratios", [None, [1.0, 0.0]])
+def test_a_classifier_is_drawn_against_c(legacy, ratios):
+    X, y, _ = riata.datasets.generate(coefficients=[0.1, -0.5, 0.2], noise=2)
+    shared = {"Cs": [1, 1e-3, 0.03], "l1_ratios": ratios, "scoring": "neg_log_loss", "cv": 3}
+    fitted = riata.LogisticRegressionCV(**shared, use_legacy_attributes=legacy).fit(X, y > 0)
+    Cs, errors = plots.validation_curve(fitted).lines[0].get_data()
+    assert list(Cs) == [1e-3, 0.03, 1]
+    assert Cs[errors.argmin()] == fitted.C_
+    weights = plots.coefficient_paths(fitted).lines[0].get_ydata()
+    assert weights[errors.argmin()] == pytest.approx(fitted.coef_[0, 1], rel=0.25)
+
+
 def test_a_path_has_its_coefficients_and_no_validation():
     X, y, _ = riata.datasets.generate(coefficients=[1, -5, 2])
     path = riata.path(X, y)

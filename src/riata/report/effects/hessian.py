@@ -23,7 +23,7 @@ _MOST_PRODUCTS = 3e10  # rows times columns squared, past which fewer rows stand
 _JITTER = 1e-10  # with which dependent columns get a huge range, and no failure
 
 
-class Hessian(NamedTuple):
+class BlockHessian(NamedTuple):
     """[[square, cross'], [cross, diag(diagonal)]]: a row has only one level of a category.
 
     `square` has one more row and column than `columns`, the last, if the intercept is among them.
@@ -56,7 +56,7 @@ class Hessian(NamedTuple):
         return draws.T
 
 
-def loss_hessian(model: FittedModel, loss: Loss) -> Hessian:
+def loss_hessian(model: FittedModel, loss: Loss) -> BlockHessian:
     """Of a linear model that has just been fitted."""
     evidence, predictor = evidence_of(model), model.contents.predictor
     assert predictor.weighted is not None
@@ -68,10 +68,10 @@ def loss_hessian(model: FittedModel, loss: Loss) -> Hessian:
     # Centring the columns eliminates the intercept.
     mean = moments.mean[used] * (not has_intercept)
     square = moments.scatter[np.ix_(used, used)] / moments.weight + np.outer(mean, mean)
-    return Hessian(used, square, used[:0], square[:0], np.empty(0))
+    return BlockHessian(used, square, used[:0], square[:0], np.empty(0))
 
 
-def _from_rows(model: FittedModel, loss: Loss, used: Ints, has_intercept: bool) -> Hessian:
+def _from_rows(model: FittedModel, loss: Loss, used: Ints, has_intercept: bool) -> BlockHessian:
     rows, predictor = evidence_of(model).rows, model.contents.predictor
     recipe = predictor.recipe
     wide = [term for term in recipe.categories if term.width > _MANY_LEVELS]
@@ -101,4 +101,4 @@ def _from_rows(model: FittedModel, loss: Loss, used: Ints, has_intercept: bool) 
             indicators = widest.sparse_design(part)[:, levels - first].T
             cross += indicators @ (block * roots[piece])
             diagonal += indicators @ roots[piece, 0] ** 2
-    return Hessian(columns, square, levels, cross, diagonal)
+    return BlockHessian(columns, square, levels, cross, diagonal)

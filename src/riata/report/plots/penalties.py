@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 _SETTINGS = {
     "alpha": "Alpha (a stronger penalty to the right)",
+    "C": "C (a weaker penalty to the right)",
     "neighbors": "Neighbours",
     "max_depth": "Depth of the tree",
 }
@@ -47,16 +48,17 @@ class _ValidationErrors(NamedTuple):
     training: Floats | None
     measure: str
     minimum: float  # the setting under each rule
-    one_se: float
+    one_se: float | None
     rule: str
 
 
 class _WeightLines(NamedTuple):
-    alphas: Floats
-    weights: Floats  # (alphas, names)
+    values: Floats  # of the setting
+    weights: Floats  # (values, names)
     names: Sequence[str]
     measure: str
-    chosen: float | None  # alpha
+    chosen: float | None
+    setting: str = "alpha"
 
 
 def validation_curve(model: Any, ax: Axes | None = None) -> Axes:
@@ -78,10 +80,12 @@ def validation_curve(model: Any, ax: Axes | None = None) -> Axes:
     one_se = curve.rule == "1se"
     choices = [(curve.minimum, "minimum", not one_se), (curve.one_se, "one-SE rule", one_se)]
     for value, name, used in choices:
+        if value is None:
+            continue
         line = ax.axvline(value, color=ORANGE, linewidth=1.2, ls="-" if used else ":")
         entries.append((line, f"{name}: {figure(value, 3)}{' (used)' * used}"))
     legend(ax, entries)
-    scale_x(ax, x, whole=curve.setting != "alpha")
+    scale_x(ax, x, whole=curve.setting not in ("alpha", "C"))
     name_axes(ax, _SETTINGS[curve.setting], curve.measure)
     return ax
 
@@ -96,8 +100,8 @@ def coefficient_paths(
     """
     lines = _lines_of_table(model) if isinstance(model, FittedModel) else _lines_of(model, names)
     ax = prepared(ax)
-    along = _spaced(len(lines.alphas))
-    x, weights = lines.alphas[along], lines.weights[along]
+    along = _spaced(len(lines.values))
+    x, weights = lines.values[along], lines.weights[along]
     at_choice = np.abs(weights[np.abs(x - (lines.chosen or 0.0)).argmin()])
     order = np.lexsort((-np.abs(weights).max(axis=0), -at_choice))[:_MOST_LINES]
     named, rest = order[: len(SERIES)], order[len(SERIES) :]
@@ -112,7 +116,7 @@ def coefficient_paths(
         ax.axvline(lines.chosen, color=GREY, linewidth=1, linestyle="--")
     legend(ax, entries, columns=3)
     part = f" ({len(order)} of {len(lines.names):,})" if len(order) < len(lines.names) else ""
-    name_axes(ax, _SETTINGS["alpha"], lines.measure + part)
+    name_axes(ax, _SETTINGS[lines.setting], lines.measure + part)
     return ax
 
 
@@ -132,10 +136,17 @@ def _errors_of_table(model: FittedModel) -> _ValidationErrors:
 
 
 def _errors_of_arrays(estimator: Any) -> _ValidationErrors:
+    if hasattr(estimator, "Cs_"):
+        Cs, scores, _ = _folds_by_c(estimator)
+        errors = _within_one_se(
+            -scores.mean(axis=0), scores.std(axis=0) / (len(scores) - 1 or 1) ** 0.5
+        )
+        chosen = np.ravel(estimator.C_).item()
+        return _ValidationErrors("C", Cs, errors, None, "Minus the score", chosen, None, "min")
     if not hasattr(estimator, "cv_mean_"):
         raise NothingToDraw(
             f"This {type(estimator).__name__} holds no validation errors. Pass a model from "
-            "riata.fit, or a LassoCV, ElasticNetCV or RidgeCV that has been fitted."
+            "riata.fit, or a fitted estimator whose name ends in CV."
         )
     path = getattr(estimator, "path_", None)
     mean, spread = estimator.cv_mean_, estimator.cv_se_
@@ -177,12 +188,39 @@ def _lines_of_table(model: FittedModel) -> _WeightLines:
 
 
 def _lines_of(fitted: Any, names: Sequence[str] | None) -> _WeightLines:
+    if hasattr(fitted, "Cs_"):
+        Cs, _, weights = _folds_by_c(fitted)
+        every = _column_names(fitted, names, fitted.n_features_in_)
+        chosen = np.ravel(fitted.C_).item()
+        return _WeightLines(
+            Cs, weights.mean(axis=0), every, "Mean weight in the folds", chosen, "C"
+        )
     path = _drawable(fitted if isinstance(fitted, Path) else getattr(fitted, "path_", None))
-    names = getattr(fitted, "feature_names_in_", None) if names is None else names
-    if names is not None and len(names) != path.n_features:
-        raise NothingToDraw(f"names has {len(names):,} entries for {path.n_features:,} columns.")
-    used = [f"x{j}" if names is None else str(names[j]) for j in path.support.tolist()]
+    every = _column_names(fitted, names, path.n_features)
+    used = [every[j] for j in path.support]
     return _WeightLines(path.alphas, path.values, used, "Weight", getattr(fitted, "alpha_", None))
+
+
+def _column_names(fitted: Any, names: Sequence[str] | None, count: int) -> list[str]:
+    names = getattr(fitted, "feature_names_in_", None) if names is None else names
+    if names is not None and len(names) != count:
+        raise NothingToDraw(f"names has {len(names):,} entries for {count:,} columns.")
+    return [f"x{j}" for j in range(count)] if names is None else list(map(str, names))
+
+
+def _folds_by_c(classifier: Any) -> tuple[Floats, Floats, Floats]:
+    """The rising Cs of a `LogisticRegressionCV`, and each fold's scores and weights along them.
+
+    They are those of the l1_ratio with the best score, from either of scikit-learn's layouts.
+    """
+    scores, weights, order = classifier.scores_, classifier.coefs_paths_, classifier.Cs_.argsort()
+    if isinstance(scores, dict):  # by class, with the Cs before any ratios
+        (scores,), (weights,) = scores.values(), weights.values()
+        scores = np.atleast_3d(scores)
+        scores, weights = scores.swapaxes(1, 2), weights.reshape(*scores.shape, -1).swapaxes(1, 2)
+    ratio = scores.mean(axis=0).max(axis=1).argmax()
+    weights = weights.reshape(*scores.shape, -1)[:, ratio, order, : classifier.n_features_in_]
+    return classifier.Cs_[order], scores[:, ratio, order], weights
 
 
 def _drawable(path: Path | None) -> Path:
