@@ -88,14 +88,17 @@ class GramProblem(Problem):
 class RowProblem(Problem):
     design: "Design"
     target: Floats
-    _derived: dict[Hashable, Any] = field(default_factory=dict)
+    # A copy made for another target shares the first of these, and has its own second.
+    _of_design: dict[Hashable, Any] = field(default_factory=dict)
+    _of_problem: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
-    def derived(self, key: Hashable, make: Callable[[], Derived]) -> Derived:
-        """`make()`, called once for each key. It is for what depends on the design alone, such as
-        a decomposition, which every target and every run of alphas can then share."""
-        if key not in self._derived:
-            self._derived[key] = make()
-        return cast(Derived, self._derived[key])
+    def derived(self, key: Hashable, make: Callable[[], Derived], shared: bool = False) -> Derived:
+        """`make()`, called once for each key. What is `shared` must depend on the design alone and
+        never change, such as a decomposition, since other targets use it from other threads."""
+        known = self._of_design if shared else self._of_problem
+        if key not in known:
+            known[key] = make()
+        return cast(Derived, known[key])
 
     def gradient(self, support: Ints, values: Floats) -> Floats:
         residual = self.target - self.design.times(support, values)

@@ -79,6 +79,16 @@ def test_a_category_stays_whole_beside_small_ones_that_nearly_contain_its_levels
     assert columns.tolist() == (800 + np.unique(names)).tolist()
 
 
+@pytest.mark.parametrize("kind", [riata.Ridge, riata.ElasticNet])
+def test_several_targets_on_many_levels(kind):
+    rng = np.random.default_rng(0)
+    X, y = with_numbers(rng, *categories(rng, 2500, (1100, 40)), 0)
+    Y = np.column_stack([y, rng.permutation(y), -y])
+    together = kind(0.01).fit(X, Y).coef_
+    for coef, target in zip(together, Y.T, strict=True):
+        assert coef == pytest.approx(kind(0.01).fit(X, target).coef_, abs=1e-7)
+
+
 @pytest.mark.parametrize("l1_ratio", [1, 0.5, 0])
 @pytest.mark.parametrize(("crossed", "by_level"), [((), 0), ((), 4), ((100,), 2)])
 def test_many_levels_need_no_factorisation(l1_ratio, crossed, by_level):

@@ -175,7 +175,7 @@ class RowSpectrum:
 
     @classmethod
     def of(cls, problem: RowProblem, l2: Floats) -> "RowSpectrum":
-        return problem.derived(("spectrum", l2.tobytes()), lambda: cls(problem, l2))
+        return problem.derived(("spectrum", l2.tobytes()), lambda: cls(problem, l2), shared=True)
 
     @cached_property
     def decomposition(self) -> tuple[Floats, Floats]:
