@@ -23,7 +23,7 @@ With s the planted signal at unit variance, cut at ±4, the log odds are 2s - 0.
 is 0.7s. Tweedie's power is 1.5. Cross-validation includes the final fit. One fit is ridge at \
 alpha = 1/n, which is LogisticRegression's default. scikit-learn has no path with these losses, \
 and adelie no gamma or Tweedie loss. glmnet fits those two through R's family objects, and is \
-not timed on them."""
+not timed on them; with glum as their only peer, they stay out of the mean."""
 
 
 class Case(NamedTuple):
@@ -91,6 +91,7 @@ SUITE = paths.Suite(
     targets={"path": (2, 3), "cv": (3, 6), "fit": (2, 2)},
     notes=NOTES,
     budget=1.5,
+    unaveraged=("gamma", "tweedie"),
 )
 
 if __name__ == "__main__":

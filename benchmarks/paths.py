@@ -45,6 +45,7 @@ class Suite(NamedTuple):
     targets: dict[str, tuple[float, float]]  # for each kind: on every row; geometric mean
     notes: str
     budget: float
+    unaveraged: Sequence[str] = ()  # workloads that stay out of the geometric mean
 
 
 SQUARED = Suite(
@@ -121,10 +122,11 @@ def bars(rows: list[Row], suite: Suite) -> list[tuple[str, float, float]]:
     """Each ratio that counts, and their geometric mean, with the targets."""
     each, overall = suite.targets[rows[0].kind]
     found: list[tuple[str, float, float]] = [(r.name, r.ratio, each) for r in rows if r.ratio]
-    if not found:
-        return []
-    label = "geometric mean" + (f" of {len(found)}" if len(found) < len(rows) else "")
-    return [*found, (label, geometric_mean(ratio for _, ratio, _ in found), overall)]
+    averaged = [ratio for name, ratio, _ in found if name not in suite.unaveraged]
+    if not averaged:
+        return found
+    label = "geometric mean" + (f" of {len(averaged)}" if len(averaged) < len(rows) else "")
+    return [*found, (label, geometric_mean(averaged), overall)]
 
 
 def report(rows: list[Row], suite: Suite) -> str:
@@ -145,7 +147,7 @@ def report(rows: list[Row], suite: Suite) -> str:
         ]
         for row in rows
     ]
-    for label, mean, target in bars(rows, suite)[-1:]:
+    for label, mean, target in bars(rows, suite)[sum(bool(row.ratio) for row in rows) :]:
         speed.append([label, *[""] * (len(names) + 2), *judged(mean, target)])
     accuracy = [[row.name, *map(_accuracy, row.results.values())] for row in rows]
     return "\n".join(
@@ -190,7 +192,11 @@ def run(suite: Suite, options: argparse.Namespace) -> dict:
             if kinds := [kind for kind in offered if kind in options.kinds]:
                 rows += measure(name, problem, kinds, options, rates)
     versions = {name: r.version for row in rows for name, r in row.results.items() if r.version}
-    notes = [*suite.notes.splitlines(), str(rates), layout.machine(versions)]
+    notes = [
+        *suite.notes.splitlines(),
+        *[str(rates)] * any(row.floor for row in rows),
+        layout.machine(versions),
+    ]
     if skipped := [name for name in options.rows if name not in present]:
         notes.append(f"Skipped for want of data (set RIATA_DATA): {', '.join(skipped)}.")
     return {"rows": [asdict(row) for row in rows], "notes": notes}

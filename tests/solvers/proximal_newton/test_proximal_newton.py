@@ -6,8 +6,11 @@ from scipy import sparse
 
 import riata
 from riata.matrices.matrix import as_matrix
+from riata.matrices.problem import Accuracy
 from riata.solvers.losses import loss_named
+from riata.solvers.penalty import PenaltyForm
 from riata.solvers.proximal_newton import held_rows, sums
+from riata.solvers.proximal_newton.fitting import loss_path
 from riata.solvers.samples import RowSample
 from riata.solvers.thresholds import StepMethod
 
@@ -109,6 +112,35 @@ def test_steps_from_reweighted_rows_reach_the_same_models(monkeypatch, l1_ratio,
         held_rows, "step_method", lambda n, p, entries: method if p else StepMethod.GRAM
     )
     assert_allclose(riata.path(X, y, **options).coefs, shared.coefs, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_ridge_with_free_columns_and_repeated_rows(shape, fit_intercept):
+    X, y, _ = problem("poisson", SHAPES[shape])
+    X[1], factors = X[0], 1.0 * (np.arange(X.shape[1]) > 1)
+    options = {"l1_ratio": 0, "penalty_factor": factors, "fit_intercept": fit_intercept}
+    path = riata.path(X, y, loss="poisson", alphas=12, **options)
+    Glm(X, y, "poisson", **options).check(path)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_warm_start_changes_only_the_rounds(shape):
+    X, y, _ = problem("poisson", SHAPES[shape])
+    sample = RowSample(as_matrix(X), y)
+    task = (sample, loss_named("poisson"), PenaltyForm(0.5), True, np.array([0.02]), Accuracy())
+    cold = loss_path(*task)
+    warm, wild = (loss_path(*task, start) for start in (cold.coef(0), np.full(X.shape[1], 1e3)))
+    assert warm.rounds[0] < cold.rounds[0]
+    assert_allclose([warm.coefs, wild.coefs], [cold.coefs] * 2, atol=1e-7)
+
+
+def test_columns_far_from_zero_or_in_another_layout_give_the_same_model():
+    X, y, _ = problem("logistic")
+    X = X.astype(np.float32).astype(np.float64)
+    expected = riata.path(X, y, loss="logistic", alphas=5).coefs
+    for held in (X + 1e6, sparse.csr_array(X + 1e6), np.asfortranarray(X, np.float32)):
+        assert_allclose(riata.path(held, y, loss="logistic", alphas=5).coefs, expected, atol=1e-7)
 
 
 @pytest.mark.parametrize("alphas", [[0], [1e-12], 30])
