@@ -153,10 +153,11 @@ def test_rows_of_little_weight_have_little_say():
 def test_a_yes_or_no_target_gets_curves_and_pairs():
     frame, odds = table(4000, lambda *columns: 3 * bent(*columns) - 3)
     chance = 1 / (1 + np.exp(-odds))
-    model = riata.fit(frame.with_columns(y=np.random.default_rng(4).random(4000) < chance))
+    frame = frame.with_columns(y=np.random.default_rng(4).random(4000) < chance)
+    model, plain = riata.fit(frame), riata.fit(frame, model="ridge")
     assert ("curve", "b") in terms_of(model)
     assert model.summary()["gap"] <= 1e-9
-    assert rmse(model.predict(frame), chance) < 0.05
+    assert rmse(model.predict(frame), chance) < rmse(plain.predict(frame), chance) / 3
 
 
 @pytest.mark.parametrize("sampled", [False, True])

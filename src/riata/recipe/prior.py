@@ -14,17 +14,16 @@ from riata.recipe.terms.tabulated import Tabulated
 class Prior(NamedTuple):
     """What a search for terms learned. It sets the penalty, so no alpha is left to choose.
 
-    A weight's prior standard deviation is sqrt(dispersion * its term's variance) over its column's
-    penalty scale.
+    A weight's prior standard deviation is sqrt(dispersion * its variance) over its column's penalty
+    scale.
     """
 
-    variances: dict[Term, float]  # of every term of the model, in order
+    variances: dict[Term, Floats]  # for every term of the model, in order: of each of its weights
     dispersion: float  # the variance of the noise, or what stands for it under another loss
 
     def spreads(self) -> Floats:
         """For each design column, the prior standard deviation of a standardised weight."""
-        variances = np.repeat(list(self.variances.values()), [t.width for t in self.variances])
-        return np.sqrt(self.dispersion * variances)
+        return np.sqrt(self.dispersion * np.concatenate(list(self.variances.values())))
 
 
 def weight_signs(term: Term, increasing: Collection[str], decreasing: Collection[str]) -> Floats:

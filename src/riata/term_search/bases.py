@@ -12,10 +12,10 @@ from riata.recipe.terms.dates import Trend
 from riata.recipe.terms.number import Number
 
 FEWEST_STEPS, MOST_STEPS = 6, 32
-MOST_CODES = 300
+MOST_CODES = 1_000
 MOST_LEVELS_IN_A_PAIR = 100  # the most frequent ones
 
-_ROWS_A_CODE = 10
+_ROWS_A_CODE = 4
 _FEWEST_CODES = 4  # below this, a curve has a knot at every value and is as free
 # A step of the random walk is long for the rows that it passes and, in this share, for the
 # distance that it covers, so that a long thin tail can still bend.

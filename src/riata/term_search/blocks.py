@@ -16,6 +16,7 @@ from riata.recipe.terms.axes import Knots
 from riata.recipe.terms.base import Term
 from riata.recipe.terms.basis import ALONG_KNOTS, Basis
 from riata.recipe.terms.tabulated import Tabulated
+from riata.term_search.bases import MOST_LEVELS_IN_A_PAIR
 
 # Of a random walk, whose variance is nearly all in its few smoothest modes.
 _SMOOTH_MODES = 16
@@ -37,10 +38,12 @@ class Variable:
         """The prior as uncorrelated functions, largest first: their table and their variances."""
         basis, (index, share) = self.basis, self.cells
         positions = basis.axis.size + 1
+        table = (basis.table - basis.table[:, -1:]) * basis.spreads[:, None]
+        if basis.axis.size > MOST_LEVELS_IN_A_PAIR:  # so many levels are as good as uncorrelated
+            return table, table[:, :-1] ** 2 @ basis.shares
         products = share[:, None] * share / share.shape[1]
         cells = (index[:, None] * positions + index).ravel()
         overlaps = np.bincount(cells, products.ravel(), positions**2).reshape(positions, -1)
-        table = (basis.table - basis.table[:, -1:]) * basis.spreads[:, None]
         variances, vectors = np.linalg.eigh(table @ overlaps @ table.T)
         kept = np.flatnonzero(variances > 1e-6 * variances[-1])[::-1]
         kept = kept[:_SMOOTH_MODES] if isinstance(basis.axis, Knots) else kept
@@ -48,7 +51,7 @@ class Variable:
 
     def evaluate(self, table: Floats) -> Floats:
         """Tabulated functions at every row."""
-        return table.astype(np.float32) @ self.cells.dense(table.shape[1], np.float32)
+        return self.cells.evaluate(table.astype(np.float32))
 
 
 class ColumnBlock:

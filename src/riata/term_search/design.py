@@ -25,6 +25,7 @@ class GrowingDesign:
         self._buffer[0] = 1
         self.owners = np.empty(0, np.intp)  # after the intercept: each column's block
         self.places = np.empty(0, np.intp)  # and which of that block's columns it is
+        self.noises = np.empty(0)  # and the relative noise in the rows where it is not zero
         self.reweigh(weights)
 
     @property
@@ -63,11 +64,14 @@ class GrowingDesign:
         order[holes] = len(order) + np.flatnonzero(kept[len(order) :])
         self._buffer[1 + holes] = self._buffer[1 + order[holes]]
         self.owners, self.places = self.owners[order], self.places[order]
+        self.noises = self.noises[order]
         order = np.append(0, 1 + order)
         self.gram = self.gram[order][:, order]
         return order
 
-    def append(self, blocks: Sequence[ColumnBlock], owners: Ints, places: Ints) -> None:
+    def append(
+        self, blocks: Sequence[ColumnBlock], owners: Ints, places: Ints, noise: Floats
+    ) -> None:
         """Centred columns of these blocks. `owners` is sorted."""
         old = self.columns
         new = self._buffer[len(old) : len(old) + len(owners)]
@@ -78,6 +82,10 @@ class GrowingDesign:
         weights = self.weights[rows].astype(np.float32)
         new -= (new[:, rows] @ weights / weights.sum())[:, None]
         weighted = new[:, rows] if (weights == 1).all() else new[:, rows] * weights
+        tiny = np.finfo(np.float32).tiny
+        both = np.array([noise[rows], np.ones(len(weights))], np.float32)
+        noisy, whole = both @ (weighted * new[:, rows]).T + tiny
+        self.noises = np.append(self.noises, noisy / whole)
         between = weighted @ old[:, rows].T
         self.gram = np.block([[self.gram, between.T], [between, weighted @ new[:, rows].T]])
         self.owners, self.places = np.append(self.owners, owners), np.append(self.places, places)

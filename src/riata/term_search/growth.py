@@ -18,12 +18,12 @@ MOST_PAIRED = 64
 
 _LEADING = 16  # columns whose pairs are screened at every resolution
 _PAIRS_A_ROUND = (0, 6, 9, 13, 18)
-_SHARES_OF_ROOM = (0.5, 0.55, 0.75, 0.9, 1.0)
+_SHARES_OF_ROOM = (0.55, 0.55, 0.75, 0.9, 1.0)
 _LEAST_GAIN = 0.1  # of log marginal likelihood
 _LEAST_GAIN_A_ROW = 1e-4  # on many rows: a gain that would cut the error by a 10,000th
 _LEAST_FALL = 0.004  # of the error in a round, for there to be another
 _LEAST_FREEDOM = 0.3  # of a term that stays
-_LEAST_SIGNAL = 0.3  # of a column: its prior variance, over that of its estimate
+_LEAST_SIGNAL = 0.2  # of a column: its prior variance, over that of its estimate
 
 
 class Growth:
@@ -54,9 +54,11 @@ class Growth:
 
     def prior(self) -> Prior:
         model = self.model
-        found = {each.term: each.variance for each in model.levels}
-        for place, block in enumerate(model.blocks):
-            found[block.narrowed(model.columns_of(place))] = float(model.variances[place])
+        found = {each.term: np.full(each.term.width, each.variance) for each in model.levels}
+        variances = np.append(0.0, model.column_variances())
+        for at, block in enumerate(model.blocks):
+            columns, places = model.rows_of(at)
+            found[block.narrowed(np.sort(places))] = variances[columns[places.argsort()]]
         plain = {term: found.pop(term) for term in self.space.plain.terms}
         return Prior(plain | found, model.dispersion)
 

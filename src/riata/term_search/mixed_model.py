@@ -27,6 +27,7 @@ from riata.solvers.losses import SQUARED, Loss
 from riata.term_search.blocks import ColumnBlock
 from riata.term_search.design import GrowingDesign, RowProducts
 from riata.term_search.many_levels import ManyLevels
+from riata.term_search.noise import relative_noise
 
 UNPENALIZED = 1e8  # as a variance
 
@@ -84,9 +85,6 @@ class MixedModel:
         """The mean loss to expect of new rows, by generalised cross-validation."""
         return self._total_loss / self.weights.sum() / (1 - self.freedom / self.rows) ** 2
 
-    def columns_of(self, block: int) -> Ints:
-        return np.sort(self.design.places[self.design.owners == block])
-
     def rows_of(self, block: int) -> tuple[Ints, Ints]:
         """Where the block lies in the design, and which of its columns each of those is."""
         own = np.flatnonzero(self.design.owners == block)
@@ -99,12 +97,18 @@ class MixedModel:
 
     def column_variances(self) -> Floats:
         """For each design column but the intercept's."""
-        return self.variances[self.design.owners]
+        return self.variances[self.design.owners] / self.design.noises
 
     def effect(self, block: int) -> float:
         """The variance of what the block adds, up to a factor."""
         own = 1 + np.flatnonzero(self.design.owners == block)
         return float(self.coefs[own] @ self.design.gram[own[:, None], own] @ self.coefs[own])
+
+    def noise(self) -> Floats:
+        """Each row's relative noise. A loss with a link already says how that varies."""
+        if self.loss.link_name != "identity" or len(self.coefs) == 1:
+            return np.ones(len(self.eta))
+        return relative_noise(self.eta, self.gradients, self.weights)
 
     def level_effects(self) -> Floats | float:
         return sum((each.effects[each.codes] for each in self.levels), start=0.0)
@@ -125,7 +129,7 @@ class MixedModel:
         new = np.flatnonzero(missing)
         owners = starts.searchsorted(new, side="right") - 1
         if len(new):
-            self.design.append(self.blocks, owners, new - starts[owners])
+            self.design.append(self.blocks, owners, new - starts[owners], self.noise())
             self.coefs = np.append(self.coefs, np.zeros(len(new)))
         self.drop(np.bincount(self.design.owners, minlength=len(wanted)) == 0)
 
@@ -160,7 +164,7 @@ class MixedModel:
     def penalties(self, variances: Floats | None = None) -> Floats:
         """For each design column, under its blocks' variances or these."""
         own = (self.variances if variances is None else variances)[self.design.owners]
-        return np.append(0.0, 1 / own) + _ROUNDING * self.design.gram.diagonal()
+        return np.append(0.0, self.design.noises / own) + _ROUNDING * self.design.gram.diagonal()
 
     def _keep(self, kept: Bools) -> None:
         if not kept.all():

@@ -21,6 +21,7 @@ from riata.term_search.mixed_model import MixedModel
 
 _SIGNALS = 10 ** np.arange(-4.5, 1.0, 0.5)  # the term's variance over that of the residuals
 _OUTLYING = 4.0  # standard deviations, past which a residual counts no further
+_TINY = 1e-20
 _MOST_MODES = 50
 _BY_RANK = 0.7
 
@@ -63,8 +64,12 @@ class PairScreen:
         self._modes = np.vstack(modes)
         squares = np.square(self._modes) * np.sqrt(model.curvatures, dtype=np.float32)
         priors = self._priors.astype(np.float32)[:, None, None]
-        information = 1 + priors * (squares @ squares.T)
-        self._shrinkage, self._charges = priors / information, self._by_pair(np.log(information))
+        sums, rooted = squares @ squares.T, squares * np.sqrt(model.noise(), dtype=np.float32)
+        # Where the noise is m times the usual, b and v both count 1 / m as much.
+        noises = (rooted @ rooted.T + _TINY) / (sums + _TINY)
+        information = 1 + priors * sums / noises
+        self._shrinkage = priors / information / noises**2
+        self._charges = self._by_pair(np.log(information))
 
     def gains(self, slopes: Floats, least: float) -> list[tuple[Gain, Variable, Variable]]:
         """Those above `least`, once each is charged for how far down its variables stand.

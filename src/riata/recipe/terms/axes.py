@@ -37,13 +37,15 @@ class Cells(NamedTuple):
         """The rows' weights, shared out among the positions."""
         return np.bincount(self.index.ravel(), (self.share * weights).ravel(), positions)
 
-    def dense(self, positions: int, dtype: Any = np.float64) -> Floats:
-        """(positions, rows)"""
+    def evaluate(self, table: Floats) -> Floats:
+        """(functions, rows), from each function's value at every position."""
+        if len(self.index) == 1:
+            return table.take(self.index[0], axis=1)
         rows = np.arange(self.index.shape[1])
-        shares = np.zeros((positions, len(rows)), dtype)
+        shares = np.zeros((table.shape[1], len(rows)), table.dtype)
         for index, share in zip(self.index, self.share, strict=True):
             shares[index, rows] += share
-        return shares
+        return table @ shares
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ class Basis:
         return cls(axis, style, shares, steps)
 
     def _evaluate(self, columns: Columns) -> Floats:
-        return self.table @ self.axis.cells(columns).dense(self.axis.size + 1)
+        return self.axis.cells(columns).evaluate(self.table)
 
     @cached_property
     def _functions(self) -> _Functions:
