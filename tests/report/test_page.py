@@ -1,5 +1,6 @@
 """What the page says, read back with an HTML parser."""
 
+import json
 import re
 import shlex
 from html.parser import HTMLParser
@@ -112,6 +113,21 @@ def test_a_searched_model_has_its_shapes_and_its_gain_even_when_loaded(searched,
         assert "from the plain model's" in shown.text["verdict"]
         assert all(name in shown.text["shapes"] for name in ("built", "floor × lift", "like new"))
         assert ("90% range" in shown.text["shapes"]) == (model is searched)
+
+
+@pytest.mark.parametrize(
+    ("part", "key"), [("cv", "deviance"), ("plain", "rmse"), ("baseline", "mse")]
+)
+def test_a_damaged_error_is_refused_or_shown(searched, part, key, tmp_path):
+    searched.save(path := tmp_path / "model.json")
+    document = json.loads(path.read_text("utf-8"))
+    document["summary"][part][key] = 0
+    path.write_text(json.dumps(document))
+    assert "On new rows" in riata.load(path)._repr_html_()
+    document["summary"][part][key] = -1
+    path.write_text(json.dumps(document))
+    with pytest.raises(riata.InputError, match=part):
+        riata.load(path)
 
 
 def test_the_worst_row_is_named_by_its_line(shown, houses):

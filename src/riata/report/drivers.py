@@ -30,14 +30,13 @@ class Driver(NamedTuple):
 
     name: str
     kind: str
-    columns: list[str]
     effect: float  # the SD, over the rows, of what it adds on the scale that was fitted
     statements: list[Statement]
     selected: float | None  # the share of the refits that kept it, if there were any
 
     @property
     def is_clear(self) -> bool:
-        return any(each.is_clear for each in self.statements)
+        return not self.statements or any(each.is_clear for each in self.statements)
 
     @property
     def sign(self) -> int:
@@ -64,7 +63,6 @@ def drivers(profiles: Profiles, most: int) -> list[Driver]:
         Driver(
             name,
             term["kind"],
-            term["columns"],
             term["effect"],
             statements(profiles, name),
             selected(name),

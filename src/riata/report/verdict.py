@@ -95,7 +95,7 @@ def estimate(fit: Summary, bases: tuple[str, ...] = ("nested", "cv", "test", "tr
     value, deviance = measure.of(score), score.get("deviance", score["mse"])
     if (error := score.get("deviance_se", score.get("se"))) and deviance:
         # Taken on the log scale, where a mean's error is nearer symmetric and never reaches zero.
-        factor = math.exp(min(2 * measure.power * error / deviance, 5.0))
+        factor = math.exp(min(2 * measure.power * abs(error) / deviance, 5.0))
         likely = (value / factor, value * factor)
     if basis in ("nested", "cv") and fit["baseline"]:
         baseline = measure.of(fit["baseline"])
@@ -140,7 +140,7 @@ def rivals(fit: Summary) -> Iterator[str]:
         measure = measure_of(fit)
         # A robust fit is not judged by the outliers that it was asked to resist.
         name, key = ("MAE", "mae") if fit["loss"] == "huber" else (measure.name, measure.figures[0])
-        gain = percent(1 - fit["cv"][key] / plain[key])
+        gain = percent(1 - fit["cv"][key] / plain[key] if plain[key] else 0.0)
         yield f"The search cut the {name} by {gain}, from the plain model's {rough(plain[key])}."
     if fit.get("time") and fit["time"]["naive"] and fit["cv"]:
         best, *others = sorted(fit["time"]["naive"], key=lambda each: each["rmse"])

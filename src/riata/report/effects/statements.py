@@ -67,7 +67,8 @@ def statements(profiles: Profiles, name: str) -> list[Statement]:
     if isinstance(profile, NumberProfile):
         return stated(_of_curve(profile), ordered=True) + gaps
     if isinstance(profile, PairProfile):
-        return stated(_of_pair(profile))
+        # Without the rows, any cell that is quoted might be one that no row ever had.
+        return stated(_of_pair(profile)) if profiles.model.evidence else []
     assert profile is not None
     return stated(_of_levels(profile)) + gaps
 

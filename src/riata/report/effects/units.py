@@ -94,7 +94,7 @@ def step_of(model: FittedModel, column: int) -> Step:
     """For this design column, which must have a weight."""
     recipe, fit = model.contents.predictor.recipe, model.contents.summary
     name, place = recipe.names[column], recipe.owners[column]
-    sd = abs((fit["importance"][name] or 0.0) / fit["coefficients"][name])
+    sd = abs(((fit["importance"] or {}).get(name) or 0.0) / fit["coefficients"][name])
     term = recipe.terms[place]
     if isinstance(term, Number) and term.varies and column == recipe.spans[place].start:
         return _step_of_number(term, sd)

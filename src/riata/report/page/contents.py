@@ -139,7 +139,7 @@ def errors_by_label(fit: Summary) -> dict[str, Summary]:
 
 def leading_weights(fit: Summary) -> list[str]:
     """The design columns to list: all when few, or else the most important that are not zero."""
-    return strongest(fit["coefficients"] or {}, fit["importance"], 40, MOST_WEIGHTS)
+    return strongest(fit["coefficients"] or {}, fit["importance"] or {}, 40, MOST_WEIGHTS)
 
 
 def grouped(words_by_column: Mapping[str, str]) -> list[tuple[str, list[str]]]:

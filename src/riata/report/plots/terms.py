@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 
 MOST_LEVELS = 12
 
-_MOST_LINES = 5
+_MOST_LINES = 4
 _VISIBLE_ROWS = 0.99  # or a long tail would squeeze all the others into a corner
 _HISTOGRAM_HEIGHT = 0.14  # of the plot's
 _LONGEST_LABEL, _LONGEST_NAME = 16, 24
