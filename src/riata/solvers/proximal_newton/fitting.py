@@ -37,6 +37,8 @@ from riata.solvers.thresholds import moments_pay, row_space_pays
 
 _NO_COLUMNS = np.arange(0)
 _MOST_RESCALINGS = 8
+# Of the target's own spread. Where most rows can be fitted exactly, a scale would fall to zero.
+_LEAST_SCALE = 1e-4
 
 
 def pilot_ridge(sample: Sample) -> tuple[PenaltyForm, Floats]:
@@ -198,14 +200,16 @@ class LossProblem:
         """
         rows, (form, alpha) = self.rows, pilot_ridge(sample)
         penalty, empty = form.on(self.plain), np.append(self.level, np.zeros(sample.n_features))
-        self.loss, model = self.loss.scaled_to(rows.typical_residual(self.loss, empty)), empty
+        typical = rows.typical_residual(self.loss, empty)
+        self.loss, model, least = self.loss.scaled_to(typical), empty, _LEAST_SCALE * typical
         for _ in range(_MOST_RESCALINGS):
             self.null = float(self._sums(empty)[LOSS])
             trail = Trail(penalty, model, np.inf)
             on_all_columns(self.task(penalty, Accuracy()), alpha * sample.weight, trail)
-            model, before = trail.model, self.loss.scale
-            self.loss = self.loss.scaled_to(rows.typical_residual(self.loss, model))
-            if (self.loss.scale or 0) > 0.8 * (before or 0):
+            model, before = trail.model, typical
+            typical = max(rows.typical_residual(self.loss, model), least)
+            self.loss = self.loss.scaled_to(typical)
+            if typical >= 0.8 * before:
                 break
 
     def _as_path(self, alphas: Floats, solved: list[Solved]) -> Path:

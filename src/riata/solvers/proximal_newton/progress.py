@@ -10,6 +10,7 @@ from riata.solvers.proximal_newton.certificate import Assessment
 from riata.solvers.proximal_newton.sums import CURVATURE, GRADIENT
 
 _MOST_STALLS = 25
+_NOISE = 1e-12  # violations below it rise and fall by chance
 
 
 class Progress(NamedTuple):
@@ -66,8 +67,8 @@ def record(
         accepted[t] = better or (best.lengths[k] == 0 and best.rounds[k] > 0)  # it stood still
         if t == len(which) // 2:  # the others may only be waiting for their own Hessian
             fell = goal.negligible < objective < (1 - 1e-10) * best.objectives[k]
-            moving = better and (fell or violation < 0.7 * best.violations[k])
-            best.stalls[k] = 0 if moving else best.stalls[k] + 1
+            closer = max(violation, _NOISE) < 0.7 * best.violations[k]
+            best.stalls[k] = 0 if better and (fell or closer) else best.stalls[k] + 1
         best.rounds[k] += 1
         best.lengths[k] = 1.0 if accepted[t] else best.lengths[k] / 4
         if accepted[t]:
