@@ -68,3 +68,10 @@ def test_words_under_an_elastic_net_that_is_nearly_a_lasso():
     y = X @ (rng.normal(size=p) * (rng.random(p) < 0.05)) + rng.normal(size=n)
     model = riata.ElasticNetCV(l1_ratio=0.9, eps=5e-3, cv=2).fit(X, y)
     assert Objective(X.toarray(), y, 0.9).violation(model.alpha_, model.coef_) <= 1e-6
+
+
+def test_a_grid_that_begins_far_above_the_first_column_to_enter():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 400))
+    y = X[:, 0] + rng.normal(size=30)
+    Objective(X, y).check(riata.path(X, y, alphas=np.geomspace(1e4, 0.1, 100)), 1e-6)

@@ -103,9 +103,10 @@ class RowNewton:
             gram[:first, first:size] = gram[first:size, :first].T
             new, correlations = penalty.take(slice(first, size)), self.problem.correlations
             start = new.start()
-            if not first and is_overfull(self.problem, penalty, self.start):
+            warm = not first and len(self.start) > 0  # the working set may have begun empty
+            if warm and is_overfull(self.problem, penalty, self.start):
                 self.top = entry_alpha(new, start, correlations[support])
-            elif not first:
+            elif warm:
                 start = self.start
             self.newton.admit(correlations[support[first:]], new, start)
             self.size = size
