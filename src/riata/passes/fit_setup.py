@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from riata.arrays import Bools
 from riata.errors import InputError
 from riata.options.catalogue import Options
 from riata.outputs import same_file
@@ -29,6 +32,8 @@ from riata.recipe.respellings import respelling_note
 from riata.recipe.target_scale import TargetScale
 from riata.recipe.terms.base import Term
 from riata.recipe.terms.dates import CalendarPart
+from riata.recipe.terms.tabulated import Tabulated
+from riata.recipe.terms.words import Words
 from riata.selection.folds import Folds
 from riata.solvers.losses import SQUARED, Loss
 from riata.wording import counted
@@ -86,11 +91,24 @@ class FitSetup:
             self.notes.append(text)
             self.rows.workers.watcher.note(text)
 
+    def penalized(self, recipe: Recipe) -> Bools:
+        """Which design columns --unpenalized leaves to the penalty.
+
+        A search gave each curve and pair a penalty of its own, and was judged with that.
+        """
+        exempt, searched = set(self.roles.unpenalized), self.prior is not None
+        of_terms = [
+            not exempt.issuperset(term.sources)
+            or (searched and isinstance(term, Tabulated | Words))
+            for term in recipe.terms
+        ]
+        return np.array(of_terms, bool)[recipe.owners]
+
     def plain_recipe(self, *, drop_first_level: bool = False) -> Recipe:
         preparing = replace(self.preparing, drop_first_level=drop_first_level)
         recipe = plan(self.counts.survey, preparing, self.dropped)
         # Months and weekdays come round again, so a monotone date cannot have them.
-        monotone = {*self.roles.increasing, *self.roles.decreasing}
+        monotone = self.roles.monotone
         cyclic = {t for t in recipe.terms if isinstance(t, CalendarPart) and t.source in monotone}
         return recipe.restricted(set(recipe.terms) - cyclic)[0] if cyclic else recipe
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from riata.recipe.terms.sql_writer import SqlWriter
 
 _MOST_PERIODS = 5.0  # a time further off than so many training periods is a wild value itself
+_LONG_AGO = -1e100
 
 
 class Headroom(NamedTuple):
@@ -45,6 +46,10 @@ class Headroom(NamedTuple):
         """For a fold's model, whose own training period ends sooner."""
         start = self.early - (self.late - self.early) / 2
         return self._replace(early=start, late=start)
+
+    def throughout(self) -> Headroom:
+        """Its fullest room at every time, since a bound that moves could undo --increasing."""
+        return self._replace(early=_LONG_AGO, late=_LONG_AGO)
 
     def at(self, columns: Columns) -> Floats:
         times = self.clock.times(columns)

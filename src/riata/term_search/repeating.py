@@ -35,7 +35,13 @@ def fold_repeats(
 
     def repeat(splits: list[Split]) -> list[tuple[Split, Floats]]:
         shared = frozenset.intersection(*(split.train for split in splits))
-        growth = Growth(space, target, weights * within(shared))
+        known = weights * within(shared)
+        if not np.isfinite(target.loss.null_intercept(target.y, known)):  # no event to learn from
+            if len(splits) > 1:
+                return [each for split in splits for each in repeat([split])]
+            level = np.full(len(known), target.null_level(known)) + target.offsets
+            return [(splits[0], level[within(splits[0].test)])]
+        growth = Growth(space, target, known)
         growth.finish()
         products = cache(lambda block: growth.model.row_products(weights * (blocks == block)))
 

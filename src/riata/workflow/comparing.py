@@ -75,7 +75,7 @@ def _why_unsuited(kind: ModelKind, setup: FitSetup) -> str | None:
         return "It needs every row in memory, and the table is streamed."
     if roles.exposure is not None:
         return "It cannot make its predictions proportional to --exposure."
-    if roles.increasing or roles.decreasing:
+    if roles.monotone:
         return f"It cannot keep to --{'increasing' if roles.increasing else 'decreasing'}."
     return None
 

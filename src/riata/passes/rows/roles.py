@@ -42,6 +42,10 @@ class Roles:
         """All that a prediction may need."""
         return [name for name in dict.fromkeys((*self.features, self.exposure)) if name is not None]
 
+    @property
+    def monotone(self) -> set[str]:
+        return {*self.increasing, *self.decreasing}
+
     def check_kinds(self, formats: Mapping[str, ColumnFormat]) -> None:
         allowed = [
             ("weight", self.weight, ("number", "boolean"), "numbers"),

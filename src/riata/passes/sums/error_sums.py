@@ -66,7 +66,13 @@ class TargetSums(NamedTuple):
         """Summed over `blocks`, of the model with only an intercept that those other rows give."""
         if self.null is None or trained.null is None:
             return self.squares_about(trained.centre(on), blocks)
-        return self.null.deviance_about(trained.null.centre(on), blocks)
+        on = sorted(on)
+        centre, rows = trained.null.centre(on), trained.rows[on].sum()
+        # Rows without an event are given half of one, as they are when a model is fitted to them.
+        rare = 0.5 / (rows + 1) * trained.weight[on].sum() / trained.null.weight[on].sum()
+        if centre == 0 or (centre == 1 and self.null.loss.link_name == "logit"):
+            centre = abs(centre - rare)
+        return self.null.deviance_about(centre, blocks)
 
 
 class ErrorSums(NamedTuple):

@@ -68,7 +68,7 @@ def numbered_series(timeline: Timeline | None, counts: RowCounts, roles: Roles) 
     if timeline is None or survey.rows <= _MANY_SERIES * len(counts.keys.values):
         return []
     spans = survey.quantities.high - survey.quantities.low
-    shaped = {*roles.curves, *roles.increasing, *roles.decreasing}
+    shaped = {*roles.curves, *roles.monotone}
     numbers = (name for name in timeline.series or () if survey.kinds[name] == "number")
     return [n for n in numbers if n not in shaped and spans[survey.positions[n]] > _MANY_SERIES]
 

@@ -58,9 +58,7 @@ class Basis:
     @cached_property
     def table(self) -> Floats:
         """(functions, positions + 1): each function's value at each position of the axis."""
-        values = self._functions.values
-        means = (values * self.shares).sum(axis=1, keepdims=True)
-        return np.hstack([values, means]) - self.centred * means
+        return self._uncentred - self.centred * self._uncentred[:, -1:]
 
     @cached_property
     def spreads(self) -> Floats:
@@ -88,7 +86,17 @@ class Basis:
         return cls(axis, style, shares, steps)
 
     def _evaluate(self, columns: Columns) -> Floats:
-        return self.axis.cells(columns).evaluate(self.table)
+        # Centred afterwards, a flat stretch is exactly flat: a fold could fit its rounding.
+        values = self.axis.cells(columns).evaluate(self._uncentred)
+        if self.centred:
+            values -= self._uncentred[:, -1:]
+        return values
+
+    @cached_property
+    def _uncentred(self) -> Floats:
+        """The last position, that of a missing value, has each function's mean."""
+        values = self._functions.values
+        return np.hstack([values, (values * self.shares).sum(axis=1, keepdims=True)])
 
     @cached_property
     def _functions(self) -> _Functions:

@@ -61,6 +61,8 @@ class Training:
             growth = headrooms(self.recipe, core.coefs, self.setup.roles.clock)
         if self.setup.folds.forward and blocks != self.everything:
             growth = map(Headroom.from_the_start, growth)
+        monotone = self.setup.roles.monotone
+        growth = (h if monotone.isdisjoint(h.clock.sources) else h.throughout() for h in growth)
         return self.setup.scale.learned(*self.target_range(blocks), growth)
 
     def predictor(self, core: Any) -> Predictor:

@@ -15,15 +15,14 @@ def signs_of(training: Training) -> Floats:
     """For each design column: 1 if its weight must not be negative, -1 if not positive, or 0."""
     setup, recipe = training.setup, training.recipe
     signs = recipe.signed * float(setup.options.positive)
-    if setup.roles.increasing or setup.roles.decreasing:
+    if setup.roles.monotone:
         ways = setup.roles.increasing, setup.roles.decreasing
         signs += np.concatenate([weight_signs(term, *ways) for term in recipe.terms])
     return np.sign(signs)
 
 
 def unscaled_form(model: ModelKind, training: Training, l1_ratio: float) -> PenaltyForm:
-    exempt = set(training.setup.roles.unpenalized)
-    factors = np.array([not exempt.issuperset(each) for each in training.recipe.sources], float)
+    factors = training.setup.penalized(training.recipe).astype(np.float64)
     lower, upper = bounds_of(signs_of(training))
     return PenaltyForm(l1_ratio, factors=factors, lower=lower, upper=upper, textbook=model.textbook)
 

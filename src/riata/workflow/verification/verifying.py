@@ -141,7 +141,5 @@ def _restated(setup: FitSetup, recipe: Recipe, fit: Summary) -> RestatedProblem:
     else:
         ratio = fit["l1_ratio"] if options.model_kind.mixes else 1.0
         l1, l2 = alpha * ratio, alpha * (1 - ratio) / target_spread
-    exempt = set(setup.roles.unpenalized)
-    penalized = np.array([not exempt.issuperset(sources) for sources in recipe.sources])
     scales = np.where(scales > 0, scales, 1.0)
-    return replace(problem, l1=l1, l2=l2, scales=scales, penalized=penalized)
+    return replace(problem, l1=l1, l2=l2, scales=scales, penalized=setup.penalized(recipe))
