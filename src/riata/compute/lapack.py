@@ -14,17 +14,18 @@ def factorise(matrix: Floats) -> bool:
 
     Returns whether the matrix was positive definite. The lower triangle is left as it was.
     """
-    return _call("dpotrf", [b"L"], matrix)
+    return _call("potrf", [b"L"], matrix)
 
 
 def invert_triangle(matrix: Floats) -> bool:
     """Replace the upper triangle by its inverse."""
-    return _call("dtrtri", [b"L", b"N"], matrix)
+    return _call("trtri", [b"L", b"N"], matrix)
 
 
 def _call(name: str, flags: list[bytes], matrix: Floats) -> bool:
     # LAPACK reads arrays by columns, so its lower triangle is our upper one.
-    assert matrix.flags.c_contiguous and matrix.dtype == float and len(set(matrix.shape)) == 1
+    assert matrix.flags.c_contiguous and len(set(matrix.shape)) == 1
+    name = {"float64": "d", "float32": "s"}[matrix.dtype.name] + name
     size, failed = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
     _routine(name, len(flags) + 4)(*flags, size, matrix.ctypes.data, size, ctypes.byref(failed))
     return not failed.value

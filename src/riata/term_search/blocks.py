@@ -15,7 +15,7 @@ from riata.recipe.columns import Columns
 from riata.recipe.terms.axes import Knots
 from riata.recipe.terms.base import Term
 from riata.recipe.terms.basis import ALONG_KNOTS, Basis
-from riata.recipe.terms.tabulated import Tabulated
+from riata.recipe.terms.tabulated import Tabulated, write_products
 from riata.term_search.bases import MOST_LEVELS_IN_A_PAIR
 
 # Of a random walk, whose variance is nearly all in its few smoothest modes.
@@ -113,7 +113,7 @@ class TabulatedBlock(ColumnBlock):
         return not (self.term.monotone and ramps)
 
     def write(self, which: Ints, out: Floats) -> None:
-        self.term.take(which).write_products([each.functions for each in self.variables], out)
+        write_products([each.functions for each in self.variables], self.term.chosen[:, which], out)
 
     def projections(self, slopes: Floats) -> tuple[Floats, Floats]:
         (variable,) = self.variables

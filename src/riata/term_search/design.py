@@ -2,12 +2,15 @@
 
 import copy
 from collections.abc import Iterable, Sequence
+from itertools import pairwise, starmap
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
 from riata.term_search.blocks import ColumnBlock
+
+_CACHED_CELLS = 100_000
 
 
 class RowProducts(NamedTuple):
@@ -45,7 +48,7 @@ class GrowingDesign:
 
     def row_products(self, weights: Floats) -> RowProducts:
         rooted = _rooted(self.columns, weights)
-        return RowProducts(weights, (rooted @ rooted.T).astype(np.float64))
+        return RowProducts(weights, rooted @ rooted.T)
 
     def reweigh(self, weights: Floats) -> None:
         self.weights, self.gram = self.row_products(weights)
@@ -53,8 +56,10 @@ class GrowingDesign:
     def with_rows(self, added: Iterable[RowProducts]) -> Self:
         """A copy that shares the columns, so neither may gain or lose any."""
         other = copy.copy(self)
+        other.weights, other.gram = self.weights.copy(), self.gram.copy()
         for weights, gram in added:
-            other.weights, other.gram = other.weights + weights, other.gram + gram
+            other.weights += weights
+            other.gram += gram
         return other
 
     def keep(self, kept: Bools) -> Ints:
@@ -73,22 +78,25 @@ class GrowingDesign:
         self, blocks: Sequence[ColumnBlock], owners: Ints, places: Ints, noise: Floats
     ) -> None:
         """Centred columns of these blocks. `owners` is sorted."""
-        old = self.columns
+        old, rows = self.columns, _span(self.weights)
         new = self._buffer[len(old) : len(old) + len(owners)]
-        for block in np.unique(owners):
-            own = slice(*owners.searchsorted([block, block + 1]))
-            blocks[block].write(places[own], new[own])
-        rows = _span(self.weights)
         weights = self.weights[rows].astype(np.float32)
-        new -= (new[:, rows] @ weights / weights.sum())[:, None]
+        shares = weights / weights.sum()
+        both = np.array([shares * noise[rows], shares], np.float32)
+        sums = np.empty((2, len(new)))
+        # A few columns at a time, so that they stay in the cache from one step to the next.
+        cuts = np.arange(0, len(new), max(_CACHED_CELLS // new.shape[1], 4))
+        cuts = np.union1d(cuts, owners.searchsorted(np.arange(len(blocks) + 1)))
+        for own in starmap(slice, pairwise(cuts)):
+            columns = new[own]
+            blocks[owners[own.start]].write(places[own], columns)
+            columns -= (columns[:, rows] @ shares)[:, None]
+            sums[:, own] = both @ np.square(columns[:, rows]).T
         weighted = new[:, rows] if (weights == 1).all() else new[:, rows] * weights
-        tiny = np.finfo(np.float32).tiny
-        both = np.array([noise[rows], np.ones(len(weights))], np.float32)
-        noisy, whole = both @ (weighted * new[:, rows]).T + tiny
-        self.noises = np.append(self.noises, noisy / whole)
         between = weighted @ old[:, rows].T
         self.gram = np.block([[self.gram, between.T], [between, weighted @ new[:, rows].T]])
         self.owners, self.places = np.append(self.owners, owners), np.append(self.places, places)
+        self.noises = np.append(self.noises, np.divide(*(sums + np.finfo(np.float32).tiny)))
 
 
 def _span(weights: Floats) -> slice:

@@ -32,7 +32,7 @@ from riata.term_search.noise import relative_noise
 UNPENALIZED = 1e8  # as a variance
 
 _VARIANCES = 1e-9, 1e6
-_ROUNDING = 2e-6  # of the float32 Gram matrix, which the penalty must outweigh
+_ROUNDING = 5e-6  # of the float32 Gram matrix and its factor, which the penalty must outweigh
 _POOLING = 0.3  # degrees of freedom that pull a variance towards those of its kind
 _LEAST_DISPERSION = 1e-9  # of the empty model's
 _SETTLED = 1e-4  # a step that lowers the objective by less than this share is the last
@@ -209,7 +209,8 @@ class MixedModel:
     def _step(self, factor: Floats, penalties: Floats, before: float) -> None:
         start = self.coefs
         slopes = self.design.products(self.gradients) + penalties * start
-        move = lapack.dpotrs(factor.T, slopes, lower=True)[0]
+        size = np.abs(slopes).max() or 1.0
+        move = size * lapack.spotrs(factor.T, slopes / size, lower=True)[0].astype(np.float64)
         for length in (*0.5 ** np.arange(10), 0.0):
             self._move_to(start - length * move)
             if self._objective(penalties) <= before * (1 + 1e-6):

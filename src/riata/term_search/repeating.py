@@ -22,7 +22,7 @@ from riata.term_search.growth import Growth
 from riata.term_search.mixed_model import MixedModel, Target
 from riata.term_search.space import SearchSpace, Wishes
 
-_FEW_ROWS = 3_000
+_REPEATS = ((500, 5), (3_000, 3), (np.inf, 2))  # below so many rows, so many repeats
 
 
 def fold_repeats(
@@ -53,7 +53,7 @@ def fold_repeats(
         return [(split, predict(split)) for split in splits]
 
     # On few rows, each one that a search goes without costs more accuracy, and a search is cheap.
-    repeats = min(folds.count, 5 if len(weights) < _FEW_ROWS else 2)
+    repeats = min(folds.count, next(count for rows, count in _REPEATS if len(weights) < rows))
     if folds.forward or folds.count < 4:
         repeats = folds.count
     groups = np.array_split(np.arange(folds.count), repeats) if folds.count else []

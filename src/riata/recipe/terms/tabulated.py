@@ -70,15 +70,7 @@ class Tabulated(Term):
         return [self.monotone] * self.width
 
     def write(self, columns: Columns, out: Floats) -> None:
-        self.write_products([basis.evaluate(columns) for basis in self.bases], out.T)
-
-    def write_products(self, functions: Sequence[Floats], out: Floats) -> None:
-        """From each basis's functions, (functions, rows), to the design columns, (width, rows)."""
-        if len(functions) == 1 or out.shape[1] < _LONG_COLUMN:
-            out[:] = reduce(np.multiply, map(getitem, functions, self.chosen))
-            return
-        for column, (first, second) in zip(out, self.chosen.T.tolist(), strict=True):
-            np.multiply(functions[0][first], functions[1][second], out=column)
+        write_products([basis.evaluate(columns) for basis in self.bases], self.chosen, out.T)
 
     def accepts(self, kinds: Mapping[str, Kind]) -> bool:
         return all(basis.axis.accepts(kinds) for basis in self.bases)
@@ -175,3 +167,12 @@ class Pair(Tabulated):
         first, second = (basis.axis for basis in self.bases)
         for at in np.flatnonzero(sizes > 1e-14 * sizes[0]):
             yield f"{first.sql(writer, sizes[at] * left[:, at])} * {second.sql(writer, right[at])}"
+
+
+def write_products(functions: Sequence[Floats], chosen: Ints, out: Floats) -> None:
+    """From each basis's functions, (functions, rows), to the design columns, (width, rows)."""
+    if len(functions) == 1 or out.shape[1] < _LONG_COLUMN:
+        out[:] = reduce(np.multiply, map(getitem, functions, chosen))
+        return
+    for column, (first, second) in zip(out, chosen.T.tolist(), strict=True):
+        np.multiply(functions[0][first], functions[1][second], out=column)
