@@ -18,7 +18,7 @@ from riata.solvers.samples import MomentSample, Sample
 RULES = ("min", "1se")
 _TIE = 1e-12  # errors this close differ by rounding, so the simpler candidate wins
 _FEW_FEATURES = 60  # their moments give fits so short that threads would only queue for Python
-_MOST_HELD_ENTRIES = 2e7  # of a sparse matrix, times the splits whose samples stay in memory
+_MOST_HELD_ENTRIES = 4e7  # of a sparse matrix, times the splits whose samples stay in memory
 
 
 class Learner:

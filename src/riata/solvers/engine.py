@@ -1,4 +1,4 @@
-"""One penalised problem in, a certified path out: the choice of solver."""
+"""The entry to the squared-loss solvers: it picks one, and returns a path with its duality gaps."""
 
 from collections.abc import Callable
 from dataclasses import replace

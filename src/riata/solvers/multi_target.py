@@ -1,4 +1,4 @@
-"""Several targets on the same rows, sharing what is learned of X."""
+"""Several targets on the same rows, which share the moments of X or its decomposition."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,7 @@
 """Which solver takes which problem. These numbers decide the time taken, never the answer.
 
 Each names the workloads that it decides, which are the ones to time when it changes: a row of
-`benchmarks.paths`, or in quotes a shape of `benchmarks.sweep`. Data has n rows and p columns.
+`benchmarks.paths` or `.levels`, or in quotes a shape of `.sweep`. Data has n rows and p columns.
 """
 
 import enum

@@ -12,6 +12,7 @@ from scipy import sparse
 import riata
 from riata.matrices.hierarchies import find_hierarchies
 from riata.matrices.matrix import as_matrix
+from riata.solvers import refinement, samples
 from riata.solvers.quadratic.active_set import RowNewton
 
 
@@ -77,6 +78,20 @@ def test_a_category_stays_whole_beside_small_ones_that_nearly_contain_its_levels
     problem = as_matrix(X).problem(np.zeros(3000), np.ones(3000), True)
     ((columns, _),) = find_hierarchies(problem.design, problem.norms, fewest=12)
     assert columns.tolist() == (800 + np.unique(names)).tolist()
+
+
+@pytest.mark.parametrize("crossed", [(), (30,)])
+@pytest.mark.parametrize("alphas", [30, [1e-13]])
+def test_the_least_ridge_penalty_still_shares_out_nested_levels(crossed, alphas):
+    rng = np.random.default_rng(0)
+    X, y = with_numbers(rng, *categories(rng, 2000, (150, 40, 14), crossed), 0)
+    exact = riata.path(X.toarray(), y, l1_ratio=0, alphas=alphas)
+    with (
+        mock.patch.object(samples, "moments_pay", lambda *_, **__: False),
+        mock.patch.object(refinement, "_square_root", side_effect=AssertionError),
+    ):
+        path = riata.path(X, y, l1_ratio=0, alphas=exact.alphas)
+    assert np.abs(path.coefs - exact.coefs).max() < 1e-8
 
 
 @pytest.mark.parametrize("kind", [riata.Ridge, riata.ElasticNet])

@@ -15,6 +15,7 @@ from riata.compute.rounding import gradient_noise
 from riata.compute.threads import checkpoint
 from riata.matrices.problem import Problem, RowProblem
 from riata.solvers.penalty import Penalty
+from riata.solvers.quadratic.descent.layout import tree_columns
 from riata.solvers.quadratic.redundancy import spanned_columns
 from riata.solvers.quadratic.ridge import RowSpectrum, uses_kernel
 
@@ -29,6 +30,9 @@ def unresolved(
         assert isinstance(problem, RowProblem)
         return _unresolved_by_kernel(problem, penalty, alphas, least)
     candidates = _determined(problem, penalty)
+    if isinstance(problem, RowProblem):
+        # A tree's elimination meets the dependences among its levels exactly, and never in G.
+        candidates[tree_columns(problem)] = False
     shares = alphas[-1] * penalty.l2[candidates] / problem.norms[candidates] ** 2
     weak = np.flatnonzero(candidates)[shares < least]
     if 4 * len(weak) < len(shares):

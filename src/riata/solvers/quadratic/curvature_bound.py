@@ -1,4 +1,4 @@
-"""A second opinion on a gap that rounding has left above the tolerance.
+"""A bound from the Newton decrement, for a duality gap that rounding has left above the tolerance.
 
 Correlated columns with little or no penalty get large coefficients that cancel, and `gap` charges
 for rounding in proportion to them. Let H be the Hessian of the coefficients that are free to move,

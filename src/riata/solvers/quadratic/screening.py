@@ -1,4 +1,4 @@
-"""Watching the columns outside a working set: which break optimality, and which soon will.
+"""KKT checks on the columns outside a working set, and a prediction of which will fail them next.
 
 A column's *urgency* is its pull on the residual over the threshold at which it would enter.
 """

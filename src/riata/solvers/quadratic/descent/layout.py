@@ -1,5 +1,6 @@
 """Dividing a working set's columns into blocks, and choosing how to hold the residuals."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ _EXPLAINED = 0.5  # the share of a number's variance beyond which it is solved w
 class Layout(NamedTuple):
     blocks: list[Block]
     residuals: RowResiduals | ProductResiduals
+    trees: Sequence[TreeBlock] = ()
 
 
 def is_categorical(problem: RowProblem) -> bool:
@@ -31,6 +33,13 @@ def has_only_categories(problem: RowProblem) -> bool:
     layout = _by_category(problem)
     covered = sum(len(block.columns) for block in layout.blocks) if layout else 0
     return covered == np.count_nonzero(problem.norms)
+
+
+def tree_columns(problem: RowProblem) -> Ints:
+    """The columns that descent solves a hierarchy at a time."""
+    by_descent = problem.design.sparse and problem.rows > thresholds.FEWEST_DESCENT_ROWS
+    layout = _by_category(problem) if by_descent else None
+    return np.concatenate([tree.columns for tree in layout.trees]) if layout else np.arange(0)
 
 
 def layout_of(problem: RowProblem, support: Ints, held: SparseColumns, slow: bool) -> Layout:
@@ -71,12 +80,12 @@ def _find_categories(problem: RowProblem) -> Layout | None:
     width, nodes = sum(len(each.columns) for each in numbers), [tree.rows for tree in trees]
     by_row = problem.rows * (2 * len(trees) + width)  # what a sweep reads and writes, roughly
     if width < others.sum() or ProductResiduals.entries(problem.rows, nodes, width) > by_row:
-        return Layout(blocks, RowResiduals(problem))
+        return Layout(blocks, RowResiduals(problem), trees)
     residuals = ProductResiduals(problem, nodes, [each.rows for each in numbers])
     owners: list[TreeBlock | DenseBlock] = [*trees, *numbers]
     for block, basis in zip(owners, residuals.bases, strict=True):
         block.basis = basis
-    return Layout(blocks, residuals)
+    return Layout(blocks, residuals, trees)
 
 
 def _with_numbers(

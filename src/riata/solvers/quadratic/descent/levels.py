@@ -1,13 +1,11 @@
 """Indicator columns, such as a category's levels, solved a whole hierarchy at a time.
 
 A parent is nearly the sum of its children, so coordinate steps alone would trade between them very
-slowly.
-
-But a tree's Hessian factorises without fill-in. A pass from the leaves up finds each subtree's
-objective as a quadratic in the shift that its ancestors give its rows. For that, each |w| is
-replaced by a quadratic above it that touches it at the current w, as in iteratively reweighted
-least squares, and a coefficient at zero is held. A pass down then gives each node the exact
-minimiser of its true penalty plus that quadratic. So ridge is solved in one pass each way.
+slowly. But a tree's Hessian factorises without fill-in. A pass from the leaves up finds each
+subtree's objective as a quadratic in the shift that its ancestors give its rows. For that, each |w|
+is replaced by a quadratic that touches it at the current w, as in iteratively reweighted least
+squares, and a coefficient at zero is held. A pass down then gives each node the exact minimiser of
+its true penalty plus that quadratic. So ridge is solved in one pass each way.
 
 Numbers that describe the levels, such as a postcode's latitude, are as slow to trade with. They
 take their step on the Schur complement that the pass up leaves, before the pass down.
@@ -22,7 +20,8 @@ from riata.matrices.hierarchies import Hierarchy
 from riata.solvers.quadratic.descent.blocks import DenseBlock, LanePenalty, best_value, gram_sweeps
 from riata.solvers.quadratic.descent.residuals import Basis, NodeBasis
 
-# The quadratic that majorises |w| has the curvature 1 / |w|. Half of it still lowers the objective.
+# The quadratic that majorises |w| has the curvature 1 / |w|. Half of it takes longer steps; a
+# sixth made nested levels oscillate.
 _CURVATURE = 0.5
 _COMPLEMENT_SWEEPS = 3  # for which one Schur complement serves
 _MOST_PASSES = 5  # for each reading of the rows; levels that do not nest need one
@@ -50,7 +49,9 @@ def _passes(tree: Hierarchy, penalty: LanePenalty, w: Floats, work: Floats, most
                 # The penalty's slope and curvature, and the loss's curvature, all times |w|.
                 slope = (l1 + alpha * own.l2[node] * size) * old
                 loss = (value * value) * h * size
-                stiffness = _CURVATURE * l1 + alpha * own.l2[node] * size + 1e-7 * loss
+                stiffness = _CURVATURE * l1 + alpha * own.l2[node] * size
+                if own.l2[node] == 0:  # or its parent might be left with no curvature at all
+                    stiffness = stiffness + 1e-7 * loss
                 inverse = 1.0 / (loss + stiffness)
                 g = g - h * inverse * value * (value * g * size - slope)
                 h = h * inverse * stiffness

@@ -96,7 +96,7 @@ class Sweeper:
     ) -> None:
         self.problem, self.slow = problem, slow
         self.targets: Floats | None = None  # (rows, LANES), if each lane has its own
-        self.blocks, self.residuals = layout_of(problem, support, held, slow)
+        self.blocks, self.residuals, _ = layout_of(problem, support, held, slow)
         columns = np.concatenate([block.columns for block in self.blocks])
         positions = np.empty(len(problem.norms), np.intp)
         positions[support] = np.arange(len(support))
