@@ -8,9 +8,9 @@ from riata.compute.threads import serial_blas
 from riata.diagnostics.case import Case
 from riata.diagnostics.collinearity import collinearity
 from riata.diagnostics.columns import integer_codes, leaks, missing_codes
-from riata.diagnostics.deviances import deviant_rows, separation
 from riata.diagnostics.formulas import exact_formula
-from riata.diagnostics.rows import leverage, outliers
+from riata.diagnostics.rows import deviant_rows, leverage, outliers
+from riata.diagnostics.separation import perfect_separation
 from riata.diagnostics.validation import autocorrelation, duplicates, no_gain
 from riata.model.evidence import Evidence
 from riata.options.catalogue import Options
@@ -20,7 +20,7 @@ __all__ = ["diagnose"]
 # What can make the reported error untrue comes first.
 _CHECKS = (
     leaks,
-    separation,
+    perfect_separation,
     missing_codes,
     no_gain,
     autocorrelation,

@@ -31,7 +31,7 @@ def leaks(case: Case) -> Iterator[str]:
     if len(case.evidence.recipe.inputs) < 2 or not case.names or len(case.y) < 8:
         return  # a lone column is meant to explain the target
     if case.options.loss == "logistic":
-        return  # `separation` looks for these
+        return  # `perfect_separation` looks for these
     # A few rows that span the target's range rule out nearly every column.
     spread = np.argsort(case.y)[np.linspace(0, len(case.y) - 1, _SCREENED_ROWS).astype(np.intp)]
     spread = np.unique(spread)

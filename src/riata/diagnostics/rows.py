@@ -6,11 +6,16 @@ import numpy as np
 
 from riata.diagnostics.case import MOST_COLUMNS, Case
 from riata.diagnostics.statistics import beyond_chance, standardized
+from riata.passes.sums.deviance_sums import unit_deviances
 from riata.reading.source import shown
+from riata.solvers.losses import loss_named
 from riata.wording import plural, rounded
 
 _NAMED = 3
 _FEWEST_ROWS = 15
+_FEWEST_DEVIANCES = 50
+_TIMES_THE_USUAL = 25  # five standard deviations, squared
+_MATERIAL = 0.1  # the share of the whole error that outliers must have
 _ROWS_IN_CACHE = 512
 _SD_PER_MEDIAN = 1.4826  # of a Gaussian's absolute deviations
 _HIGH_LEVERAGE = 0.3  # the share of its own fitted value that a row decides
@@ -41,7 +46,7 @@ def outliers(case: Case) -> Iterator[str]:
     ordinary = rows * np.sum(residuals[np.abs(residuals) <= limit] ** 2)
     sampled = np.abs(residuals[np.abs(residuals) > limit])
     extreme = max(np.sum(misses[far] ** 2), np.sum(sampled**2))
-    if (share := extreme / (extreme + ordinary)) < 0.1:
+    if (share := extreme / (extreme + ordinary)) < _MATERIAL:
         return
     count = max(len(far), len(sampled))
     partial = case.evidence.rows.sampled and len(far) == len(misses)
@@ -58,11 +63,39 @@ def outliers(case: Case) -> Iterator[str]:
         skewed = np.mean(worst.y[far] > worst.predicted[far]) > 0.8 and count > _NAMED
         if skewed and case.y.min() > 0 and options.log_target is None and not case.automatic:
             advice += " or --log-target"
-    yield (
+    finding = _outlying(
+        count, share, "squared error", places, worst.y[far[0]], worst.predicted[far[0]]
+    )
+    yield f"{finding} {advice}."
+
+
+def deviant_rows(case: Case) -> Iterator[str]:
+    """Counts or amounts far from their predictions, allowing for the spread at that level."""
+    loss = loss_named(case.summary["loss"], case.options.power)
+    known = np.flatnonzero(np.isfinite(case.predicted))
+    if loss.link_name != "log" or len(known) < _FEWEST_DEVIANCES:
+        return
+    deviances = unit_deviances(loss, case.y[known], case.predicted[known])
+    # Rare counts have mostly tiny deviances, so the usual size is taken from the upper end.
+    usual = max(np.quantile(deviances, 0.95), float(loss.name == "poisson"))
+    far = np.flatnonzero(deviances > _TIMES_THE_USUAL * usual)
+    if not (share := deviances[far].sum() / deviances.sum()) > _MATERIAL:
+        return
+    worst = known[far[np.argsort(-deviances[far], kind="stable")]]
+    places = ", ".join(case.evidence.rows.locate(case.counted[worst[:_NAMED]]))
+    count = len(worst)
+    actual, predicted = case.y[worst[0]], case.predicted[worst[0]]
+    finding = _outlying(count, share, "deviance", places + _rest(count), actual, predicted)
+    yield f"{finding} Check {plural(count, 'it', 'them')}."
+
+
+def _outlying(
+    count: int, share: float, of_what: str, places: str, actual: float, predicted: float
+) -> str:
+    return (
         f"{plural(count, 'One row is an outlier', 'Some rows are outliers')}, with "
-        f"{min(share, 0.99):.0%} of the squared error: {places}. The worst is "
-        f"{rounded(worst.y[far[0]], 7):,.12g}, predicted as "
-        f"{rounded(worst.predicted[far[0]], 4):,.12g}. {advice}."
+        f"{min(share, 0.99):.0%} of the {of_what}: {places}. The worst is "
+        f"{rounded(actual, 7):,.12g}, predicted as {rounded(predicted, 4):,.12g}."
     )
 
 
