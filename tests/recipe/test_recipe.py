@@ -89,7 +89,7 @@ def test_an_unfamiliar_label_gets_the_average_prediction(labels, drop_first_leve
     average = np.average(recipe.matrix(frame) @ coefs, weights=weights)
     new = pl.DataFrame({"c": ["z", None]})
     np.testing.assert_allclose(recipe.matrix(new) @ coefs, average)
-    np.testing.assert_allclose(recipe.linear_predict(new, coefs, 0.0), average)
+    np.testing.assert_allclose(recipe.weighted(coefs).predict(new), average)
 
 
 def test_a_trend_goes_on_unless_the_recipe_holds_it():
@@ -106,9 +106,9 @@ def test_a_row_alone_predicts_as_in_a_batch(missing):
     recipe = recipe_for(mixed_table(), missing=missing, degree=2)
     new = mixed_table(25, seed=1, gaps=0.3, cities=("Pau", "Brest"), days=2000)
     coefs = np.random.default_rng(0).normal(size=len(recipe.names))
-    batch = recipe.linear_predict(new[new.columns[::-1]].with_columns(extra=1), coefs, 3.0)
+    batch = recipe.weighted(coefs, 3.0).predict(new[new.columns[::-1]].with_columns(extra=1))
     np.testing.assert_allclose(batch, recipe.matrix(new) @ coefs + 3, rtol=1e-11)
-    alone = [recipe.linear_predict(row, coefs, 3.0)[0] for row in new.iter_slices(1)]
+    alone = [recipe.weighted(coefs, 3.0).predict(row)[0] for row in new.iter_slices(1)]
     assert batch.tolist() == alone
     assert recipe.matrix(new[:0]).shape == (0, len(coefs))
 
@@ -123,7 +123,7 @@ def test_a_table_with_nothing_to_learn_from_has_no_columns():
     frame = pl.DataFrame({"same": [1.0, 1.0, 1.0]})
     recipe = recipe_for(frame, missing="knn")
     assert recipe.matrix(frame).shape == (3, 0)
-    assert Recipe.from_json(recipe.to_json()).linear_predict(frame, np.zeros(0), 2).sum() == 6
+    assert Recipe.from_json(recipe.to_json()).weighted(np.zeros(0), 2).predict(frame).sum() == 6
 
 
 def test_thousands_of_levels_make_a_sparse_matrix():

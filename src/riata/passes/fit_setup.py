@@ -1,15 +1,16 @@
 """What is settled before any model is fitted: the columns, the rows used, and their folds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from riata.arrays import Bools
+from riata.arrays import Bools, Ints
 from riata.errors import InputError
 from riata.options.catalogue import Options
 from riata.outputs import same_file
-from riata.passes.rows.batches import RowFilter, numbered_parts
+from riata.passes.rows.batches import Batch, NumberedPart, RowFilter, numbered_parts
 from riata.passes.rows.counting import RowCounts, Rows, count_rows, require_squarable
 from riata.passes.rows.matching import read_as_trained
 from riata.passes.rows.roles import Roles, assign_roles
@@ -20,7 +21,7 @@ from riata.passes.time_order.deciding import (
     numbered_series,
     settle_time_order,
 )
-from riata.passes.workers.local import Workers
+from riata.passes.workers.local import Result, Workers
 from riata.reading.source import fold, shown
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
@@ -91,6 +92,16 @@ class FitSetup:
             self.notes.append(text)
             self.rows.workers.watcher.note(text)
 
+    def reduce_training(
+        self,
+        label: str,
+        work: Callable[[Batch, Ints], Result],
+        merge: Callable[[Result, Result], Result],
+    ) -> Result:
+        """One pass, in which `work` gets each part's training rows and the block of each."""
+        run = partial(_on_training_rows, self.rows.row_filter, self.folds, work)
+        return self.rows.reduce(label, run, merge)
+
     def penalized(self, recipe: Recipe) -> Bools:
         """Which design columns --unpenalized leaves to the penalty.
 
@@ -125,6 +136,13 @@ class FitSetup:
                 "keeps one that was taken for an identifier."
             )
         return recipe
+
+
+def _on_training_rows(
+    row_filter: RowFilter, folds: Folds, work: Callable[[Batch, Ints], Result], part: NumberedPart
+) -> Result:
+    batch = row_filter.apply(part).train
+    return work(batch, folds.assign(batch.numbers, batch.keys))
 
 
 def set_up(table: Table, test: Table | None, options: Options, workers: Workers) -> FitSetup:

@@ -227,11 +227,6 @@ class Recipe:
     def weighted(self, coefs: Floats, intercept: float = 0.0) -> WeightedTerms:
         return WeightedTerms(self, coefs, intercept)
 
-    def linear_predict(
-        self, rows: pl.DataFrame | Columns, coefs: Floats, intercept: float
-    ) -> Floats:
-        return self.weighted(coefs, intercept).predict(rows)
-
     def novelties(self, rows: pl.DataFrame | Columns) -> Novelties:
         """Count unseen levels, first-time missing values and values outside the training range."""
         columns = as_columns(rows)

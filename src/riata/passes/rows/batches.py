@@ -87,6 +87,10 @@ class Batch:
         """Of training rows, among all the table's."""
         return self.part.training_before + np.arange(len(self.y))
 
+    @property
+    def weights_or_ones(self) -> Floats:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
     def take(self, rows: Bools) -> "Batch":
         if rows.all():
             return self

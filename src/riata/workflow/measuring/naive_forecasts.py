@@ -13,10 +13,9 @@ import numpy as np
 from riata.arrays import Bools, Floats, Ints
 from riata.model.evidence import FoldForecasts
 from riata.passes.fit_setup import FitSetup
-from riata.passes.rows.batches import NumberedPart, RowFilter
+from riata.passes.rows.batches import Batch
 from riata.recipe.clock import DAYS_A_YEAR
 from riata.recipe.profile import only
-from riata.selection.folds import Folds
 
 MOST_ROWS = 1_000_000  # whose history is held at once, at 48 bytes each
 
@@ -39,8 +38,7 @@ def look_back(setup: FitSetup, sampled: Ints) -> tuple[dict[str, Any] | None, Fo
     clock, series = setup.timeline
     complete = setup.count <= MOST_ROWS
     wanted = None if complete else partial(np.isin, test_elements=sampled)
-    take = partial(_history_of, setup.rows.row_filter, setup.folds, series or (), wanted)
-    parts = setup.rows.reduce("Looking back", take, add)
+    parts = setup.reduce_training("Looking back", partial(_history_of, series or (), wanted), add)
     history = History._make(map(np.concatenate, zip(*parts, strict=True)))
     rows = history.numbers.searchsorted(sampled)
     forecasts = FoldForecasts(clock, history.times[rows], history.blocks[rows] - 1)
@@ -116,21 +114,16 @@ class _Past:
 
 
 def _history_of(
-    row_filter: RowFilter,
-    folds: Folds,
-    series: tuple[str, ...],
-    wanted: Callable[[Ints], Bools] | None,
-    part: NumberedPart,
+    series: tuple[str, ...], wanted: Callable[[Ints], Bools] | None, batch: Batch, blocks: Ints
 ) -> list[History]:
-    batch = row_filter.apply(part).train
     count = len(batch.y)
     history = History(
         batch.numbers,
         batch.keys,
         only(batch.frame, series).hash_rows().to_numpy() if series else np.zeros(count, np.uint64),
-        folds.assign(batch.numbers, batch.keys),
+        blocks,
         batch.y,
-        np.ones(count) if batch.weights is None else batch.weights,
+        batch.weights_or_ones,
     )
     kept = wanted(batch.numbers) if wanted else slice(None)
     return [History._make(field[kept] for field in history)]

@@ -77,7 +77,7 @@ class _MeasuringPass:
         return self._measure_training(train), _measure_test(self.row_filter, self.tuned, test)
 
     def _measure_training(self, batch: Batch) -> TrainingResults:
-        y, weights, count = batch.y, _weights(batch), self.folds.blocks
+        y, weights, count = batch.y, batch.weights_or_ones, self.folds.blocks
         blocks = self.folds.assign(batch.numbers, batch.keys)
         marked = LocatedRows(batch.numbers, np.full(len(y), batch.part.position), batch.places, y)
         chosen = np.flatnonzero(in_sample := self.sample(batch.numbers))
@@ -126,7 +126,7 @@ def _measure_file(
 
 
 def _measure_test(row_filter: RowFilter, tuned: Sequence[TunedModel], batch: Batch) -> TestResults:
-    y, weights = batch.y, _weights(batch)
+    y, weights = batch.y, batch.weights_or_ones
     blocks, novelties = np.zeros(len(y), np.intp), Novelties()
     if len(y):
         batch.require_finite()
@@ -148,10 +148,6 @@ def _measure_test(row_filter: RowFilter, tuned: Sequence[TunedModel], batch: Bat
         errors.append(TestErrors(sums, deviances, predictor.scale.capped(values, room)))
     target = TargetSums.of(y, weights, blocks, 1, row_filter.loss, batch.offsets)
     return TestResults(target, novelties, errors)
-
-
-def _weights(batch: Batch) -> Floats:
-    return np.ones(len(batch.y)) if batch.weights is None else batch.weights
 
 
 def _merge_both(

@@ -13,9 +13,8 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.passes.fit_setup import FitSetup
-from riata.passes.rows.batches import Batch, NumberedPart, RowFilter
+from riata.passes.rows.batches import Batch
 from riata.recipe.target_scale import Logarithm
-from riata.selection.folds import Folds
 from riata.workflow.measuring.scoring_pass import TunedModel
 from riata.workflow.training.base import FITTED, HELD_OUT, Predictions
 
@@ -74,8 +73,8 @@ def with_right_totals(setup: FitSetup, tuned: Sequence[TunedModel]) -> list[Tune
     # A fold of consecutive rows misses by whatever set them apart, which says nothing of skew.
     consecutive = setup.folds.forward or setup.options.shuffle is False
     kind = FITTED if consecutive or not setup.folds.count else HELD_OUT
-    add_up = partial(_add_up, setup.rows.row_filter, setup.folds, sources, kind)
-    totals = iter(setup.rows.reduce("Totalling", add_up, _merge))
+    add_up = partial(_add_up, sources, kind, setup.folds.blocks)
+    totals = iter(setup.reduce_training("Totalling", add_up, _merge))
     return [
         _corrected(each, next(totals)) if isinstance(each.predictor.scale, Logarithm) else each
         for each in tuned
@@ -83,16 +82,10 @@ def with_right_totals(setup: FitSetup, tuned: Sequence[TunedModel]) -> list[Tune
 
 
 def _add_up(
-    row_filter: RowFilter,
-    folds: Folds,
-    sources: Sequence[Predictions],
-    kind: int,
-    part: NumberedPart,
+    sources: Sequence[Predictions], kind: int, block_count: int, batch: Batch, blocks: Ints
 ) -> list[Totals]:
-    batch = row_filter.apply(part).train
-    blocks = folds.assign(batch.numbers, batch.keys)
     return [
-        Totals.of(batch.y, predict(batch, blocks)[kind], batch.weights, blocks, folds.blocks)
+        Totals.of(batch.y, predict(batch, blocks)[kind], batch.weights, blocks, block_count)
         for predict in sources
     ]
 

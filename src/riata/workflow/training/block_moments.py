@@ -11,9 +11,9 @@ from riata.arrays import Floats, Ints, as_dense
 from riata.matrices.matrix import as_matrix
 from riata.matrices.moments import Moments, merge
 from riata.model.predictor import piece_of, pieces
-from riata.passes.rows.batches import Batch, NumberedPart, RowFilter
+from riata.passes.rows.batches import Batch
 from riata.recipe.recipe import Recipe
-from riata.selection.folds import Folds
+from riata.recipe.target_scale import TargetScale
 
 _ROWS_A_COLUMN = 4  # in a piece, so that its products outweigh merging them
 
@@ -42,22 +42,20 @@ class BlockMoments(NamedTuple):
 
 @dataclass(frozen=True)
 class BlockPass:
-    row_filter: RowFilter
-    folds: Folds
+    scale: TargetScale
+    block_count: int
     recipe: Recipe
     ranged: Ints  # the design columns whose ranges are wanted
 
-    def __call__(self, part: NumberedPart) -> BlockMoments:
-        batch = self.row_filter.apply(part).train
-        blocks = self.folds.assign(batch.numbers, batch.keys)
+    def __call__(self, batch: Batch, blocks: Ints) -> BlockMoments:
         return reduce(BlockMoments.merge, self._pieces(batch, blocks), self._nothing())
 
     def _nothing(self) -> BlockMoments:
-        shape = (self.folds.blocks, len(self.recipe.names) + 1)
+        shape = (self.block_count, len(self.recipe.names) + 1)
         return BlockMoments({}, np.full(shape, np.inf), np.full(shape, -np.inf))
 
     def _pieces(self, batch: Batch, blocks: Ints) -> Iterator[BlockMoments]:
-        recipe, y = self.recipe, self.row_filter.scale.as_fitted(batch.y)
+        recipe, y = self.recipe, self.scale.as_fitted(batch.y)
         for rows in pieces(recipe, len(y), _ROWS_A_COLUMN * len(recipe.names)):
             X = recipe.matrix(piece_of(batch.frame, rows))
             weights = None if batch.weights is None else batch.weights[rows]

@@ -41,8 +41,8 @@ def sum_moments(setup: FitSetup, recipe: Recipe) -> BlockMoments:
     ranged = recipe.filled_columns[0]
     if setup.options.scale == "max":
         ranged = np.flatnonzero(~recipe.indicator | np.isin(np.arange(width), ranged))
-    run = BlockPass(setup.rows.row_filter, folds, recipe, ranged)
-    return setup.rows.reduce("Summing", run, BlockMoments.merge)
+    run = BlockPass(setup.scale, folds.blocks, recipe, ranged)
+    return setup.reduce_training("Summing", run, BlockMoments.merge)
 
 
 def _ranges(blocks: BlockMoments, among: frozenset[int]) -> tuple[Floats, Floats]:

@@ -10,8 +10,9 @@ import polars as pl
 
 from riata.arrays import Bools, Floats, Ints
 from riata.passes.fit_setup import FitSetup
-from riata.passes.rows.batches import NumberedPart, RowFilter
-from riata.selection.folds import Folds, sampled
+from riata.passes.rows.batches import Batch
+from riata.recipe.target_scale import TargetScale
+from riata.selection.folds import sampled
 
 
 class Gathered(NamedTuple):
@@ -30,8 +31,7 @@ def gather(setup: FitSetup, most: int | None = None) -> Gathered:
     sample = None
     if most is not None and most < setup.count:
         sample = partial(sampled, count=most, rows=setup.count, seed=setup.options.seed)
-    take = partial(_gather, setup.rows.row_filter, setup.folds, sample)
-    parts = setup.rows.reduce("Gathering", take, add)
+    parts = setup.reduce_training("Gathering", partial(_gather, setup.scale, sample), add)
     frames, y, weights, blocks, keys = zip(*parts, strict=True)
     return Gathered(
         frames[0] if len(frames) == 1 else pl.concat(frames, rechunk=False),
@@ -43,12 +43,10 @@ def gather(setup: FitSetup, most: int | None = None) -> Gathered:
 
 
 def _gather(
-    row_filter: RowFilter, folds: Folds, sample: Callable[[Ints], Bools] | None, part: NumberedPart
+    scale: TargetScale, sample: Callable[[Ints], Bools] | None, batch: Batch, blocks: Ints
 ) -> list[Gathered]:
-    batch = row_filter.apply(part).train
-    blocks = folds.assign(batch.numbers, batch.keys)
     if sample is not None:
         chosen = sample(batch.numbers)
         batch, blocks = batch.take(chosen), blocks[chosen]
-    y = row_filter.scale.as_fitted(batch.y)
+    y = scale.as_fitted(batch.y)
     return [Gathered(batch.frame, y, batch.weights, blocks, batch.keys)]

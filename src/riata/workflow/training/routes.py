@@ -40,10 +40,10 @@ class Routes:
     def __init__(self, setup: FitSetup, *, shared: bool = False) -> None:
         self._setup, self._shared = setup, shared
         self._lock = threading.Lock()
-        self._recipe = cache(lambda narrow: setup.recipe(drop_first_level=narrow))
+        self._recipe = cache(lambda drop_first: setup.recipe(drop_first_level=drop_first))
         self._gathered = cache(partial(gather, setup))
         self._rows = cache(
-            lambda narrow: RowTraining(setup, self._recipe(narrow), self._gathered())
+            lambda drop_first: RowTraining(setup, self._recipe(drop_first), self._gathered())
         )
         self._summed: Callable[[bool], BlockMoments] = cache(self._sum)
         self._moments = cache(self._moment_training)
@@ -55,35 +55,36 @@ class Routes:
     def training(self, model: ModelKind) -> Training:
         setup, options = self._setup, self._setup.options
         levels = any(not each.skips_first for each in self.recipe.categories)
-        narrow = model.linear and not model.penalized and options.intercept and levels
-        recipe = self._recipe(narrow)
+        # Without a penalty, the intercept and all of a category's levels would be dependent.
+        drop_first = model.linear and not model.penalized and options.intercept and levels
+        recipe = self._recipe(drop_first)
         if setup.rows.table.streamed:
             self._check_filling(recipe)
             # The nested search of a small table would take a great many passes.
             held = options.loss != "squared" and setup.count < NESTED_ROWS
-            return self._rows(narrow) if held else self._moments(narrow)
+            return self._rows(drop_first) if held else self._moments(drop_first)
         linear = not model.needs_rows and options.loss == "squared"
         rows, width = setup.count, len(recipe.names)
         # With more columns than rows, ridge and least squares decompose the rows' smaller matrix.
         pay = moments_pay(rows, width, setup.folds.count, recipe.sparse)
         if linear and recipe.fill_pairs is not None and pay and width <= max(rows, _FEW_COLUMNS):
-            return self._moments(narrow)
-        return self._rows(narrow)
+            return self._moments(drop_first)
+        return self._rows(drop_first)
 
-    def _moment_training(self, narrow: bool) -> MomentTraining:
+    def _moment_training(self, drop_first: bool) -> MomentTraining:
         setup = self._setup
         fits = not setup.rows.table.streamed or setup.count < NESTED_ROWS
-        rows = partial(self._rows_once, narrow) if fits else None
-        return MomentTraining(setup, self._recipe(narrow), self._summed(narrow), rows)
+        rows = partial(self._rows_once, drop_first) if fits else None
+        return MomentTraining(setup, self._recipe(drop_first), self._summed(drop_first), rows)
 
-    def _rows_once(self, narrow: bool) -> RowTraining:
+    def _rows_once(self, drop_first: bool) -> RowTraining:
         with self._lock:  # the folds' threads may all ask at once
-            return self._rows(narrow)
+            return self._rows(drop_first)
 
-    def _sum(self, narrow: bool) -> BlockMoments:
-        if narrow and self._shared:
+    def _sum(self, drop_first: bool) -> BlockMoments:
+        if drop_first and self._shared:
             return self._summed(False).take(self._recipe(True).columns_in(self.recipe))
-        return sum_moments(self._setup, self._recipe(narrow))
+        return sum_moments(self._setup, self._recipe(drop_first))
 
     @staticmethod
     def _check_filling(recipe: Recipe) -> None:

@@ -1,15 +1,15 @@
 """Passes over a streamed table's design matrix, for the losses that moments do not describe."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
+from riata.arrays import Ints
 from riata.model.predictor import piece_of, pieces
 from riata.passes.fit_setup import FitSetup
-from riata.passes.rows.batches import NumberedPart, RowFilter
+from riata.passes.rows.batches import Batch
 from riata.recipe.recipe import Recipe
-from riata.selection.folds import Folds
+from riata.recipe.target_scale import TargetScale
 from riata.solvers.streaming import SharedPasses, added
 
 
@@ -18,27 +18,16 @@ def shared_passes(setup: FitSetup, recipe: Recipe) -> SharedPasses:
 
 
 def _over_batches(setup: FitSetup, recipe: Recipe, work: Callable[..., Any]) -> Any:
-    run = _NewtonPass(setup.rows.row_filter, setup.folds, recipe, work)
-    return setup.rows.reduce("Fitting", run, added)
+    return setup.reduce_training("Fitting", partial(_in_pieces, setup.scale, recipe, work), added)
 
 
-@dataclass(frozen=True)
-class _NewtonPass:
-    row_filter: RowFilter
-    folds: Folds
-    recipe: Recipe
-    work: Callable[..., Any]
+def _in_pieces(
+    scale: TargetScale, recipe: Recipe, work: Callable[..., Any], batch: Batch, blocks: Ints
+) -> Any:
+    by_row = scale.as_fitted(batch.y), batch.weights, batch.offsets, blocks
 
-    def __call__(self, part: NumberedPart) -> Any:
-        batch = self.row_filter.apply(part).train
-        y, blocks = (
-            self.row_filter.scale.as_fitted(batch.y),
-            self.folds.assign(batch.numbers, batch.keys),
-        )
+    def on_piece(rows: slice) -> Any:
+        X = recipe.matrix(piece_of(batch.frame, rows))
+        return work(X, *(None if each is None else each[rows] for each in by_row))
 
-        def on_piece(rows: slice) -> Any:
-            by_row = (y, batch.weights, batch.offsets, blocks)
-            X = self.recipe.matrix(piece_of(batch.frame, rows))
-            return self.work(X, *(None if each is None else each[rows] for each in by_row))
-
-        return reduce(added, map(on_piece, pieces(self.recipe, len(y))), None)
+    return reduce(added, map(on_piece, pieces(recipe, len(blocks))), None)
