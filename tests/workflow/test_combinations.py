@@ -48,3 +48,16 @@ def test_a_searched_curve_keeps_its_penalty_in_an_unpenalized_column():
     usual, exempt = (riata.fit(rows, folds=3, unpenalized=names) for names in ([], ["x"]))
     assert exempt.summary()["plain"] is not None
     assert exempt.predict(rows) == pytest.approx(usual.predict(rows), abs=0.05)
+
+
+def test_a_month_can_be_in_a_named_pair_before_a_fold_has_seen_it_come_round():
+    rows = pl.DataFrame({"year": 2000 + WEEKS // 12, "month": WEEKS % 12 + 1, "x": X})
+    rows = rows.with_columns(y=WEEKS / 20 + np.sin(WEEKS / 8) + X + NOISE / 5)[:40]
+    summary = riata.fit(rows, interact="month:x", folds=4).summary()
+    assert summary["time"]["columns"] == ["year", "month"]
+    assert any({*term["columns"]} == {"month", "x"} for term in summary["terms"])
+
+
+def test_labels_have_no_logarithm():
+    with pytest.raises(riata.InputError, match="two labels, which have no logarithm"):
+        riata.fit(weekly(np.where(X > 0, "sold", "kept")), log_target=True)

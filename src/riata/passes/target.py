@@ -30,6 +30,11 @@ def settle_target(rows: Rows, options: Options) -> tuple[Rows, Options]:
         elif name != "logistic" or kind != "number" or len(values) < 2:
             raise _not_two(roles.target, kind, values, options)
         # Otherwise the next pass finds the line of a number that is neither 0 nor 1.
+    if options.log_target and labels is not None:
+        raise InputError(
+            f"The target {shown(roles.target)} has two labels, which have no logarithm. "
+            "Leave out --log-target."
+        )
     loss = loss_named(name, options.power)
     scale = Logarithm if options.log_target else _SCALES[loss.link_name]
     row_filter = RowFilter(roles, scale(labels=labels, exposure=roles.exposure), loss=loss)

@@ -14,7 +14,7 @@ import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
 from riata.errors import InputError
-from riata.wording import counted
+from riata.wording import counted, plural
 
 MAX_KEYS = 2**17
 
@@ -222,8 +222,8 @@ def _require(found: int, needed: int, count: int, unit: str) -> None:
         most = found - (needed - count)
         fewer = f"--folds {most} or fewer, or " if most >= 2 else ""
         raise InputError(
-            f"{count:,} folds need at least {needed:,} {unit}s, and there "
-            f"{'is' if found == 1 else 'are'} {found:,} to train on. "
+            f"{counted(count, 'fold')} {plural(count, 'needs', 'need')} at least {needed:,} "
+            f"{unit}s, and there {plural(found, 'is', 'are')} {found:,} to train on. "
             f"Pass {fewer}--folds 0 for no cross-validation."
         )
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.solvers.losses import Loss
+from riata.solvers.losses.loss import LogLinkLoss
 
 _EPS = np.finfo(np.float64).eps
 _LEAST_MEAN = 1e-200
@@ -58,8 +59,8 @@ class NullSums(NamedTuple):
         count: int,
     ) -> "NullSums":
         if offsets is not None:
-            power: float = getattr(loss, "power")  # noqa: B009 (only log links take an exposure)
-            y, weights = y * np.exp(-offsets), weights * np.exp((2 - power) * offsets)
+            assert isinstance(loss, LogLinkLoss)
+            y, weights = y * np.exp(-offsets), weights * np.exp((2 - loss.power) * offsets)
         weight = block_sums(blocks, weights, count)
         mean = block_sums(blocks, weights * y, count) / np.where(weight > 0, weight, 1.0)
         deviance = block_sums(blocks, weights * unit_deviances(loss, y, mean[blocks]), count)

@@ -41,7 +41,7 @@ class SeriesSpace(SearchSpace):
         self.bends = self._curve(self._trend(_BEND_STEPS)) if len(self.grid) > 2 else None
 
         coded = dict(self._coded(plain, timeline, wishes))
-        kept = (term for term in plain.terms if term not in coded and self._stays(term))
+        kept = (term for term in plain.terms if term not in coded and self._stays(term, wishes))
         axes = [*coded.values(), *seasons_of(self.clock, self.grid)]
         own = filter(None, [self.line, self.bends, *map(self._curve, axes)])
         recipe = plain.restricted(kept)[0].with_terms(own)
@@ -84,9 +84,12 @@ class SeriesSpace(SearchSpace):
         vary = np.ptp(values) > 0 and np.ptp(self.times) > 0
         return bool(vary and np.corrcoef(values, self.times)[0, 1] > 0.85)
 
-    def _stays(self, term: Term) -> bool:
-        """Of the plain terms in time, only levels that come round stay."""
-        if term.sources[0] not in self.clock.sources:
+    def _stays(self, term: Term, wishes: Wishes) -> bool:
+        """Of the plain terms in time, only levels that come round stay, and a month or a day that
+        the user has put in a pair."""
+        source = term.sources[0]
+        paired = source != self.clock.source and any(source in pair for pair in wishes.pairs)
+        if paired or source not in self.clock.sources:
             return True
         if not isinstance(term, Category):
             return False
