@@ -20,6 +20,7 @@ SHARED = (
     "solvers/quadratic/descent/blocks.py",
     "compute/jit.py",
     "compute/simd.py",
+    "solvers/quadratic/active_set_coordinates.py",
     "solvers/quadratic/active_set_state.py",
     "compute/rounding.py",
     "compute/simd_products.py",

@@ -132,7 +132,7 @@ def find_hierarchies(
     for tree in trees:
         size = len(tree.columns) + 1
         nodes, parents = (tree.nodes - 1) % size, (tree.parents - 1) % size  # the root goes last
-        weights = np.bincount(nodes, roots**2, size)
+        weights = np.bincount(nodes, roots**2, size).astype(np.float64)
         own, deepest = values[tree.columns], nodes.astype(np.uint32)
         found.append(
             (tree.columns, Hierarchy(parents, own, weights, deepest, roots, design.centred))

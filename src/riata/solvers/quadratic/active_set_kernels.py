@@ -22,6 +22,7 @@ from riata.arrays import Floats, Ints
 from riata.compute.jit import inlined, lean_kernel, subroutine
 from riata.compute.rounding import ROUNDING
 from riata.compute.substitution import solve_lower, solve_upper
+from riata.solvers.quadratic.active_set_coordinates import enter, move, piece, recompute, refresh
 from riata.solvers.quadratic.active_set_state import (
     ACTIVE,
     COLUMNS,
@@ -34,123 +35,6 @@ from riata.solvers.quadratic.active_set_state import (
 from riata.solvers.quadratic.cholesky import extend_factor, outdated, prune, refactor
 
 NEAR = 0.85  # of its threshold: a column this close to entering is followed between refreshes
-
-
-@subroutine
-def _move(s: NewtonState, j: int, value: float) -> None:
-    change = value - s.w[j]
-    s.w[j] = value
-    row, g = s.gram[j], s.g
-    for i in range(s.counts[COLUMNS]):
-        g[i] -= change * row[i]
-
-
-@subroutine
-def _recompute(s: NewtonState, j: int) -> None:
-    row, w = s.gram[j], s.w
-    total = 0.0
-    for i in range(s.counts[COLUMNS]):
-        total += row[i] * w[i]
-    s.g[j] = s.c[j] - total
-
-
-@subroutine
-def _refresh(s: NewtonState) -> None:
-    """Compute g from scratch, four rows of G at a time."""
-    m, w, g, used = s.counts[COLUMNS], s.w, s.g, s.pending
-    count = 0
-    for j in range(m):
-        g[j] = s.c[j]
-        used[count] = j
-        count += w[j] != 0
-    for t in range(0, count - 3, 4):
-        a, b, c, d = used[t], used[t + 1], used[t + 2], used[t + 3]
-        wa, wb, wc, wd = w[a], w[b], w[c], w[d]
-        ra, rb, rc, rd = s.gram[a], s.gram[b], s.gram[c], s.gram[d]
-        for i in range(m):
-            g[i] -= wa * ra[i] + wb * rb[i] + wc * rc[i] + wd * rd[i]
-    for t in range(count - count % 4, count):
-        weight, row = w[used[t]], s.gram[used[t]]
-        for i in range(m):
-            g[i] -= weight * row[i]
-
-
-@subroutine
-def _piece(s: NewtonState, j: int, alpha: float) -> tuple[float, float]:
-    """The breakpoints on either side of w_j; one of them is w_j itself if it sits on one."""
-    low, high = s.lower[j], s.upper[j]
-    if alpha * s.l1[j] > 0:
-        if s.w[j] >= 0 and low < 0:
-            low = 0.0
-        if s.w[j] <= 0 and high > 0:
-            high = 0.0
-    return low, high
-
-
-@subroutine
-def _best_value(s: NewtonState, j: int, alpha: float) -> float:
-    """The minimiser over w_j alone."""
-    diagonal = s.norm[j] * s.norm[j]
-    pull = s.g[j] + diagonal * s.w[j]
-    shrunk = np.copysign(max(abs(pull) - alpha * s.l1[j], 0.0), pull)
-    return min(max(shrunk / (diagonal + alpha * s.l2[j]), s.lower[j]), s.upper[j])
-
-
-@inlined
-def _violation(s: NewtonState, j: int, alpha: float, slack: float, noise: float) -> float:
-    """By how much an inactive column breaks its optimality condition, in the target's units."""
-    w = s.w[j]
-    if s.norm[j] == 0 or _best_value(s, j, alpha) == w:
-        return 0.0
-    slope = alpha * (np.copysign(s.l1[j], w if w != 0 else s.g[j]) + s.l2[j] * w)
-    return (abs(s.g[j] - slope) - slack * alpha * s.l1[j]) / s.norm[j] - noise
-
-
-@subroutine
-def _enter(s: NewtonState, alpha: float, slack: float, noise: float, kind: np.intp) -> bool:
-    """Take coordinate steps on the violators with this status, worst first. Did any move?
-
-    A column that depends on the active ones may only seem to violate while they are unsettled.
-    It is deferred, and later enters alone; the next step then exchanges it for another. So the
-    active columns stay independent, and rounding does not choose among equally good answers.
-    """
-    waiting = 0
-    for j in range(s.counts[COLUMNS]):
-        close = abs(s.g[j]) > alpha * s.l1[j] or s.w[j] != 0
-        if close and s.status[j] == kind:
-            s.pending[waiting] = j
-            waiting += 1
-    start = end = s.counts[SIZE]
-    moved = False
-    for _ in range(1 if kind == DEFERRED else waiting):
-        chosen: Any = np.intp(-1)  # a literal would compile its callees a second time
-        worst, kept = 0.0, 0
-        for j in s.pending[:waiting]:
-            violation = _violation(s, j, alpha, slack, noise) if s.status[j] == kind else 0.0
-            if violation > 0:
-                s.pending[kept] = j
-                kept += 1
-                if violation > worst * (1 + 1e-4):  # of equals, the first
-                    chosen, worst = j, violation
-        waiting = kept
-        if chosen < 0:
-            break
-        _recompute(s, chosen)
-        before = s.w[chosen]
-        _move(s, chosen, _best_value(s, chosen, alpha))
-        moved = True
-        low, high = _piece(s, chosen, alpha)
-        if low < s.w[chosen] < high:
-            s.status[chosen] = ACTIVE
-            s.order[end], s.solved[end] = chosen, before
-            end += 1
-    if end > start:
-        extend_factor(s, end, alpha, kind == OUTSIDE)
-        for i in range(start, end):
-            if s.status[s.order[i]] == DEFERRED:
-                _move(s, s.order[i], s.solved[i])
-        prune(s)
-    return moved
 
 
 @subroutine
@@ -200,7 +84,7 @@ def _step(s: NewtonState, alpha: float, noise: float) -> bool:
     crossing: Any = np.intp(0)
     for i in range(size):
         j, d = s.order[i], s.direction[i]
-        low, high = _piece(s, j, alpha)
+        low, high = piece(s, j, alpha)
         s.solved[i] = high if d > 0 else low
         if abs(s.solved[i] - s.w[j]) <= step * abs(d):
             s.pending[crossing] = i
@@ -218,7 +102,7 @@ def _step(s: NewtonState, alpha: float, noise: float) -> bool:
         s.w[j] = min(max(s.w[j] + step * s.direction[i], s.lower[j]), s.upper[j])
         s.g[j] -= step * (s.image[i] - s.added[i] * s.direction[i])
     for i in s.pending[:crossing]:
-        _move(s, s.order[i], s.solved[i])
+        move(s, s.order[i], s.solved[i])
         s.status[s.order[i]] = OUTSIDE
     if crossing:
         prune(s)
@@ -268,7 +152,7 @@ def _extrapolate(s: NewtonState, alpha: float) -> None:
         s.previous_w[j], s.previous_g[j] = w, g
         low = high = w
         if s.status[j] == ACTIVE:
-            low, high = _piece(s, j, alpha)
+            low, high = piece(s, j, alpha)
         if not low < onward < high:
             s.status[j] = OUTSIDE
             if onward != w:
@@ -276,7 +160,7 @@ def _extrapolate(s: NewtonState, alpha: float) -> None:
                 stray += 1
         s.w[j] = onward
     for t in range(stray):
-        _move(s, s.pending[t], s.solved[t])
+        move(s, s.pending[t], s.solved[t])
     prune(s)
 
 
@@ -308,10 +192,10 @@ def _follow_near_columns(s: NewtonState, alpha: float) -> bool:
         s.pending[near] = j
         near += (s.status[j] != ACTIVE) & (abs(s.g[j]) >= NEAR * alpha * s.l1[j])
     if 2 * near + 16 > s.counts[SIZE]:
-        _refresh(s)
+        refresh(s)
         return True
     for j in s.pending[:near]:
-        _recompute(s, j)
+        recompute(s, j)
     return False
 
 
@@ -350,15 +234,15 @@ def follow_path(
             noise = ROUNDING * magnitude * max(1, stalls - 3) ** 2
             if rounds[t] >= max_rounds:
                 if not fresh:
-                    _refresh(s)
+                    refresh(s)
                 break
-            moved = _enter(s, alpha, slack, noise, np.intp(OUTSIDE))
+            moved = enter(s, alpha, slack, noise, np.intp(OUTSIDE))
             if not moved and _settled(s, alpha, slack, noise):
                 if not fresh:
-                    _refresh(s)
+                    refresh(s)
                     fresh = True
                     continue
-                moved = _enter(s, alpha, slack, noise, np.intp(DEFERRED))
+                moved = enter(s, alpha, slack, noise, np.intp(DEFERRED))
                 if not moved:
                     break
             stalls = 0 if moved else stalls + 1

@@ -12,7 +12,7 @@ from riata.compute.jit import inlined, lean_kernel
 from riata.compute.simd import any_nonzero, larger, load, smaller, splat, store
 from riata.matrices.compressed import Compressed, lane_products, subtract_columns
 from riata.solvers.penalty import Penalty
-from riata.solvers.quadratic.descent.residuals import Basis, DenseBasis
+from riata.solvers.quadratic.descent.residuals import BlockBasis, DenseBasis
 
 
 class LanePenalty(NamedTuple):
@@ -134,7 +134,7 @@ class DenseBlock:
 
     def __init__(self, columns: Ints, rows: DenseBasis) -> None:
         self.columns, self.rows, self.gram = columns, rows, rows.values @ rows.values.T
-        self.basis: Basis = rows
+        self.basis: BlockBasis = rows
         self.most_sweeps = 1 + 2 * rows.values.size // (self.gram.size + 100)  # one pass's worth
 
     def descend(self, penalty: LanePenalty, w: Floats, residuals: Floats) -> None:

@@ -18,7 +18,7 @@ from riata.compute.jit import lean_kernel
 from riata.compute.simd import any_nonzero, lane_array, larger, load, splat, store
 from riata.matrices.hierarchies import Hierarchy
 from riata.solvers.quadratic.descent.blocks import DenseBlock, LanePenalty, best_value, gram_sweeps
-from riata.solvers.quadratic.descent.residuals import Basis, NodeBasis
+from riata.solvers.quadratic.descent.residuals import BlockBasis, NodeBasis
 
 # The quadratic that majorises |w| has the curvature 1 / |w|. Half of it takes longer steps; a
 # sixth made nested levels oscillate.
@@ -101,7 +101,7 @@ def _sum_descendants(tree: Hierarchy, sums: Floats, out: Floats) -> None:
 class TreeBlock:
     def __init__(self, columns: Ints, tree: Hierarchy) -> None:
         self.columns, self.tree, self.rows = columns, tree, NodeBasis(tree)
-        self.basis: Basis = self.rows
+        self.basis: BlockBasis = self.rows
         self.work = lane_array(6, len(columns) + 1)
         self.passes = _MOST_PASSES if (tree.parents < len(columns)).mean() > 0.1 else 1
 

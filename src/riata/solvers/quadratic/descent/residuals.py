@@ -1,8 +1,8 @@
 """Two ways to hold the residuals of descent: by row, or as their products with a few vectors.
 
-Blocks of levels and of dense columns see the residuals only through a `Basis`: the indicators of a
-tree's nodes, or the columns themselves. If every block does, the products B'r with all the bases
-can stand in for r, and a step updates them through the sparse matrix B'B. Such covariance
+Blocks of levels and of dense columns see the residuals only through a `BlockBasis`: the indicators
+of a tree's nodes, or the columns themselves. If every block does, the products B'r with all the
+bases can stand in for r, and a step updates them through the sparse matrix B'B. Such covariance
 updates cost in proportion to the pairs of levels that meet, whatever the number of rows.
 """
 
@@ -21,7 +21,7 @@ from riata.matrices.hierarchies import Hierarchy
 from riata.matrices.problem import RowProblem
 
 
-class Basis(Protocol):
+class BlockBasis(Protocol):
     """Some vectors B of length n. Every array here is in lanes."""
 
     size: int
@@ -158,7 +158,7 @@ class ProductResiduals:
     def __init__(
         self, problem: RowProblem, trees: Sequence[NodeBasis], dense: Sequence[DenseBasis]
     ) -> None:
-        self._sources: list[Basis] = [*trees, *dense]
+        self._sources: list[BlockBasis] = [*trees, *dense]
         ends = np.cumsum([0, *(basis.size for basis in self._sources)]).tolist()
         self._spans, self.size = [slice(*pair) for pair in pairwise(ends)], ends[-1] + 1
         values = np.vstack([np.empty((0, problem.rows)), *(basis.values for basis in dense)])
