@@ -1,6 +1,12 @@
-"""Keep the names of terms, and of design columns, different from each other."""
+"""Names of columns and terms: the words in them, and keeping them different from each other."""
 
+import re
 from collections.abc import Sequence
+
+
+def spaced(name: str) -> str:
+    """In lower case, with the words that a capital joined set apart: saleYear is "sale year"."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
 
 
 def numbered(names: Sequence[str], sources: Sequence[tuple[str, ...]]) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from riata.errors import InputError
 from riata.recipe.levels import LevelIndex
+from riata.recipe.naming import spaced
 from riata.recipe.profile import CALENDAR, MAX_LEVELS, Levels, Survey
 from riata.recipe.terms.base import Term
 from riata.recipe.terms.category import Category, CommonLevels
@@ -132,7 +133,7 @@ def _counts_rows(name: str, at: int, survey: Survey, preparing: Preparing) -> bo
         return False
     low, high = facts.low[at], facts.high[at]
     starts_early = 0 <= low <= max(survey.rows, high / 4)  # years start later
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    words = " ".join(re.findall(r"[^\W_]+", spaced(name)))
     if not facts.rising[at]:
         # Rows that were shuffled, sorted or split for training keep their numbers.
         room = (high - low + 1) / survey.rows

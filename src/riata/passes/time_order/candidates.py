@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator
 
 from riata.recipe.clock import YEARS, Clock, Subdivision
 from riata.recipe.levels import LevelIndex
+from riata.recipe.naming import spaced
 from riata.recipe.profile import Survey
 
 _MOST_MISSING = 0.02  # of the rows: those without a time cannot be put in order
@@ -53,7 +54,7 @@ def describes_the_subject(clock: Clock) -> bool:
 
 
 def _words(name: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    return set(re.findall(r"[^\W\d_]+", spaced(name)))
 
 
 def _subdivisions(survey: Survey, names: list[str]) -> tuple[Subdivision, ...]:

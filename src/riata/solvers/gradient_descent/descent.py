@@ -19,6 +19,7 @@ from riata.errors import InputError, suggestion
 from riata.matrices.moments import Moments
 from riata.matrices.validation import positive_rows
 from riata.solvers.gradient_descent import epochs as kernels
+from riata.solvers.least_squares.centred import centred
 
 SCHEDULES = ("constant", "adaptive")
 _EPS = np.finfo(np.float64).eps
@@ -161,12 +162,8 @@ def _second_moments(data: Moments | Rows, fit_intercept: bool) -> _SecondMoments
             gram, False, gram.diagonal(), products[-1, :-1], products[-1, -1], mean
         )
     X, y, weights = positive_rows(*data)
-    weights /= weights.sum()
-    table = np.column_stack([X, y])
-    mean = (table[0] + weights @ (table - table[0])) * fit_intercept
-    table -= mean
-    table *= np.sqrt(weights)[:, None]
-    Z, z = table[:, :-1], table[:, -1]
+    design, targets, mean, _ = centred(X, y[:, None], weights / weights.sum(), fit_intercept)
+    Z, z = design.columns(np.arange(X.shape[1])).T, targets[:, 0]
     return _SecondMoments(Z, True, np.einsum("ij,ij->j", Z, Z), z @ Z, float(z @ z), mean)
 
 
