@@ -24,7 +24,7 @@ class GrowingDesign:
     """Its first column is the intercept's. Each other is one column of one block, in no order."""
 
     def __init__(self, capacity: int, weights: Floats) -> None:
-        self._buffer = np.empty((1 + capacity, len(weights)), np.float32)
+        self._buffer: np.ndarray = np.empty((1 + capacity, len(weights)), np.float32)
         self._buffer[0] = 1
         self.owners = np.empty(0, np.intp)  # after the intercept: each column's block
         self.places = np.empty(0, np.intp)  # and which of that block's columns it is

@@ -1,7 +1,7 @@
 """The whole search on some rows: the scale, the terms, and an honest test of both."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,10 +49,13 @@ def find_terms(
     if not (logged or growth.model.error() < _PROMISING * growth.first_error):
         return None
     target = target._replace(y=np.log(target.y)) if logged else target
-    tasks = [growth.finish, *fold_repeats(space, target, weights, *validation)]
-    done: list[object] = []
+    tasks: list[Callable[[], Any]] = [
+        growth.finish,
+        *fold_repeats(space, target, weights, *validation),
+    ]
+    done: list[Any] = []
 
-    def run(task: Callable[[], object]) -> object:
+    def run(task: Callable[[], Any]) -> Any:
         done.append(result := task())
         progress(len(done), len(tasks))
         return result

@@ -30,7 +30,8 @@ class Growth:
     """One search, on the rows that have weight."""
 
     def __init__(self, space: SearchSpace, target: Target, weights: Floats) -> None:
-        self.space, self._round, self._screen = space, 0, None
+        self.space, self._round = space, 0
+        self._screen: PairScreen | None = None
         plain, named = space.plain_blocks(), space.named()
         self._room = max(MOST_ADDED_COLUMNS, sum(b.term.width for b in named if not b.divisible))
         capacity = sum(block.term.width for block in plain) + self._room + len(named)

@@ -218,7 +218,7 @@ class MixedModel:
 
     def _objective(self, penalties: Floats) -> float:
         levels = sum(each.squared_weights() / each.variance for each in self.levels)
-        return self._total_loss + (penalties @ self.coefs**2 + levels) / 2
+        return self._total_loss + float(penalties @ self.coefs**2 + levels) / 2
 
     def _spread(self, freedom: float) -> float:
         """The dispersion: how the gradients vary, over how they would for a true likelihood."""

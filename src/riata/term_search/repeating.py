@@ -10,7 +10,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from riata.arrays import Floats, Ints
+from riata.arrays import Bools, Floats, Ints
 from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import Accuracy
 from riata.recipe.prior import bounds_of, weight_signs
@@ -30,7 +30,7 @@ def fold_repeats(
 ) -> list[Callable[[], list[tuple[Split, Floats]]]]:
     """Independent tasks. Each gives some folds, with their models' values at their own rows."""
 
-    def within(chosen: frozenset[int]) -> Floats:
+    def within(chosen: frozenset[int]) -> Bools:
         return np.isin(blocks, list(chosen), kind="table")
 
     def repeat(splits: list[Split]) -> list[tuple[Split, Floats]]:

@@ -30,12 +30,13 @@ Corners = list[tuple[Any, Any]]
 class Cells(NamedTuple):
     """The one or two positions that each row lies at, and its share at each."""
 
-    index: Ints  # (1 or 2, rows)
+    index: Ints  # type: ignore[assignment]  # (1 or 2, rows)
     share: Floats  # the same shape; each row's sum to 1
 
     def totals(self, weights: Floats | float, positions: int) -> Floats:
         """The rows' weights, shared out among the positions."""
-        return np.bincount(self.index.ravel(), (self.share * weights).ravel(), positions)
+        totals = np.bincount(self.index.ravel(), (self.share * weights).ravel(), positions)
+        return totals.astype(np.float64, copy=False)
 
     def evaluate(self, table: Floats) -> Floats:
         """(functions, rows), from each function's value at every position."""
