@@ -54,7 +54,7 @@ SQUARED = Suite(
     available=workloads.available,
     problems=lambda name, scale: [(Problem(workloads.load(name, scale)), ("path", "cv"))],
     peers=("glmnet", "adelie", "scikit-learn"),
-    targets={"path": (2, 4), "cv": (3, 12)},
+    targets={"path": (2, 6), "cv": (5, 16)},
     notes=NOTES,
     budget=2.5,
 )

@@ -217,7 +217,7 @@ def startup(bench: Bench) -> Iterator[Line]:
     command = [RIATA, "fit", bench.small_csv]
     cache = tempfile.mkdtemp(dir=bench.folder)
     first, second = (run_process(command, bench.folder, NUMBA_CACHE_DIR=cache) for _ in range(2))
-    line = within("The first fit ever, beyond a warm one", first.seconds - second.seconds, 8)
+    line = within("The first fit ever, beyond a warm one", first.seconds - second.seconds, 5)
     yield line if "compil" in first.stderr.lower() else line._replace(verdict="unexplained")
 
 

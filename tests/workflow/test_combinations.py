@@ -50,6 +50,13 @@ def test_a_searched_curve_keeps_its_penalty_in_an_unpenalized_column():
     assert exempt.predict(rows) == pytest.approx(usual.predict(rows), abs=0.05)
 
 
+def test_the_trend_of_a_series_keeps_its_penalty_in_an_unpenalized_date():
+    rows = weekly(np.sqrt(WEEKS) + np.sin(WEEKS / 8.3) + X + NOISE / 5)
+    usual, exempt = (riata.fit(rows, folds=3, unpenalized=names) for names in ([], ["day"]))
+    assert exempt.summary()["plain"] is not None
+    assert exempt.summary()["cv"]["rmse"] == pytest.approx(usual.summary()["cv"]["rmse"], rel=0.05)
+
+
 def test_a_month_can_be_in_a_named_pair_before_a_fold_has_seen_it_come_round():
     rows = pl.DataFrame({"year": 2000 + WEEKS // 12, "month": WEEKS % 12 + 1, "x": X})
     rows = rows.with_columns(y=WEEKS / 20 + np.sin(WEEKS / 8) + X + NOISE / 5)[:40]

@@ -7,6 +7,7 @@ a few freed blocks of its own.
 
 import math
 import weakref
+from operator import mul
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from riata.arrays import Floats
 
 # In float64 values. malloc reuses smaller blocks itself, and larger ones outlast their faults.
 _SMALLEST, _LARGEST = 2**14, 2**21
-_MOST_KEPT = 3 * 2**21  # 48 MB
+_MOST_KEPT = 6 * 2**21  # 96 MB, enough for two folds at once of a large sparse path
 
 # By size. Every operation on these lists is atomic, since an array may die in any thread.
 _free: dict[int, list[Floats]] = {}
@@ -47,6 +48,7 @@ def work_zeros(size: int) -> Floats:
 
 
 def _keep(block: Floats) -> None:
-    if len(block) + sum(size * len(blocks) for size, blocks in _free.copy().items()) > _MOST_KEPT:
+    free = _free.copy()
+    if len(block) + sum(map(mul, free, map(len, free.values()))) > _MOST_KEPT:
         _free.clear()  # or the sizes of an earlier problem would crowd out this one's
     _free.setdefault(len(block), []).append(block)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from riata.arrays import Floats, Ints
+from riata.compute.buffers import work_array, work_zeros
 from riata.compute.simd import empty_lanes
 from riata.compute.simd_products import from_lanes, to_lanes
 from riata.compute.threads import parallel_map, spans
@@ -69,10 +70,9 @@ class SparseMatrix:
         # Only a column with this many entries can hold half the weight, and be stored in full.
         full = np.diff(self._stored.starts) >= 0.499 * weights.sum() / weights.max()
         room = self.values.nnz + len(rows) * int(full.sum())
-        Z = Compressed(
-            np.zeros(p + 1, np.intp), np.empty(room, np.uint32), np.empty(room), np.empty(p)
-        )
-        sums = np.zeros((3, p))
+        indices = work_array(room // 2 + 1).view(np.uint32)[:room]
+        Z = Compressed(np.zeros(p + 1, np.intp), indices, work_array(room), work_array(p))
+        sums = work_zeros(3 * p).reshape(3, p)
         restrict(self._stored, place, roots, target, fit_intercept, Z, sums)
         require_finite_sums(sums[1])
         mean, norms = sums[0] + Z.drift, np.sqrt(np.maximum(sums[1], 0.0))

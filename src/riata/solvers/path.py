@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from riata.arrays import as_dense
-from riata.compute.threads import limit_threads
+from riata.compute.threads import limit_threads, serial_blas
 from riata.errors import ConvergenceWarning, InputError
 from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import checked_accuracy
@@ -79,7 +79,7 @@ def path(
     offset = None if offset is None else checked_offset(offset, len(y))
     y, offset = chosen.checked_target(y.ravel(), weights, offset, fit_intercept)
     sample = RowSample(as_matrix(X), y, weights, offset)
-    with limit_threads(n_jobs):
+    with limit_threads(n_jobs), serial_blas:
         grid = alpha_grid(sample, form, fit_intercept, alphas, eps, chosen)
         result = loss_path(sample, chosen, form, fit_intercept, grid, accuracy)
     if message := result.shortfall(accuracy):

@@ -6,6 +6,8 @@ import numpy as np
 
 from riata.arrays import Bools, Floats
 from riata.recipe.prior import Prior
+from riata.recipe.terms.category import Category
+from riata.recipe.terms.number import Number
 from riata.term_search.blocks import ColumnBlock
 from riata.term_search.many_levels import ManyLevels
 from riata.term_search.mixed_model import UNPENALIZED, MixedModel, Target
@@ -39,8 +41,13 @@ class Growth:
         levels = [ManyLevels(term, codes, start) for term, codes in space.many_levels()]
         self.model = model = MixedModel(target, weights, capacity, levels)
         self._required, self._tried = {*plain, *named}, {*plain, *named}
-        exempt = set(space.wishes.unpenalized)
-        model.exempt = {block for block in plain if exempt.issuperset(block.term.sources)}
+        # A series has curves among its plain terms, and they would run wild without a penalty.
+        exempt, straight = set(space.wishes.unpenalized), (Number, Category)
+        model.exempt = {
+            block
+            for block in plain
+            if exempt.issuperset(block.term.sources) and isinstance(block.term, straight)
+        }
         unit = model.rows / model.curvatures.sum()
         model.admit({b: UNPENALIZED if b in model.exempt else start * unit for b in plain + named})
         self._refit(3)
