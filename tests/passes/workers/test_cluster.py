@@ -10,6 +10,7 @@ import tempfile
 from contextlib import nullcontext
 
 import numpy as np
+import polars as pl
 import pytest
 from houses import houses
 from policies import policies, settings
@@ -61,6 +62,18 @@ def test_files_on_a_cluster(scheduler, expected, tmp_path, suffix):
     files = write_parts(TABLE, tmp_path, CUTS, suffix)
     assert_same_model(riata.fit(files, scheduler=scheduler, **OPTIONS), expected)
     assert np.array_equal(expected.predict(files, scheduler=scheduler), expected.predict(TABLE))
+
+
+@pytest.mark.parametrize("sampled", [False, True])
+def test_a_cluster_finds_the_same_terms(scheduler, tmp_path, monkeypatch, sampled):
+    if sampled:
+        monkeypatch.setattr("riata.workflow.searching.SEARCHED_ROWS", 900)
+    sales = riata.datasets.apartments(1200)
+    sales = sales.with_columns(condition=pl.format("{} no. {}", "condition", pl.row_index()))
+    files = write_parts(sales, tmp_path, CUTS)
+    local = riata.fit(files, folds=4)
+    assert {"curve", "pair", "words"} <= {term["kind"] for term in local.summary()["terms"]}
+    assert_same_model(riata.fit(files, folds=4, scheduler=scheduler), local)
 
 
 @pytest.mark.parametrize("where", ["threads", "current client", "address"])

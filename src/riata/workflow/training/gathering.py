@@ -48,5 +48,5 @@ def _gather(
     if sample is not None:
         chosen = sample(batch.numbers)
         batch, blocks = batch.take(chosen), blocks[chosen]
-    y = scale.as_fitted(batch.y)
-    return [Gathered(batch.frame, y, batch.weights, blocks, batch.keys)]
+    frame, y = batch.frame if sample is None else batch.detached_frame(), scale.as_fitted(batch.y)
+    return [Gathered(frame, y, batch.weights, blocks, batch.keys)]
