@@ -1,4 +1,4 @@
-"""riata beside its peers. Run `python -m benchmarks.paths`, `.sweep`, `.levels` or `.workflows`.
+"""riata beside its peers. Each script runs as `python -m benchmarks.NAME`: see docs/benchmarks.md.
 
 RIATA_RSCRIPT names an Rscript that has glmnet and doMC (default: the one on PATH),
 RIATA_ADELIE_PYTHON a Python that has adelie, and RIATA_DATA the folder of public data.

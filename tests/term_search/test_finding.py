@@ -64,6 +64,10 @@ def test_a_straight_line_keeps_the_plain_model_unchanged(rows):
     assert auto | {"command": ""} == plain | {"command": ""}
 
 
+def test_a_whole_number_that_means_nothing_is_not_taken_for_codes():
+    assert ("levels", "street_number") not in terms_of(riata.fit(riata.datasets.apartments()))
+
+
 def test_a_named_model_is_not_searched():
     model = riata.fit(table(600, bent)[0], model="elastic-net")
     assert {kind for kind, *_ in terms_of(model)} <= {"linear", "levels"}

@@ -8,6 +8,7 @@ from riata.arrays import Bools, Floats
 from riata.recipe.prior import Prior
 from riata.recipe.terms.category import Category
 from riata.recipe.terms.number import Number
+from riata.recipe.terms.tabulated import CodeLevels
 from riata.term_search.blocks import ColumnBlock
 from riata.term_search.many_levels import ManyLevels
 from riata.term_search.mixed_model import UNPENALIZED, MixedModel, Target
@@ -22,6 +23,7 @@ _LEADING = 16  # columns whose pairs are screened at every resolution
 _PAIRS_A_ROUND = (0, 6, 9, 13, 18)
 _SHARES_OF_ROOM = (0.55, 0.55, 0.75, 0.9, 1.0)
 _LEAST_GAIN = 0.1  # of log marginal likelihood
+_LEAST_GAIN_OF_CODES = 3.0  # odds of 20 to 1, since most whole numbers are no labels
 _LEAST_GAIN_A_ROW = 1e-4  # on many rows: a gain that would cut the error by a 10,000th
 _LEAST_FALL = 0.004  # of the error in a round, for there to be another
 _LEAST_FREEDOM = 0.3  # of a term that stays
@@ -111,10 +113,15 @@ class Growth:
         if not self._round:
             # Many levels would hide what their rows have in common: a size, a place, a word.
             gradients = gradients - model.curvatures * model.level_effects()
-        slopes, least = standardised(gradients, model), self._least(_LEAST_GAIN)
+        slopes = standardised(gradients, model)
+
+        def is_enough(gain: Gain, block: ColumnBlock) -> bool:
+            codes = isinstance(block.term, CodeLevels)
+            return gain.gain > self._least(_LEAST_GAIN_OF_CODES if codes else _LEAST_GAIN)
+
         blocks = (offer.main for offer in offers if offer.main and offer.main not in self._tried)
         gains = [(gain_of(block, slopes, model), block) for block in blocks]
-        return dict(_one_of_each([pair for pair in gains if pair[0].gain > least], MOST_CURVES))
+        return dict(_one_of_each([pair for pair in gains if is_enough(*pair)], MOST_CURVES))
 
     def _best_pairs(self, offers: list[Offer], count: int) -> dict[ColumnBlock, float]:
         model = self.model
