@@ -1,5 +1,6 @@
 """The riata command: dispatch, and the ways in which a run can end."""
 
+import argparse
 import gc
 import io
 import os
@@ -72,19 +73,26 @@ def _run(words: list[str]) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
-    if words[:1] in (["help"], ["--help"], ["-h"]):
-        if len(words) == 1:
-            sys.stdout.write(overview())
-            return 0
-        words = [words[1], "--help"]
-    if not words:
-        sys.stderr.write(overview())
-        return _BAD_INPUT
-    if words[0] in ("--version", "-V"):
+    parser = argparse.ArgumentParser(prog="riata", add_help=False, allow_abbrev=False)
+    parser.add_argument("-h", "--help", action="store_true")
+    parser.add_argument("-V", "--version", action="store_true")
+    parser.add_argument("words", nargs=argparse.REMAINDER)
+    given, unknown = parser.parse_known_args(words)
+    if given.version:
         from importlib.metadata import version
 
         print("riata", version("riata"))
         return 0
+    words = [*unknown, *given.words]
+    if given.help or words[:1] == ["help"]:
+        topics = words if given.help else words[1:]
+        if not topics:
+            sys.stdout.write(overview())
+            return 0
+        words = [topics[0], "--help"]
+    if not words:
+        sys.stderr.write(overview())
+        return _BAD_INPUT
     command = find_command(words[0])
     try:
         flags = parse_flags(command, words[1:])
