@@ -205,6 +205,20 @@ def test_a_damaged_cache_is_compiled_again_and_mended(tmp_path, suffix, kept):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it limits the size of files")
+def test_a_cached_kernel_for_other_types_is_not_taken_for_this_one(tmp_path):
+    (tmp_path / "kernels.py").write_text(
+        "import numpy as np\n"
+        "from riata.compute.jit import kernel\n"
+        "first = kernel(lambda values: values[0])\n"
+        "print(first(np.full(2, 3.0)), first(np.full(2, 5)), len(first.stats.cache_hits))\n"
+    )
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    run("import kernels", tmp_path, **cache)
+    for_floats, for_integers = sorted((tmp_path / "cache").rglob("*.nbc"))
+    for_floats.write_bytes(for_integers.read_bytes())
+    assert [*run("import kernels", tmp_path, **cache)] == [*run("print(3.0, 5, 1)", tmp_path)]
+
+
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
     full_disk = "\n    import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))"
     assert run(full_disk + KERNEL, tmp_path) == "16.0 0 0\n"

@@ -52,10 +52,14 @@ class _ExpendableCache(FunctionCache):
             # numba's own method first imports all that its compiler knows, which takes longer than
             # a small fit. Compiled arithmetic on arrays needs only the runtime that allocates them.
             rtsys.initialize(context)
-            return self._load_overload(signature, context)
+            loaded = self._load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise nearly anything
             self._discard()
             return None
+        # numba numbers a kernel's files without a lock. Two processes that compile it for different
+        # types at once can take the same number, and the index then leads to the other's code.
+        wanted = tuple(getattr(signature, "args", signature))
+        return loaded if loaded is None or tuple(loaded.signature.args) == wanted else None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         try:
