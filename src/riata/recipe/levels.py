@@ -66,13 +66,13 @@ class LevelIndex:
         exact = labels.cast(self._enum, strict=False).to_physical()
         if not exact.has_nulls():
             return exact.to_numpy().astype(np.intp)
-        codes = exact.cast(pl.Int64).fill_null(self.code(None)).to_numpy(writable=True)
-        if exact.null_count() > labels.null_count():
-            new = (exact.is_null() & labels.is_not_null()).arg_true()
-            distinct = labels[new].unique()
-            found = pl.Series(self.codes(distinct.to_list()))
-            codes[new.to_numpy()] = labels[new].replace_strict(distinct, found).to_numpy()
-        return codes.astype(np.intp, copy=False)
+        codes = exact.to_numpy(writable=True)
+        others = np.flatnonzero(np.isnan(codes))
+        distinct = (unmatched := labels[others]).unique()
+        found = self.codes(distinct.to_list())
+        alike = (found == found[0]).all()  # as when all are missing, or all unfamiliar
+        codes[others] = found[0] if alike else unmatched.replace_strict(distinct, pl.Series(found))
+        return codes.astype(np.intp)
 
     def to_json(self) -> dict[str, Any]:
         optional = {"part": self.part, "respelled": self.respelled, "format_1": self.format_1}

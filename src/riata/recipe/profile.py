@@ -192,10 +192,9 @@ def _merge_quantities(a: Quantities, b: Quantities) -> Quantities:
 
 
 def _count(labels: pl.Series, weights: Floats | None) -> Levels:
-    rows = labels.to_frame()
     if weights is None:
-        return _bounded(rows.group_by("label").len("count").with_columns(weight="count"))
-    rows = rows.with_columns(weight=pl.Series(weights, dtype=pl.Float64))
+        return _bounded(labels.value_counts())
+    rows = pl.DataFrame([labels, pl.Series("weight", weights, pl.Float64)])
     return _bounded(rows.group_by("label").agg(pl.len().alias("count"), pl.sum("weight")))
 
 
@@ -209,6 +208,7 @@ def _merge_levels(a: Levels, b: Levels) -> Levels:
 
 
 def _bounded(tally: pl.DataFrame) -> Levels:
+    """From each `label`, its `count` and, if rows have weights, its `weight`."""
     room = MAX_LEVELS + 2  # one for missing, and one to show that the limit was passed
     if tally.height > room:
         label = pl.col("label")
@@ -218,5 +218,5 @@ def _bounded(tally: pl.DataFrame) -> Levels:
     return Levels(
         tally["label"].to_list(),
         tally["count"].to_numpy().astype(np.intp),
-        tally["weight"].to_numpy().astype(np.float64),
+        tally["weight" if "weight" in tally else "count"].to_numpy().astype(np.float64),
     )
