@@ -1,5 +1,6 @@
 """The terms of a model: those that the user named, and those that a search finds."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -56,7 +57,11 @@ def wishes_of(setup: FitSetup) -> Wishes:
     )
 
 
-def prepare_terms(setup: FitSetup) -> tuple[FitSetup, TermSearch | None]:
+PendingSearch = Callable[[Gathered], TermSearch]
+"""A search that waits for the rows that measuring the plain model samples, which saves a pass."""
+
+
+def prepare_terms(setup: FitSetup) -> tuple[FitSetup, PendingSearch | None]:
     """The plain model's setup, and the search if there is to be one."""
     wishes, auto = wishes_of(setup), setup.options.terms == "auto"
     if not (auto or wishes.names_terms):
@@ -65,7 +70,14 @@ def prepare_terms(setup: FitSetup) -> tuple[FitSetup, TermSearch | None]:
     searching = auto and _is_searchable(setup, plain)
     if not (searching or wishes.names_terms):
         return setup, None
-    rows = gather(setup, SEARCHED_ROWS)
+    if plain.terms and not wishes.names_terms:
+        return setup, partial(_start_search, setup, plain)
+    search = _start_search(setup, plain)  # the plain model needs terms that are made from rows
+    return search.setup, (lambda _: search) if searching and plain.terms else None
+
+
+def _start_search(setup: FitSetup, plain: Recipe, at_hand: Gathered | None = None) -> TermSearch:
+    rows, wishes = gather(setup, SEARCHED_ROWS, at_hand), wishes_of(setup)
     # With each fold's rows together, a search that goes without some folds skips theirs.
     order = np.arange(len(rows.y)) if setup.folds.forward else rows.blocks.argsort(kind="stable")
     rows = rows.take(order)
@@ -77,10 +89,10 @@ def prepare_terms(setup: FitSetup) -> tuple[FitSetup, TermSearch | None]:
     if not plain.terms:  # there is only free text, so its words are the model
         texts = (name for name, reason in plain.dropped.items() if reason in FREE_TEXT)
         worded = [name for name in texts if name in frame and Words.common_in(frame, name)]
-        wishes, searching = wishes._replace(words=wishes.words or worded), False
+        wishes = wishes._replace(words=wishes.words or worded)
     space = SearchSpace(plain, frame, wishes, setup.count, rows.groups)
     setup = replace(setup, named_terms=tuple(block.term for block in space.named()))
-    return setup, TermSearch(setup, rows, order, space) if searching else None
+    return TermSearch(setup, rows, order, space)
 
 
 def search_and_fit(search: TermSearch, kind: ModelKind) -> Outcome | None:

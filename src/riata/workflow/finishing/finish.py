@@ -27,6 +27,7 @@ from riata.workflow.measuring.scoring_pass import (
 from riata.workflow.measuring.summary import Summary, summarize
 from riata.workflow.measuring.totals import with_right_totals
 from riata.workflow.training.base import FITTED, HELD_OUT, Fit
+from riata.workflow.training.gathering import Gathered
 from riata.workflow.tuning.outcome import Outcome
 
 
@@ -35,6 +36,7 @@ class Measured(NamedTuple):
 
     summary: Summary
     finish: Callable[[], FittedModel]
+    sample: Gathered  # the training rows that were kept for those
 
 
 def measure_all(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> list[Measured]:
@@ -55,6 +57,8 @@ def measure_all(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> l
     time, forecasts = look_back(setup, training.sample.numbers)
 
     columns = Columns(frame)
+    by_row = training.sample.y, training.sample_weights, training.sample_blocks
+    sample = Gathered.of(setup, frame, *by_row, training.sample_keys)
 
     def finish(position: int, summary: Summary) -> FittedModel:
         outcome, model, own = outcomes[position], tuned[position], training.errors[position]
@@ -70,7 +74,7 @@ def measure_all(setup: FitSetup, outcomes: Sequence[Outcome], command: str) -> l
         tested = test and (test.target, test.errors[position])
         summary = summarize(outcome, training.target, training.errors[position], tested, command)
         summary["time"] = time
-        measured.append(Measured(summary, cache(partial(finish, position, summary))))
+        measured.append(Measured(summary, cache(partial(finish, position, summary)), sample))
     return measured
 
 

@@ -47,6 +47,7 @@ class TrainingResults(NamedTuple):
     sample: LocatedRows
     sample_weights: Floats
     sample_keys: Floats  # times or groups, if rows have them
+    sample_blocks: Ints
     sample_frames: list[pl.DataFrame]
     errors: list[TrainingErrors]
 
@@ -91,7 +92,8 @@ class _MeasuringPass:
         frame = batch.take(in_sample).detached_frame()
         target = TargetSums.of(y, weights, blocks, count, loss, batch.offsets)
         keys = batch.keys[chosen] if len(batch.keys) else batch.keys
-        return TrainingResults(target, marked.take(chosen), weights[chosen], keys, [frame], errors)
+        sample = marked.take(chosen), weights[chosen], keys, blocks[chosen], [frame]
+        return TrainingResults(target, *sample, errors)
 
 
 def measure(
@@ -171,6 +173,7 @@ def _merge_training(a: TrainingResults, b: TrainingResults) -> TrainingResults:
         a.sample.merge(b.sample),
         np.append(a.sample_weights, b.sample_weights),
         np.append(a.sample_keys, b.sample_keys),
+        np.append(a.sample_blocks, b.sample_blocks),
         a.sample_frames + b.sample_frames,
         errors,
     )
