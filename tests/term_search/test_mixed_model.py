@@ -9,7 +9,7 @@ from riata.solvers.losses import SQUARED
 from riata.term_search import mixed_model
 from riata.term_search.blocks import ColumnBlock
 from riata.term_search.mixed_model import MixedModel, Target
-from riata.term_search.screening import gain_of, standardised
+from riata.term_search.screening import gains_of, standardised
 
 ROWS = 150
 
@@ -50,7 +50,7 @@ def test_screening_estimates_the_gain_of_a_term(problem):
     y, designs = problem
     model = fitted(y, designs[:1], rounds=10)
     candidate = ColumnBlock(Number("new"), designs[1])
-    gain, variance = gain_of(candidate, standardised(model.gradients, model), model)
+    ((gain, variance),) = gains_of([candidate], standardised(model.gradients, model), model)
     real = evidence(y, designs, [*model.variances, variance]) - evidence(
         y, designs[:1], model.variances
     )

@@ -3,7 +3,8 @@
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
@@ -16,6 +17,7 @@ from riata.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Job = Generator[None, None, Result]  # work that pauses now and then
 
 _LEAST_WORK = 2e6  # operations that repay handing a slice to another thread
 
@@ -97,6 +99,29 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
             abandoned.set()
     if failures:
         raise failures[0]
+    return results
+
+
+def take_turns(jobs: Sequence[Job[Result]]) -> list[Result]:
+    """Each job's result. A job that pauses goes to the back of the queue, so that three long ones
+    keep two cores busy to the end."""
+    results: list[Any] = [None] * len(jobs)
+    queue = deque(enumerate(jobs))
+
+    def work(_: object) -> None:
+        while True:
+            checkpoint()
+            try:
+                position, job = queue.popleft()
+            except IndexError:
+                return
+            try:
+                next(job)
+                queue.append((position, job))
+            except StopIteration as end:
+                results[position] = end.value
+
+    parallel_map(work, jobs)
     return results
 
 

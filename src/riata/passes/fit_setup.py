@@ -27,14 +27,12 @@ from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
 from riata.recipe.clock import Timeline
 from riata.recipe.planning import FREE_TEXT
-from riata.recipe.prior import Prior
+from riata.recipe.prior import Prior, is_exempt
 from riata.recipe.recipe import Preparing, Recipe, dropped_columns, plan
 from riata.recipe.respellings import respelling_note
 from riata.recipe.target_scale import TargetScale
 from riata.recipe.terms.base import Term
 from riata.recipe.terms.dates import CalendarPart
-from riata.recipe.terms.tabulated import Tabulated
-from riata.recipe.terms.words import Words
 from riata.selection.folds import Folds
 from riata.solvers.losses import SQUARED, Loss
 from riata.wording import counted
@@ -103,17 +101,13 @@ class FitSetup:
         return self.rows.reduce(label, run, merge)
 
     def penalized(self, recipe: Recipe) -> Bools:
-        """Which design columns --unpenalized leaves to the penalty.
-
-        A search gave each curve and pair a penalty of its own, and was judged with that.
-        """
-        exempt, searched = set(self.roles.unpenalized), self.prior is not None
-        of_terms = [
-            not exempt.issuperset(term.sources)
-            or (searched and isinstance(term, Tabulated | Words))
+        """Which design columns --unpenalized leaves to the penalty."""
+        names = set(self.roles.unpenalized)
+        exempt = [
+            is_exempt(term, names) if self.prior else names.issuperset(term.sources)
             for term in recipe.terms
         ]
-        return np.array(of_terms, bool)[recipe.owners]
+        return ~np.array(exempt, bool)[recipe.owners]
 
     def plain_recipe(self, *, drop_first_level: bool = False) -> Recipe:
         preparing = replace(self.preparing, drop_first_level=drop_first_level)

@@ -9,6 +9,7 @@ from riata.arrays import Floats
 from riata.recipe.terms.base import Term
 from riata.recipe.terms.number import Number
 from riata.recipe.terms.tabulated import Tabulated
+from riata.recipe.terms.words import Words
 
 
 class Prior(NamedTuple):
@@ -24,6 +25,11 @@ class Prior(NamedTuple):
     def spreads(self) -> Floats:
         """For each design column, the prior standard deviation of a standardised weight."""
         return np.sqrt(self.dispersion * np.concatenate(list(self.variances.values())))
+
+
+def is_exempt(term: Term, unpenalized: Collection[str]) -> bool:
+    """Of a searched model, --unpenalized frees lines and levels. A curve would run wild."""
+    return not isinstance(term, Tabulated | Words) and all(s in unpenalized for s in term.sources)
 
 
 def weight_signs(term: Term, increasing: Collection[str], decreasing: Collection[str]) -> Floats:

@@ -27,11 +27,12 @@ class Variable:
 
     def __init__(self, basis: Basis, columns: Columns) -> None:
         self.basis, self.cells = basis, basis.axis.cells(columns)
+        self._mode_values: dict[int, Floats] = {}
 
     @cached_property
     def functions(self) -> Floats:
         """(functions, rows)"""
-        return self.evaluate(self.basis.table * self.basis.spreads[:, None])
+        return self._evaluate(self.basis.table * self.basis.spreads[:, None])
 
     @cached_property
     def modes(self) -> tuple[Floats, Floats]:
@@ -49,7 +50,13 @@ class Variable:
         kept = kept[:_SMOOTH_MODES] if isinstance(basis.axis, Knots) else kept
         return vectors[:, kept].T @ table, variances[kept]
 
-    def evaluate(self, table: Floats) -> Floats:
+    def mode_values(self, count: int) -> Floats:
+        """(rows, up to `count` modes)"""
+        if count not in self._mode_values:
+            self._mode_values[count] = self._evaluate(self.modes[0][:count]).T.copy()
+        return self._mode_values[count]
+
+    def _evaluate(self, table: Floats) -> Floats:
         """Tabulated functions at every row."""
         return self.cells.evaluate(table.astype(np.float32))
 

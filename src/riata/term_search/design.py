@@ -11,6 +11,7 @@ from riata.arrays import Bools, Floats, Ints
 from riata.term_search.blocks import ColumnBlock
 
 _CACHED_CELLS = 100_000
+_ALL = slice(None)
 
 
 class RowProducts(NamedTuple):
@@ -36,9 +37,9 @@ class GrowingDesign:
         """(columns, rows)"""
         return self._buffer[: 1 + len(self.owners)]
 
-    def times(self, coefs: Floats) -> Floats:
+    def times(self, coefs: Floats, which: Ints | slice = _ALL) -> Floats:
         size = np.abs(coefs).max() or 1.0  # any units must stay within the range of float32
-        return size * ((coefs / size).astype(np.float32) @ self.columns).astype(np.float64)
+        return size * ((coefs / size).astype(np.float32) @ self.columns[which]).astype(np.float64)
 
     def products(self, values: Floats) -> Floats:
         """Of each column with these values, one for each row."""

@@ -1,12 +1,13 @@
 """The whole search on some rows: the scale, the terms, and an honest test of both."""
 
 from collections.abc import Callable
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.compute.threads import parallel_map, serial_blas
+from riata.compute.threads import Job, serial_blas, take_turns
 from riata.recipe.prior import Prior
 from riata.selection.folds import Folds, Split
 from riata.term_search.growth import Growth
@@ -15,7 +16,9 @@ from riata.term_search.repeating import fold_repeats
 from riata.term_search.scale import grow_on_better_scale
 from riata.term_search.space import SearchSpace
 
-_PROMISING = 0.985  # of the plain model's error, after curves and a first round of pairs
+# The share of the plain model's error that curves and a first round of pairs must remove. The best
+# of many candidates removes some by chance, about as much as fitting so many rows exactly would.
+_LEAST_PROMISE, _LUCKY_ROWS, _MOST_LUCK = 0.015, 15, 0.1
 
 
 class Finding(NamedTuple):
@@ -45,20 +48,25 @@ def find_terms(
             growth, logged = grow_on_better_scale(space, target, weights)
         else:
             growth, logged = Growth(space, target, weights), False
-        growth.advance_to(2)
-    if not (logged or growth.model.error() < _PROMISING * growth.first_error):
-        return None
+        if not (logged or _is_promising(growth)):
+            return None
     target = target._replace(y=np.log(target.y)) if logged else target
-    tasks: list[Callable[[], Any]] = [
-        growth.finish,
-        *fold_repeats(space, target, weights, *validation),
-    ]
-    done: list[Any] = []
+    jobs: list[Job[Any]] = [growth.rounds(), *fold_repeats(space, target, weights, *validation)]
+    done = count(1)
 
-    def run(task: Callable[[], Any]) -> Any:
-        done.append(result := task())
-        progress(len(done), len(tasks))
+    def reported(job: Job[Any]) -> Job[Any]:
+        result = yield from job
+        progress(next(done), len(jobs))
         return result
 
-    _, *repeats = parallel_map(run, tasks)
-    return Finding(growth.prior(), logged, [fold for repeat in repeats for fold in repeat])
+    _, *repeats = take_turns([reported(job) for job in jobs])
+    return Finding(growth.prior(), logged, list(chain(*repeats)))
+
+
+def _is_promising(growth: Growth) -> bool:
+    luck = min(_LUCKY_ROWS / growth.model.rows, _MOST_LUCK)
+    for rounds in (1, 2):
+        growth.advance_to(rounds)
+        if growth.model.error() < (1 - _LEAST_PROMISE - luck) * growth.first_error:
+            return True
+    return False

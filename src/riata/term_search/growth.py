@@ -5,29 +5,29 @@ from collections.abc import Iterator
 import numpy as np
 
 from riata.arrays import Bools, Floats
-from riata.recipe.prior import Prior
-from riata.recipe.terms.category import Category
-from riata.recipe.terms.number import Number
+from riata.compute.threads import Job
+from riata.recipe.prior import Prior, is_exempt
+from riata.recipe.terms.base import Term
 from riata.recipe.terms.tabulated import CodeLevels
-from riata.term_search.blocks import ColumnBlock
+from riata.term_search.blocks import ColumnBlock, Variable
 from riata.term_search.many_levels import ManyLevels
 from riata.term_search.mixed_model import UNPENALIZED, MixedModel, Target
-from riata.term_search.screening import Gain, PairScreen, gain_of, standardised
+from riata.term_search.screening import Gain, PairScreen, gains_of, standardised
 from riata.term_search.space import Offer, SearchSpace
 
 MOST_ADDED_COLUMNS = 1_300
 MOST_CURVES = 200  # the strongest columns are tried
 MOST_PAIRED = 64
 
-_LEADING = 16  # columns whose pairs are screened at every resolution
-_PAIRS_A_ROUND = (0, 6, 9, 13, 18)
-_SHARES_OF_ROOM = (0.55, 0.55, 0.75, 0.9, 1.0)
+_LEADING = 12  # columns whose pairs are screened at every resolution
+_PAIRS_A_ROUND = (0, 9, 15, 22)
+_SHARES_OF_ROOM = (0.55, 0.55, 0.75, 1.0)
 _LEAST_GAIN = 0.1  # of log marginal likelihood
 _LEAST_GAIN_OF_CODES = 3.0  # odds of 20 to 1, since most whole numbers are no labels
 _LEAST_GAIN_A_ROW = 1e-4  # on many rows: a gain that would cut the error by a 10,000th
-_LEAST_FALL = 0.004  # of the error in a round, for there to be another
+_LEAST_FALL = 0.015  # of the error in a round, for there to be another
 _LEAST_FREEDOM = 0.3  # of a term that stays
-_LEAST_SIGNAL = 0.2  # of a column: its prior variance, over that of its estimate
+_LEAST_SIGNAL = 0.35  # of a column: its prior variance, over that of its estimate
 
 
 class Growth:
@@ -36,6 +36,7 @@ class Growth:
     def __init__(self, space: SearchSpace, target: Target, weights: Floats) -> None:
         self.space, self._round = space, 0
         self._screen: PairScreen | None = None
+        self._crowded = False  # whether worthwhile columns are waiting for room
         plain, named = space.plain_blocks(), space.named()
         self._room = max(MOST_ADDED_COLUMNS, sum(b.term.width for b in named if not b.divisible))
         capacity = sum(block.term.width for block in plain) + self._room + len(named)
@@ -43,24 +44,29 @@ class Growth:
         levels = [ManyLevels(term, codes, start) for term, codes in space.many_levels()]
         self.model = model = MixedModel(target, weights, capacity, levels)
         self._required, self._tried = {*plain, *named}, {*plain, *named}
-        # A series has curves among its plain terms, and they would run wild without a penalty.
-        exempt, straight = set(space.wishes.unpenalized), (Number, Category)
-        model.exempt = {
-            block
-            for block in plain
-            if exempt.issuperset(block.term.sources) and isinstance(block.term, straight)
-        }
+        model.exempt = {each for each in plain if is_exempt(each.term, space.wishes.unpenalized)}
         unit = model.rows / model.curvatures.sum()
         model.admit({b: UNPENALIZED if b in model.exempt else start * unit for b in plain + named})
         self._refit(3)
         self.first_error, self._stalled = model.error(), False
+        effects = self._effects()
+        strongest = sorted(space.plain.terms, key=lambda term: -effects[term])[:MOST_CURVES]
+        self._offers = [offer for term in strongest for offer in space.offers(term)] + space.words()
 
     def advance_to(self, rounds: int) -> None:
         while self._round < rounds and not self._stalled:
             self._advance()
 
+    def rounds(self) -> Job[None]:
+        """The rest of the search, with a pause after each round."""
+        while self._round < len(_PAIRS_A_ROUND) and not self._stalled:
+            self._advance()
+            yield
+        self.model.fit()
+
     def finish(self) -> None:
         self.advance_to(len(_PAIRS_A_ROUND))
+        self.model.fit()
 
     def prior(self) -> Prior:
         model = self.model
@@ -75,38 +81,38 @@ class Growth:
     def _advance(self) -> None:
         """One round. The first adds terms of single columns, and the others pairs too."""
         model, before = self.model, self.model.error()
-        offers = self._offers()
-        added = self._best_mains(offers)
+        added = self._best_mains()
         if count := _PAIRS_A_ROUND[self._round]:
-            added |= self._best_pairs(offers, count)
-        if added or len(model.coefs) > self._room * _SHARES_OF_ROOM[1]:
+            added |= self._best_pairs(count)
+        if added or self._crowded:
             self._tried |= set(added)
             model.admit(added)
             self._refit(1 if self._round else 2)
         self._stalled = self._round > 0 and model.error() > (1 - _LEAST_FALL) * before
         self._round += 1
 
-    def _offers(self) -> list[Offer]:
-        """Strongest first, by what the terms that read the column that way add now."""
+    def _effects(self) -> dict[Term, float]:
+        """The variance of what each term adds now, up to a factor."""
         model = self.model
         effects = {block.term: model.effect(at) for at, block in enumerate(model.blocks)}
         for each in model.levels:
             effects[each.term] = float(model.curvatures @ each.effects[each.codes] ** 2)
-        plain = sorted(self.space.plain.terms, key=lambda term: -effects[term])[:MOST_CURVES]
+        return effects
+
+    def _variables(self) -> list[Variable]:
+        """For pairs. Strongest first, by the terms that read the column that way."""
+        effects = self._effects()
 
         def effect(offer: Offer) -> float:
             terms = offer.beside, offer.main and offer.main.term
             return sum(effects.get(term, 0.0) for term in terms if term)
 
-        offers = [offer for term in plain for offer in self.space.offers(term)]
-        present = set(model.blocks)
         # Codes enter pairs only once they are in the model.
-        return [
-            offer if offer.beside or offer.main in present else offer._replace(variable=None)
-            for offer in sorted(offers + self.space.words(), key=effect, reverse=True)
-        ]
+        offers = (offer for offer in self._offers if offer.beside or effect(offer))
+        ranked = sorted(offers, key=effect, reverse=True)
+        return [offer.variable for offer in ranked if offer.variable][:MOST_PAIRED]
 
-    def _best_mains(self, offers: list[Offer]) -> dict[ColumnBlock, float]:
+    def _best_mains(self) -> dict[ColumnBlock, float]:
         """For each column, the better of a curve and codes. The other may follow next round."""
         model = self.model
         gradients = model.gradients
@@ -119,15 +125,14 @@ class Growth:
             codes = isinstance(block.term, CodeLevels)
             return gain.gain > self._least(_LEAST_GAIN_OF_CODES if codes else _LEAST_GAIN)
 
-        blocks = (offer.main for offer in offers if offer.main and offer.main not in self._tried)
-        gains = [(gain_of(block, slopes, model), block) for block in blocks]
+        blocks = [each.main for each in self._offers if each.main and each.main not in self._tried]
+        gains = zip(gains_of(blocks, slopes, model), blocks, strict=True)
         return dict(_one_of_each([pair for pair in gains if is_enough(*pair)], MOST_CURVES))
 
-    def _best_pairs(self, offers: list[Offer], count: int) -> dict[ColumnBlock, float]:
+    def _best_pairs(self, count: int) -> dict[ColumnBlock, float]:
         model = self.model
         if self._screen is None:
-            variables = [offer.variable for offer in offers if offer.variable][:MOST_PAIRED]
-            if len(variables) < 2:
+            if len(variables := self._variables()) < 2:
                 return {}
             self._screen = PairScreen(variables, _LEADING, model)
         least = self._least(_LEAST_GAIN)
@@ -143,12 +148,12 @@ class Growth:
         return max(gain, _LEAST_GAIN_A_ROW * self.model.rows)
 
     def _refit(self, rounds: int) -> None:
+        """The weights are left one update of the variances behind, which will do for screening."""
         model = self.model
         model.use_columns(self._worthwhile_columns())
         model.learn_variances(rounds)
         optional = np.array([block not in self._required for block in model.blocks], bool)
         model.drop(optional & (model.freedoms < _LEAST_FREEDOM))
-        model.fit()
 
     def _worthwhile_columns(self) -> list[Bools]:
         """Those that the rows can say most about, as far as there is room."""
@@ -169,6 +174,7 @@ class Growth:
         # Early rounds take only part of the room, so that later ones need not turn columns out.
         room = max(int(self._room * _SHARES_OF_ROOM[self._round]), np.isinf(ranked).sum())
         least = max(_LEAST_SIGNAL, ranked[room] if len(ranked) > room else 0.0)
+        self._crowded = least > _LEAST_SIGNAL
         return [(own > least) | (own == np.inf) for own in signals]
 
 

@@ -167,8 +167,12 @@ class MixedModel:
         return np.append(0.0, self.design.noises / own) + _ROUNDING * self.design.gram.diagonal()
 
     def _keep(self, kept: Bools) -> None:
-        if not kept.all():
-            self._move_to(self.coefs[self.design.keep(kept)])
+        if kept.all():
+            return
+        gone = 1 + np.flatnonzero(~kept)
+        self.eta = self.eta - self.design.times(self.coefs[gone], gone)
+        self.coefs = self.coefs[self.design.keep(kept)]
+        self._differentiate()
 
     def _differentiate(self, rescale: bool = False) -> None:
         y, weights = self.target.y, self.weights

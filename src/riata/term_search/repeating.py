@@ -5,12 +5,12 @@ fits the weights of those terms to all its own training rows. So no row has any 
 the weights that predict it, and the error errs a little on the high side.
 """
 
-from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
+from riata.compute.threads import Job
 from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import Accuracy
 from riata.recipe.prior import bounds_of, weight_signs
@@ -27,37 +27,38 @@ _REPEATS = ((500, 5), (3_000, 3), (np.inf, 2))  # below so many rows, so many re
 
 def fold_repeats(
     space: SearchSpace, target: Target, weights: Floats, folds: Folds, blocks: Ints, l1_ratio: float
-) -> list[Callable[[], list[tuple[Split, Floats]]]]:
-    """Independent tasks. Each gives some folds, with their models' values at their own rows."""
+) -> list[Job[list[tuple[Split, Floats]]]]:
+    """Independent jobs. Each gives some folds, with their models' values at their own rows."""
 
     def within(chosen: frozenset[int]) -> Bools:
         return np.isin(blocks, list(chosen), kind="table")
 
-    def repeat(splits: list[Split]) -> list[tuple[Split, Floats]]:
+    def repeat(splits: list[Split]) -> Job[list[tuple[Split, Floats]]]:
         shared = frozenset.intersection(*(split.train for split in splits))
         known = weights * within(shared)
         if not np.isfinite(target.loss.null_intercept(target.y, known)):  # no event to learn from
             if len(splits) > 1:
-                return [each for split in splits for each in repeat([split])]
+                return (yield from repeat(splits[:1])) + (yield from repeat(splits[1:]))
             level = np.full(len(known), target.null_level(known)) + target.offsets
             return [(splits[0], level[within(splits[0].test)])]
         growth = Growth(space, target, known)
-        growth.finish()
+        yield from growth.rounds()
         products = cache(lambda block: growth.model.row_products(weights * (blocks == block)))
-
-        def predict(split: Split) -> Floats:
+        predicted = []
+        for split in splits:
+            yield
             added = map(products, sorted(split.train - shared))
             model = growth.model.with_rows(weights * within(split.train), added)
-            return _as_the_final_fit(model, space.wishes, l1_ratio)[within(split.test)]
-
-        return [(split, predict(split)) for split in splits]
+            values = _as_the_final_fit(model, space.wishes, l1_ratio)
+            predicted.append((split, values[within(split.test)]))
+        return predicted
 
     # On few rows, each one that a search goes without costs more accuracy, and a search is cheap.
     repeats = min(folds.count, next(count for rows, count in _REPEATS if len(weights) < rows))
     if folds.forward or folds.count < 4:
         repeats = folds.count
     groups = np.array_split(np.arange(folds.count), repeats) if folds.count else []
-    return [partial(repeat, [folds.split(int(fold)) for fold in group]) for group in groups]
+    return [repeat([folds.split(int(fold)) for fold in group]) for group in groups]
 
 
 def _as_the_final_fit(model: MixedModel, wishes: Wishes, l1_ratio: float) -> Floats:

@@ -10,9 +10,10 @@ from riata.term_search.growth import Growth
 from riata.term_search.mixed_model import Target
 from riata.term_search.space import SearchSpace
 
-# After each round, the ratio of errors that settles it. Pairs can make up for a wrong scale, so
-# the first round must show more. The target's own scale is the easier to read, and wins a tie.
-_DECISIVE = (1.5, 1.02)
+# Of the logarithm's error, over that on the target's own scale. Pairs can make up for a wrong
+# scale, so before they are in, the logarithm must show more. The target's own scale is the easier
+# to read, and wins a tie.
+_CLEARLY_BETTER, _BETTER = 0.8, 0.98
 _LEAST_RANGE = 1.5  # greatest over least; within less, a logarithm is nearly a straight line
 
 
@@ -26,12 +27,12 @@ def grow_on_better_scale(
     """The search that leads, and whether it is of the logarithm."""
     targets = [target, target._replace(y=np.log(target.y))]
     own, logged = both = parallel_map(lambda each: Growth(space, each, weights), targets)
-    for rounds, decisive in enumerate(_DECISIVE, 1):
+    for rounds in (1, 2):
         parallel_map(partial(Growth.advance_to, rounds=rounds), both)
         own_error, logged_error = _error(own, target, False), _error(logged, target, True)
-        if max(own_error, logged_error) > decisive * min(own_error, logged_error):
+        if not _CLEARLY_BETTER * own_error < logged_error < own_error:
             break
-    return (logged, True) if _DECISIVE[-1] * logged_error < own_error else (own, False)
+    return (logged, True) if logged_error < _BETTER * own_error else (own, False)
 
 
 def _error(growth: Growth, target: Target, logged: bool) -> float:

@@ -24,6 +24,7 @@ _OUTLYING = 4.0  # standard deviations, past which a residual counts no further
 _TINY = 1e-20
 _MOST_MODES = 50
 _BY_RANK = 0.7
+_CACHED_ROWS = 2_000
 
 
 class Gain(NamedTuple):
@@ -42,12 +43,19 @@ def standardised(gradients: Floats, model: MixedModel) -> Floats:
     return gradients * np.sqrt(model.curvatures.sum() / (gradients @ gradients or 1.0))
 
 
-def gain_of(block: ColumnBlock, slopes: Floats, model: MixedModel) -> Gain:
-    products, variances = block.projections(slopes)
-    priors = _priors(model)[:, None] / (variances.sum() or 1.0)
-    information = 1 + priors * variances * model.curvatures.sum()
-    gains = (priors * products**2 / information - np.log(information)).sum(axis=1) / 2
-    return Gain(float(gains.max()), float(priors[gains.argmax(), 0]))
+def gains_of(blocks: Sequence[ColumnBlock], slopes: Floats, model: MixedModel) -> list[Gain]:
+    if not blocks:
+        return []
+    own = [block.projections(slopes) for block in blocks]
+    products, variances = map(np.concatenate, zip(*own, strict=True))
+    by_block = _membership([len(each) for each, _ in own])
+    totals = variances @ by_block
+    priors = _priors(model)[:, None] / np.where(totals > 0, totals, 1.0)
+    by_column = priors @ by_block.T
+    information = 1 + by_column * variances * model.curvatures.sum()
+    gains = (by_column * products**2 / information - np.log(information)) @ by_block / 2
+    best = gains.argmax(axis=0), np.arange(len(blocks))
+    return list(map(Gain, gains[best].tolist(), priors[best].tolist()))
 
 
 class PairScreen:
@@ -57,16 +65,17 @@ class PairScreen:
         """Strongest first. Past the `leading` variables, only two modes of each are tried."""
         self.variables, self._priors = variables, _priors(model)
         modes = [
-            each.evaluate(each.modes[0][: _MOST_MODES if place < leading else 2])
+            each.mode_values(_MOST_MODES if place < leading else 2)
             for place, each in enumerate(variables)
         ]
-        self._starts = np.cumsum([0, *map(len, modes)])[:-1]
-        self._modes = np.vstack(modes)
-        squares = np.square(self._modes) * np.sqrt(model.curvatures, dtype=np.float32)
-        priors = self._priors.astype(np.float32)[:, None, None]
-        sums, rooted = squares @ squares.T, squares * np.sqrt(model.noise(), dtype=np.float32)
+        self._by_variable = _membership([each.shape[1] for each in modes])
+        self._modes = np.hstack(modes)
+        squares, priors = np.square(self._modes), self._priors.astype(np.float32)[:, None, None]
+        sums = _cross_products(squares, model.curvatures)
         # Where the noise is m times the usual, b and v both count 1 / m as much.
-        noises = (rooted @ rooted.T + _TINY) / (sums + _TINY)
+        noises = (_cross_products(squares, model.curvatures * model.noise()) + _TINY) / (
+            sums + _TINY
+        )
         information = 1 + priors * sums / noises
         self._shrinkage = priors / information / noises**2
         self._charges = self._by_pair(np.log(information))
@@ -77,7 +86,7 @@ class PairScreen:
         The best of many pairs would gain something by chance alone, and columns that matter little
         by themselves seldom matter together. So a pair's prior odds fall with their ranks.
         """
-        products = (self._modes * slopes.astype(np.float32)) @ self._modes.T
+        products = _cross_products(self._modes, slopes)
         gains = (self._by_pair(self._shrinkage * np.square(products)) - self._charges) / 2
         best, priors = gains.max(axis=0), self._priors[gains.argmax(axis=0)]
         ranks = np.log(1 + np.arange(len(best)))
@@ -88,7 +97,25 @@ class PairScreen:
         ]
 
     def _by_pair(self, values: Floats) -> Floats:
-        return np.add.reduceat(np.add.reduceat(values, self._starts, 1), self._starts, 2)
+        return self._by_variable.T @ values @ self._by_variable
+
+
+def _membership(sizes: list[int]) -> np.ndarray:
+    """(members, groups): a product with it sums over each of these consecutive groups."""
+    return np.eye(len(sizes), dtype=np.float32).repeat(sizes, axis=0)
+
+
+def _cross_products(values: Floats, weights: Floats) -> np.ndarray:
+    """V' diag(weights) V. Each sign's part is a matrix times itself, which is half the work."""
+    total = np.zeros((values.shape[1],) * 2, np.float32)
+    for sign in (1, -1):
+        rows = np.flatnonzero(sign * weights > 0)
+        for start in range(0, len(rows), _CACHED_ROWS):
+            some = rows[start : start + _CACHED_ROWS]
+            rooted = values[some]
+            rooted *= np.sqrt(sign * weights[some, None]).astype(np.float32)
+            total += sign * (rooted.T @ rooted)
+    return total
 
 
 def _priors(model: MixedModel) -> Floats:

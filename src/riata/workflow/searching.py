@@ -160,9 +160,11 @@ def _held_out(setup: FitSetup, rows: Gathered, finding: Finding) -> Floats:
     """Each row's prediction by its own fold's search, in the target's units."""
     y, predicted = np.log(rows.y) if finding.logged else rows.y, np.full(len(rows.y), np.nan)
     for split, values in finding.held_out:
-        trained = y[np.isin(rows.blocks, list(split.train))]
-        # A forecast may grow as much again as the whole target has, which no wild value explains.
-        room = np.ptp(y) if setup.folds.forward else 0.0
-        scale = setup.scale.learned(trained.min(), trained.max())
-        predicted[np.isin(rows.blocks, list(split.test))] = scale.restore(values, room)
+        trained, own = (
+            y[np.isin(rows.blocks, list(split.train))],
+            np.isin(rows.blocks, [*split.test]),
+        )
+        # A forecast may go on at its past's pace, and as far again, which no wild value explains.
+        room = np.ptp(trained) * (1 + len(values) / len(trained)) if setup.folds.forward else 0.0
+        predicted[own] = setup.scale.learned(trained.min(), trained.max()).restore(values, room)
     return predicted
