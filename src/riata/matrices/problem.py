@@ -63,10 +63,11 @@ class Problem:
             self.norms[columns],
             self.target_norm,
             self.correlations[columns],
-            self._gram_of(columns),
+            self.gram_of(columns),
         )
 
-    def _gram_of(self, columns: Ints) -> Floats:
+    def gram_of(self, columns: Ints) -> Floats:
+        """A'A on these columns, in an array of its own."""
         raise NotImplementedError
 
 
@@ -80,8 +81,8 @@ class GramProblem(Problem):
     def gradients(self, coefs: Floats) -> Floats:
         return self.correlations - coefs @ self.gram[: len(self.norms), : len(self.norms)]
 
-    def _gram_of(self, columns: Ints) -> Floats:
-        return self.gram[columns[:, None], columns]
+    def gram_of(self, columns: Ints) -> Floats:
+        return self.gram[columns].take(columns, axis=1)
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class RowProblem(Problem):
         fitted = self.design.selection(used).combine(coefs[:, used])
         return self.design.products(self.target - fitted)
 
-    def _gram_of(self, columns: Ints) -> Floats:
+    def gram_of(self, columns: Ints) -> Floats:
         return self.design.selection(columns).gram(0)
 
 

@@ -15,7 +15,7 @@ from riata.errors import InputError
 from riata.matrices.problem import GramProblem, RowProblem
 from riata.solvers.multi_target import moment_samples
 from riata.solvers.penalty import Penalty, PenaltyForm
-from riata.solvers.quadratic.ridge import ColumnSpectrum, RowSpectrum, inverse_root
+from riata.solvers.quadratic.ridge import Pencil, RowSpectrum, inverse_root
 from riata.solvers.refinement import stable_inverse_roots
 from riata.solvers.samples import RowSample, Sample
 
@@ -82,11 +82,11 @@ def _by_columns(
     visit: Callable[[Ints, Floats], Result],
 ) -> list[Result]:
     sample, problem, p = samples[0], problems[0], len(penalty.l2)
-    spectrum, weights = ColumnSpectrum(problem, penalty.l2, alphas), sample.row_weights()
-    rotated = np.array([each.correlations for each in problems]) @ spectrum.basis
-    coefs = (rotated[:, None] * spectrum.inverses).reshape(-1, p)
-    means = np.array([each.target_mean for each in problems])
-    rotate = sample.matrix.row_products(spectrum.basis, problem.mean)
+    basis, inverses = Pencil(problem, penalty.l2, alphas).spectrum(p)
+    rotated = np.array([each.correlations for each in problems]) @ basis
+    coefs = (rotated[:, None] * inverses).reshape(len(problems) * len(alphas), -1)
+    means, weights = np.array([each.target_mean for each in problems]), sample.row_weights()
+    rotate = sample.matrix.row_products(basis, problem.mean)
 
     step = max(64, _BLOCK_CELLS // len(coefs))
     blocks = [sample.indices[top : top + step] for top in range(0, sample.count, step)]
@@ -105,7 +105,7 @@ def _by_columns(
         checkpoint()
         Z, targets = rotate(rows), centred_targets(rows)
         residuals = (Z @ coefs.T).reshape(len(rows), len(samples), -1)
-        room = np.square(Z, out=Z) @ spectrum.inverses.T
+        room = np.square(Z, out=Z) @ inverses.T
         for t, (whiten, projected) in stable.items():
             Z = whiten(rows)
             residuals[:, :, t], room[:, t] = Z @ projected, np.vecdot(Z, Z)

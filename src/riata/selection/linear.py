@@ -1,5 +1,6 @@
 """The linear learners. Each one's family is a `Path`, with a model for every candidate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -134,8 +135,8 @@ class Penalized(_Linear):
         alphas = np.concatenate([self.alphas, further.alphas])
         return replace(self, alphas=alphas, untried=further.untried)
 
-    def join(self, family: Path, further: Path) -> Path:
-        return joined([family, further])
+    def join(self, families: Sequence[Path]) -> Path:
+        return joined(families)
 
 
 def penalized(

@@ -59,7 +59,8 @@ class Learner:
         """The learner of these candidates and then those of `further`."""
         raise NotImplementedError
 
-    def join(self, family: Any, further: Any) -> Any:
+    def join(self, families: Sequence[Any]) -> Any:
+        """One family, from those of a learner and of its `further` ones."""
         raise NotImplementedError
 
 
@@ -78,7 +79,7 @@ class ValidationCurve:
     learner: Learner
     errors: Floats  # (splits, candidates)
     weights: Floats  # each split's share of the mean; zero if it held out no weight
-    fits: list[Any]  # each split's family, if they were kept
+    stages: list[list[Any]]  # for each stage of the search, each split's family, if they were kept
     shortfall: str | None = None
     ends: Sequence[Any] = ()  # `Learner.end_of` each split's family
 
@@ -90,12 +91,18 @@ class ValidationCurve:
     def standard_error(self) -> Floats:
         return error_of_mean(self.errors, self.weights)
 
+    @cached_property
+    def fits(self) -> list[Any]:
+        """Each split's family of all the candidates, if they were kept."""
+        families = zip(*self.stages, strict=True)
+        return [self.learner.join(each) if len(each) > 1 else each[0] for each in families]
+
     def followed_by(self, further: "ValidationCurve") -> "ValidationCurve":
         return ValidationCurve(
             self.learner.joined(further.learner),
             np.hstack([self.errors, further.errors]),
             self.weights,
-            [self.learner.join(*pair) for pair in zip(self.fits, further.fits, strict=True)],
+            self.stages + further.stages,
             self.shortfall or further.shortfall,
             further.ends,
         )
@@ -240,7 +247,7 @@ def _score(
             learner,
             np.array([result.errors for result in results]),
             held_out / held_out.sum(),
-            [result.family for result in results] if keep_fits else [],
+            [[result.family for result in results]] if keep_fits else [],
             next((result.shortfall for result in results if result.shortfall), None),
             [result.end for result in results],
         )

@@ -68,6 +68,16 @@ def _by_best_solver(
     return _by_steps(problem, penalty, alphas, accuracy, start)
 
 
+def is_direct(sample: Sample, form: PenaltyForm, fit_intercept: bool) -> bool:
+    """Whether one decomposition serves every alpha, so that a whole path costs little more than a
+    part of it."""
+    if form.l1_ratio > 0:
+        return False
+    problem, alphas = sample.problem(fit_intercept, every_column=True), np.ones(1)
+    solves = is_ridge(form.on(problem), alphas) and isinstance(problem, GramProblem)
+    return solves or uses_kernel(problem, form.on(problem), alphas)
+
+
 def _sparse_gram_pays(problem: Problem, alphas: int) -> bool:
     assert isinstance(problem, RowProblem)
     p = len(problem.norms)

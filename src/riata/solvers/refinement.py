@@ -148,7 +148,7 @@ def _square_root(
 def _moments(problem: Problem) -> Moments:
     p = len(problem.norms)
     scatter = np.empty((p + 1, p + 1))
-    scatter[:p, :p] = problem.restricted(np.arange(p)).gram
+    scatter[:p, :p] = problem.gram_of(np.arange(p))
     scatter[p] = scatter[:, p] = np.append(problem.correlations, problem.target_norm**2)
     return Moments(
         problem.rows, problem.weight, np.append(problem.mean, problem.target_mean), scatter

@@ -15,7 +15,7 @@ MOST_GRAM_BYTES = 2e9  # of all the folds' matrices; a limit on memory, not a me
 LARGEST_FACTOR = 12_000  # the side of a Cholesky factor, which then takes 1.2 GB
 
 # Ridge.
-MOST_RIDGE_FACTORISATIONS = 5  # more alphas share one eigendecomposition: tall-correlated
+MOST_RIDGE_FACTORISATIONS = 5  # more alphas share one tridiagonal form: tall-correlated
 MOST_SPARSE_KERNEL_ROWS = 1500  # beyond, descent beats factorising XX': "sparse, 1%"
 MOST_RIDGE_STEP_COLUMNS = 5000  # on which an iterative solver retries what the kernel missed
 MOST_SQUARE_ROOT_CELLS = 5e7  # of the dense factor that settles a tiny L2 term; a limit on memory

@@ -102,7 +102,7 @@ def _resolves(
 def _least_eigenvalue(problem: Problem, penalty: Penalty, alpha: float, columns: Ints) -> float:
     if not len(columns):
         return 1.0
-    hessian = problem.restricted(columns).gram
+    hessian = problem.gram_of(columns)
     hessian.flat[:: len(columns) + 1] += alpha * penalty.l2[columns]
     scale = 1 / np.sqrt(hessian.diagonal())
     return _reciprocal_condition(hessian * scale * scale[:, None], 1.0)

@@ -46,7 +46,7 @@ def _gap(problem: Problem, penalty: Penalty, alpha: float, w: Floats, known: flo
     if not 0 < len(free) <= _MOST_COLUMNS:
         return known
     gradient, noise = problem.gradient(used, w[used]), gradient_noise(problem.target_norm, norms, w)
-    hessian = problem.restricted(free).gram + np.diag(l2[free])
+    hessian = problem.gram_of(free) + np.diag(l2[free])
     scale = 1 / np.sqrt(hessian.diagonal())
     least = np.linalg.eigvalsh(hessian * scale * scale[:, None])[0] - 4 * ROUNDING * len(free)
     if least <= 0:

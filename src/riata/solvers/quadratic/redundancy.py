@@ -43,6 +43,6 @@ def spanned_columns(problem: Problem, free: Ints) -> Ints:
     free = free[problem.norms[free] > 0]
     if not 1 < len(free) <= _MOST_FREE:
         return free[:0]
-    scaled = problem.restricted(free).gram / np.outer(problem.norms[free], problem.norms[free])
+    scaled = problem.gram_of(free) / np.outer(problem.norms[free], problem.norms[free])
     _, order, rank, _ = lapack.dpstrf(scaled, tol=16 * ROUNDING * len(free))
     return free[order[rank:] - 1]

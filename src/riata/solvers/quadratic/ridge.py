@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from riata.arrays import Floats, Ints
-from riata.compute.lapack import factorise
+from riata.compute.lapack import Tridiagonal, factorise, substitute, whiten
 from riata.compute.rounding import JITTER, ROUNDING, gradient_noise
 from riata.compute.simd import LANES
 from riata.compute.threads import checkpoint, parallel_map, spans
@@ -34,40 +34,62 @@ def uses_kernel(problem: Problem, penalty: Penalty, alphas: Floats) -> bool:
     return on_rows and is_ridge(penalty, alphas)
 
 
-class ColumnSpectrum:
-    """V such that V'(G + alpha D)V is diagonal for every alpha, with D = diag(l2).
+class Pencil:
+    """G + alpha D for every alpha, with D = diag(l2), as F'(I + (alpha / mu - 1) M) F.
 
-    Whitening G + mu D, for a middling mu, allows zeros in D and columns of any scale.
+    F is the Cholesky factor at a middling alpha, mu. Whitening by it, and not by D, allows zeros in
+    D and columns of any scale. M's eigenvalues are the penalty's shares of the curvature at mu.
     """
 
     def __init__(self, problem: GramProblem, l2: Floats, alphas: Floats) -> None:
-        p, mu = len(l2), np.sqrt(alphas.max()) * np.sqrt(alphas.min())
-        self.gram = problem.gram[:p, :p]
-        diagonal = problem.norms**2 + mu * l2
-        scale = np.where(problem.norms > 0, 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1)), 0.0)
-        middle = self.gram * scale * scale[:, None]
-        middle.flat[:: p + 1] = 1 + JITTER * p
-        whitener = scale[:, None] * np.linalg.inv(np.linalg.cholesky(middle)).T
-        rooted = np.sqrt(l2)[:, None] * whitener
-        penalties, rotation = np.linalg.eigh(rooted.T @ rooted)
-        self.basis = whitener @ rotation
-        shares = np.clip(mu * penalties, 0.0, 1.0)
-        self.inverses = 1 / (1 - shares + np.outer(alphas / mu, shares))  # (alphas, p)
+        mu = np.sqrt(alphas.max()) * np.sqrt(alphas.min())
+        self.ratios, self.varying = alphas / mu, np.flatnonzero(problem.norms)
+        penalty, p = mu * l2[self.varying], len(self.varying)
+        self.scale = 1 / np.sqrt(problem.norms[self.varying] ** 2 + penalty)  # F = R / scale
+        self.R = problem.gram_of(self.varying)
+        self.R *= self.scale
+        self.R *= self.scale[:, None]
+        self.R.flat[:: p + 1] = 1 + JITTER * p
+        self.M = np.diag(penalty * self.scale**2)  # only its upper triangle holds
+        if not factorise(self.R):
+            raise np.linalg.LinAlgError("The Gram matrix is not positive semi-definite.")
+        whiten(self.M, self.R)
 
-    def solve(self, right: Floats) -> Floats:
-        return (right @ self.basis * self.inverses) @ self.basis.T
+    def spectrum(self, columns: int) -> tuple[Floats, Floats]:
+        """V such that every V'(G + alpha D)V is diagonal, and those diagonals' reciprocals."""
+        shares, vectors = np.linalg.eigh(self.M, "U")
+        basis, rows = np.zeros((columns, len(shares))), vectors.T.copy()
+        substitute(self.R, rows)
+        basis[self.varying] = (rows * self.scale).T
+        shares = shares.clip(0.0, 1.0)
+        return basis, 1 / (1 - shares + np.outer(self.ratios, shares))
 
 
 def ridge_by_columns(problem: GramProblem, penalty: Penalty, alphas: Floats) -> Solutions:
-    """A solution that has lost digits gets an infinite gap."""
-    spectrum, c = ColumnSpectrum(problem, penalty.l2, alphas), problem.correlations
-    coefs = spectrum.solve(c)
-    errors = c - coefs @ spectrum.gram - np.outer(alphas, penalty.l2) * coefs
-    corrections = spectrum.solve(errors)
+    """With M in tridiagonal form, each alpha costs only products. A solution that has lost digits
+    gets an infinite gap."""
+    pencil, c = Pencil(problem, penalty.l2, alphas), problem.correlations
+    reduced = Tridiagonal(pencil.M)
+
+    def solve(right: Floats) -> Floats:
+        rows = np.atleast_2d(right).take(pencil.varying, axis=1) * pencil.scale
+        substitute(pencil.R, rows, transposed=True)
+        reduced.rotate(rows, transposed=True)
+        rows = np.broadcast_to(rows, (len(alphas), len(pencil.varying))).copy()
+        reduced.solve_shifted(pencil.ratios - 1, rows)
+        reduced.rotate(rows)
+        substitute(pencil.R, rows)
+        coefs = np.zeros((len(alphas), len(problem.norms)))
+        coefs[:, pencil.varying] = rows * pencil.scale
+        return coefs
+
+    coefs = solve(c)
+    errors = problem.gradients(coefs) - np.outer(alphas, penalty.l2) * coefs
+    corrections = solve(errors)
     coefs += corrections
     solutions = _certified(problem, penalty, alphas, coefs)
     # One step of iterative refinement squares the relative error, which must then be negligible.
-    solutions.gaps[np.vecdot(corrections, errors) > 1e-13 * np.vecdot(coefs, c)] = np.inf
+    solutions.gaps[np.abs(np.vecdot(corrections, errors)) > 1e-13 * np.vecdot(coefs, c)] = np.inf
     return solutions
 
 

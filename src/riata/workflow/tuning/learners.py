@@ -9,6 +9,7 @@ from riata.options.declaring import flag
 from riata.options.model_kinds import ModelKind
 from riata.selection.linear import LeastSquaresLearner, penalized
 from riata.selection.search import Learner
+from riata.solvers.engine import is_direct
 from riata.solvers.losses import SQUARED
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.solution import Path
@@ -74,7 +75,8 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
             adaptive=options.adaptive and refined,
             loss=loss,
         )
-        if len(training.recipe.owners) > _STAGED_COLUMNS:
+        wide = len(training.recipe.owners) > _STAGED_COLUMNS
+        if wide and not (loss == SQUARED and is_direct(training.whole, form, options.intercept)):
             learner = learner.in_stages()
         learners.append(scaling.in_each_fold(learner))
     return learners
