@@ -91,6 +91,19 @@ def test_intervals_widen_with_the_distance():
     assert 2 * near < far > middle > near
 
 
+def test_a_folds_cap_on_logarithms_ignores_its_future():
+    table = monthly(lambda t: 100 * 1.02**t, season=0).with_columns(x=pl.int_range(120) % 7 / 7)
+    wild = pl.when(pl.int_range(120) == 100).then(1e3).otherwise("x")
+    table = table.with_columns(y=pl.col("y") * pl.col("x").exp(), x=wild)
+    changed = table.with_columns(
+        y=pl.col("y") * pl.when(pl.int_range(120) > 110).then(9).otherwise(1)
+    )
+    models = [riata.fit(each, target="y", folds=3, log_target=True) for each in (table, changed)]
+    assert all(model.summary()["plain"] for model in models)
+    first, second = (model.evidence.rows.out_of_fold for model in models)
+    assert first[100] / first[99] == pytest.approx(second[100] / second[99], rel=1e-5)
+
+
 def test_no_fold_sees_its_future():
     table = monthly(lambda t: 100 + np.abs(t - 35))
     changed = table.with_columns(y=pl.col("y") + 20 * (pl.int_range(120) >= 90))

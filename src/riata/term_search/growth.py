@@ -28,6 +28,7 @@ _LEAST_GAIN_A_ROW = 1e-4  # on many rows: a gain that would cut the error by a 1
 _LEAST_FALL = 0.015  # of the error in a round, for there to be another
 _LEAST_FREEDOM = 0.3  # of a term that stays
 _LEAST_SIGNAL = 0.35  # of a column: its prior variance, over that of its estimate
+_LEAST_SIGNAL_A_ROW = 1 / 8_000  # on many rows: a column that explains this share of the noise
 
 
 class Growth:
@@ -173,8 +174,9 @@ class Growth:
         ranked = np.sort(np.concatenate([np.empty(0), *added]))[::-1]
         # Early rounds take only part of the room, so that later ones need not turn columns out.
         room = max(int(self._room * _SHARES_OF_ROOM[self._round]), np.isinf(ranked).sum())
-        least = max(_LEAST_SIGNAL, ranked[room] if len(ranked) > room else 0.0)
-        self._crowded = least > _LEAST_SIGNAL
+        least = max(_LEAST_SIGNAL, _LEAST_SIGNAL_A_ROW * model.rows * self.space.rows_a_sampled_row)
+        self._crowded = len(ranked) > room and bool(ranked[room] > least)
+        least = ranked[room] if self._crowded else least
         return [(own > least) | (own == np.inf) for own in signals]
 
 
