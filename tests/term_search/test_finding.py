@@ -82,6 +82,14 @@ def test_a_product_of_effects_is_fitted_as_a_logarithm_with_right_totals():
     assert not riata.fit(frame, log_target=False).summary()["log_target"]
 
 
+def test_a_pair_that_a_logarithm_only_mimics_is_fitted_as_a_pair():
+    frame, _ = table(
+        2000, lambda a, b, store, kind: 1 + (a + 2) * np.abs(b) + store / 4, noise=0.05
+    )
+    summary = riata.fit(frame).summary()
+    assert not summary["log_target"] and summary["cv"]["rmse"] < 0.1
+
+
 def test_a_sum_of_effects_keeps_its_scale_although_it_is_positive():
     frame, _ = table(2000, lambda a, b, store, kind: 12 + 3 * a + 2 * np.abs(b))
     assert not riata.fit(frame).summary()["log_target"]

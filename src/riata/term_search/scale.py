@@ -1,4 +1,4 @@
-"""Whether to fit the target or its logarithm. Both are searched until one is clearly behind."""
+"""Whether to fit the target or its logarithm. Both are searched for a round or two."""
 
 from functools import partial
 
@@ -10,10 +10,9 @@ from riata.term_search.growth import Growth
 from riata.term_search.mixed_model import Target
 from riata.term_search.space import SearchSpace
 
-# Of the logarithm's error, over that on the target's own scale. Pairs can make up for a wrong
-# scale, so before they are in, the logarithm must show more. The target's own scale is the easier
-# to read, and wins a tie.
-_CLEARLY_BETTER, _BETTER = 0.8, 0.98
+# Of the logarithm's error, over that on the target's own scale, which is the easier to read and
+# wins a tie. A logarithm can mimic a pair, so it never wins before pairs are in.
+_BEHIND, _AHEAD = 1.025, 0.98
 _LEAST_RANGE = 1.5  # greatest over least; within less, a logarithm is nearly a straight line
 
 
@@ -30,9 +29,9 @@ def grow_on_better_scale(
     for rounds in (1, 2):
         parallel_map(partial(Growth.advance_to, rounds=rounds), both)
         own_error, logged_error = _error(own, target, False), _error(logged, target, True)
-        if not _CLEARLY_BETTER * own_error < logged_error < own_error:
+        if logged_error > _BEHIND * own_error:
             break
-    return (logged, True) if logged_error < _BETTER * own_error else (own, False)
+    return (logged, True) if logged_error < _AHEAD * own_error else (own, False)
 
 
 def _error(growth: Growth, target: Target, logged: bool) -> float:
