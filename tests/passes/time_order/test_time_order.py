@@ -39,6 +39,11 @@ IN_ORDER = {
     "months with gaps": (GROWING.sample(fraction=0.75, seed=0), ["month"], []),
     "a level shift": (monthly(lambda t: 100 + 8 * (t > 70)), ["month"], []),
     "twelve years": (pl.DataFrame({"Jahr": range(2000, 2012), "y": range(12)}), ["Jahr"], []),
+    "a short series that wanders": (
+        pl.DataFrame({"year": range(2000, 2014), "y": [3, 4, 6, 5, 8, 9, 9, 8, 9, 7, 5, 6, 4, 3]}),
+        ["year"],
+        [],
+    ),
     "fractions of years": (
         pl.DataFrame({"time": 1990 + np.arange(120) / 4, "y": GROWING["y"]}),
         ["time"],
@@ -97,9 +102,24 @@ def test_folds_that_the_user_chose_are_kept(options, scheme):
     assert scheme in fit(shops(), folds=4, **options)["cv"]["scheme"]
 
 
-def test_the_decision_gives_what_naming_the_column_gives():
-    decided, named = fit(shops()), fit(shops(), time="week")
+@pytest.mark.parametrize(
+    ("table", "column"),
+    [
+        (shops(), "week"),
+        (by_year(int), "year"),
+        (by_year(int), "mon"),
+        (by_year(calendar.month_abbr.__getitem__), "year"),
+    ],
+)
+def test_the_decision_gives_what_naming_the_column_gives(table, column):
+    decided, named = fit(table), fit(table, time=column)
     assert (decided["cv"], decided["time"]) == (named["cv"], named["time"])
+
+
+def test_a_named_year_need_not_be_a_feature_and_leaves_a_dropped_month_alone():
+    table = by_year(int).with_columns(x=pl.col("y").sqrt())
+    assert fit(table, time="year", features=["mon", "x"])["time"]["columns"] == ["year", "mon"]
+    assert fit(table, time="year", drop="mon")["time"]["columns"] == ["year"]
 
 
 def test_a_test_share_takes_the_latest_rows():
@@ -118,7 +138,7 @@ def test_streaming_decides_alike(tmp_path, monkeypatch):
 
 
 def test_few_times_make_fewer_folds_unless_the_folds_were_given():
-    table = by_year(int)
+    table = by_year(int).rename({"mon": "shop"})
     assert fit(table, time="year")["cv"]["scheme"] == "9 folds in time order"
     assert len(fit(table[:24], time="year")["cv"]["folds"]) == 1
     with pytest.raises(riata.InputError, match="9 or fewer"):

@@ -18,6 +18,8 @@ from riata.recipe.profile import as_block, as_floats, labels_of
 _LEAST_CORRELATION = 0.1
 _LEAST_TREND = _LEAST_CORRELATION**0.5
 _STANDARD_ERRORS = 3.0
+# A short series can prove little, is seldom without memory, and loses little by time order.
+_SHORT, _STANDARD_ERRORS_IF_SHORT = 50, 2.0
 _MOST_LAGS = 20
 _MOST_COLUMNS = 60
 _SWEEPS = 2
@@ -38,18 +40,19 @@ def is_autocorrelated(
     in_time = residuals[np.lexsort((np.random.default_rng(0).random(len(y)), times))]
     lags = range(1, min(len(y) // 10 + 1, _MOST_LAGS) + 1)
     if series is None:
-        return _alike(in_time, lags)
+        return _alike(in_time, lags, _STANDARD_ERRORS)
+    errors = _STANDARD_ERRORS_IF_SHORT if len(y) < _SHORT else _STANDARD_ERRORS
     in_series = residuals[np.lexsort((times, own_series))]
     # A trend shows sooner in this than in neighbours, and in as few as six points.
-    least = np.clip(_STANDARD_ERRORS / len(y) ** 0.5, _LEAST_TREND, 0.85)
+    least = np.clip(errors / len(y) ** 0.5, _LEAST_TREND, 0.85)
     straight = bool(abs(_correlation(residuals, times)) > least)
-    return straight or _alike(in_series, range(1, 2)) or _alike(in_time, lags)
+    return straight or _alike(in_series, range(1, 2), errors) or _alike(in_time, lags, errors)
 
 
-def _alike(residuals: Floats, lags: range) -> bool:
+def _alike(residuals: Floats, lags: range, standard_errors: float) -> bool:
     """Whether the mean autocorrelation at these lags matters, and is beyond chance."""
     products = np.mean([residuals[lag:] @ residuals[:-lag] for lag in lags])
-    chance = _STANDARD_ERRORS / (len(residuals) * len(lags)) ** 0.5
+    chance = standard_errors / (len(residuals) * len(lags)) ** 0.5
     return bool(products > max(_LEAST_CORRELATION, chance) * (residuals @ residuals))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 
+from riata.arrays import Floats
 from riata.recipe.clock import YEARS, Clock, Subdivision
 from riata.recipe.levels import LevelIndex
 from riata.recipe.naming import spaced
@@ -36,16 +37,22 @@ def candidate_clocks(survey: Survey, dropped: Container[str]) -> Iterator[Clock]
     for name, kind in kept.items():
         if kind == "number" and yearlike[positions[name]]:
             if facts.whole[positions[name]]:
-                yield Clock(name, "year", _subdivisions(survey, list(kept)))
+                yield Clock(name, "year", _subdivisions(survey, dropped))
             elif _TIME_WORDS & _words(name):  # as in 1960.25
                 yield Clock(name, "year")
 
 
-def named_clock(name: str, kind: str, low: float, high: float) -> Clock:
-    """The clock of --time, whose values lie within these ends."""
+def named_clock(
+    name: str, kind: str, values: Floats, survey: Survey, dropped: Container[str]
+) -> Clock:
+    """The clock of --time. A year brings its months with it, and a month its year."""
     if kind == "date":
         return Clock(name, "date")
-    return Clock(name, "year" if YEARS[0] <= low <= high <= YEARS[1] else "number")
+    if YEARS[0] <= values.min() <= values.max() <= YEARS[1]:
+        whole = (values == values.round()).all()
+        return Clock(name, "year", _subdivisions(survey, dropped) if whole else ())
+    years = (each for each in candidate_clocks(survey, dropped) if not describes_the_subject(each))
+    return next((each for each in years if name in each.sources), Clock(name, "number"))
 
 
 def describes_the_subject(clock: Clock) -> bool:
@@ -57,7 +64,9 @@ def _words(name: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+", spaced(name)))
 
 
-def _subdivisions(survey: Survey, names: list[str]) -> tuple[Subdivision, ...]:
+def _subdivisions(survey: Survey, dropped: Container[str]) -> tuple[Subdivision, ...]:
+    names = [name for name in survey.kinds if name not in dropped]
+
     def first(unit: str) -> Subdivision | None:
         return next(filter(None, (_as_subdivision(survey, name, unit) for name in names)), None)
 

@@ -37,7 +37,7 @@ def settle_time_order(
     """The rows, counted again by their times if they are to be held out in that order."""
     roles, timeline = rows.row_filter.roles, None
     if roles.time is not None:
-        timeline = _named_timeline(rows, counts, roles.time)
+        timeline = _named_timeline(rows, counts, roles.time, dropped)
     elif options.shuffle is None and roles.group is None and (options.folds or options.test_size):
         timeline = _found_timeline(rows, counts, dropped)
     if timeline is None:
@@ -105,10 +105,13 @@ def _found_timeline(rows: Rows, counts: RowCounts, dropped: Container[str]) -> T
     return None
 
 
-def _named_timeline(rows: Rows, counts: RowCounts, name: str) -> Timeline:
+def _named_timeline(rows: Rows, counts: RowCounts, name: str, dropped: Container[str]) -> Timeline:
     """That of --time."""
-    sample, y, times = _sample(rows, counts)
-    clock = named_clock(name, rows.columns.formats[name].kind, times.min(), times.max())
+    sample, y, values = _sample(rows, counts)
+    clock = named_clock(name, rows.columns.formats[name].kind, values, counts.survey, dropped)
+    # The column that was named need not be a feature, and so need not be in the sample.
+    own = sample if name in sample else sample.with_columns(pl.Series(name, values))
+    times = clock.times(Columns(own)) if clock.subdivisions else values
     return Timeline(clock, _series(sample, clock, times, len(y) / counts.survey.rows))
 
 
