@@ -47,12 +47,33 @@ def test_every_level_and_range_is_covered(name):
         assert held(model, new, level).mean() == pytest.approx(level, abs=(1 - level) / 20 + 0.005)
 
 
-def test_skewed_noise_gives_lopsided_intervals():
-    X, y = linear_data(4000, noise=0.0)
-    y += np.random.default_rng(1).exponential(2, len(y))
-    prediction, lower, upper = riata.fit(numeric_table(X, y), model="ols").intervals(X)
-    ends = -2 * np.log([0.95, 0.05]) - 2
-    assert [np.mean(end - prediction) for end in (lower, upper)] == pytest.approx(ends, rel=0.2)
+@pytest.mark.parametrize("rows", [300, 4000])
+@pytest.mark.parametrize("noise", ["exponential", "lognormal"])
+def test_skewed_noise_gives_lopsided_intervals_no_wider_than_symmetric_ones(noise, rows):
+    X, y = linear_data(rows + 4000, noise=0.0)
+    table = numeric_table(X, y + getattr(np.random.default_rng(2), noise)(size=len(y)))
+    model = riata.fit(table[:rows], model="ols")
+    prediction, lower, upper = model.intervals(table)
+    errors = np.abs(model.evidence.rows.y - model.evidence.rows.out_of_fold)
+    assert np.mean(upper - lower) < 1.03 * 2 * np.quantile(errors, 0.9, method="higher")
+    assert rows < 1000 or np.mean(upper - prediction) > 1.3 * np.mean(prediction - lower)
+    assert held(model, table[rows:]).mean() == pytest.approx(0.9, abs=0.7 / rows**0.5 + 0.005)
+
+
+def test_small_amounts_are_centred_where_they_lie_and_not_where_the_line_passes():
+    misses = []
+    for seed in range(8):
+        model = riata.fit(proportional(600, seed), model="ols")
+        prediction, lower, upper = model.intervals({"x": [0.2]})
+        assert lower <= max(prediction, 0) <= upper
+        misses.append(upper - 2 * np.exp(0.658))
+    assert np.abs(misses).mean() < 1.0
+
+
+def test_the_public_case_of_proportional_noise(public_data):
+    model = riata.fit(public_data / "cases/het.csv", target="y")
+    _, lower, upper = model.intervals({"x": [0.2]})
+    assert [*lower, *upper] == pytest.approx([1, 4], rel=0.2)
 
 
 @pytest.mark.parametrize("sign", [1, -1])

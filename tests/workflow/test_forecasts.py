@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from scipy.signal import lfilter
 from series import days, monthly, shops
 
 import riata
@@ -88,7 +89,37 @@ def test_intervals_widen_with_the_distance():
     table = monthly(lambda t: wandering, 150, season=0, noise=0.1)
     _, lower, upper = riata.fit(table[:120], terms="linear").intervals(table[[120, 130, 149]])
     near, middle, far = upper - lower
-    assert 2 * near < far > middle > near
+    assert 1.5 * near < far > middle > near
+
+
+def test_intervals_do_not_widen_where_the_errors_do_not():
+    weather = lfilter([1], [1, -0.7], np.random.default_rng(0).normal(size=1200))
+    table = pl.DataFrame({"day": days(1200), "y": 50 + weather})
+    _, lower, upper = riata.fit(table[:900]).intervals(table[900:])
+    assert np.mean(upper - lower) < 1.4 * 2 * 1.645 * weather.std()
+
+
+def test_intervals_hold_their_share_of_many_wandering_series():
+    shares = []
+    for seed in range(30):
+        wandering = np.random.default_rng([1, seed]).normal(size=72).cumsum()
+        table = monthly(lambda t, own=wandering: own, 72, season=0, seed=seed)
+        model, y = riata.fit(table[:60], time="month", model="ols"), table["y"].to_numpy()[60:]
+        ends = (model.intervals(table[60:], level)[1:] for level in (0.5, 0.9, 0.99))
+        shares.append([np.mean((lower <= y) & (y <= upper)) for lower, upper in ends])
+    assert np.mean(shares, axis=0) == pytest.approx([0.5, 0.9, 0.99], abs=0.09)
+
+
+def test_the_public_series_beat_their_peers_and_are_covered(public_data):
+    peers = {"air": 46.9, "air_by_year": 46.9, "bike_days": 1058, "walmart": 87_000}
+    ratios, shares = [], []
+    for name, peer in peers.items():
+        past, future = (public_data / f"forecasts/{name}_{each}.csv" for each in ("past", "future"))
+        target = {"bike_days": "cnt", "walmart": "Weekly_Sales"}.get(name, "passengers")
+        score = riata.fit(past, target=target).score(future)
+        ratios.append(score["rmse"] / peer)
+        shares.append(score["coverage"])
+    assert np.prod(ratios) < 1 and np.mean(shares) > 0.8
 
 
 def test_a_folds_cap_on_logarithms_ignores_its_future():

@@ -19,7 +19,7 @@ from riata.model.widening import Widening
 from riata.recipe.columns import Columns
 from riata.recipe.target_scale import Logarithm, Logit, TargetScale
 
-_MOST_QUANTILES = 999
+MOST_QUANTILES = 999
 _LARGEST_LOG_SPREAD = 50.0
 
 
@@ -44,12 +44,13 @@ class Spread:
     by_column: tuple[SpreadFactor, ...] = ()
     # Of the logarithm. Columns that each widen an interval could together make it absurd.
     ceiling: float = _LARGEST_LOG_SPREAD
+    shift: float = 0.0  # from the prediction to the centre, where the quiet rows show a bias
 
     def centres(self, scale: TargetScale, predictions: Floats) -> Floats:
         """The points that errors are measured from."""
         if isinstance(scale, Logarithm):
             return np.log(predictions / scale.correction)
-        return self.on_its_side(predictions)
+        return self.on_its_side(predictions + self.shift)
 
     def on_its_side(self, values: Floats) -> Floats:
         """Of zero."""
@@ -72,6 +73,7 @@ class Spread:
             "sign": self.sign,
             "lean": self.lean,
             "ceiling": self.ceiling,
+            "shift": self.shift,
             "by_centre": self.by_centre and self.by_centre.to_json(),
             "by_column": [factor.to_json() for factor in self.by_column],
         }
@@ -90,6 +92,7 @@ class Spread:
             None if centre is None else factor(centre, read_knots(centre)),
             tuple(factor(each, read_bins(each, kinds)) for each in field(data, "by_column", list)),
             _log_spreads([data.get("ceiling")], 1).item(),
+            floats([data.get("shift")], 1, "the shifts of its intervals").item(),
         )
 
 
@@ -141,8 +144,10 @@ class IntervalModel:
         below, above = self.spread.around(columns, centres)
         reach = quantile * (self.widening.at(columns, predictions) if self.widening else 1.0)
         lower, upper = centres - reach * below, centres + reach * above
-        restore = np.exp if isinstance(scale, Logarithm) else self.spread.on_its_side
-        return restore(lower), restore(upper)
+        if isinstance(scale, Logarithm):
+            return np.exp(lower), np.exp(upper)
+        ends = np.minimum(lower, predictions), np.maximum(upper, predictions)
+        return self.spread.on_its_side(ends[0]), self.spread.on_its_side(ends[1])
 
     def to_json(self) -> dict[str, Any]:
         """Keys of the model file."""
@@ -167,7 +172,7 @@ class IntervalModel:
 def conformal_quantiles(sizes: Floats) -> Floats:
     """All the sorted sizes would do. When they are many a few are kept, each rounded up."""
     sizes = np.sort(sizes)
-    if len(sizes) <= _MOST_QUANTILES:
+    if len(sizes) <= MOST_QUANTILES:
         return sizes
-    ranks = -(-np.arange(1, _MOST_QUANTILES + 1) * (len(sizes) + 1) // (_MOST_QUANTILES + 1))
+    ranks = -(-np.arange(1, MOST_QUANTILES + 1) * (len(sizes) + 1) // (MOST_QUANTILES + 1))
     return sizes[ranks - 1]

@@ -16,10 +16,7 @@ from riata.json_checks import field, floats, require
 from riata.recipe.clock import Clock
 from riata.recipe.columns import Columns
 
-_FROM_SLOPE = 0.1  # of the growing variance, at the folds' mean distance
-# All the rows of a fold share its trend's error, so ten folds have seen only ten such errors. This
-# brings 90% intervals near their mark on the series of the M3 and tourism competitions.
-_FOR_FEW_FOLDS = 0.2
+_FROM_SLOPE = 0.03  # of the growing variance, at the folds' mean distance
 
 
 class Widening(NamedTuple):
@@ -30,12 +27,11 @@ class Widening(NamedTuple):
     level: float  # the folds' mean prediction, if the variance is in proportion to that; else 0
 
     def at(self, columns: Columns, predictions: Floats) -> Floats:
-        allowance = 1 + _FOR_FEW_FOLDS * self.growing
-        return allowance * self.factors(self.clock.times(columns) - self.end, predictions)
+        return self.factors(self.clock.times(columns) - self.end, predictions)
 
     def factors(self, ahead: Floats, predictions: Floats) -> Floats:
-        """A row that is not ahead, or has no time, is taken to be just a little ahead."""
-        distances = np.fmax(ahead / self.reach, 0.25)
+        """No row counts as nearer than half the reach, nor does one that has no time."""
+        distances = np.fmax(ahead / self.reach, 0.5)
         growth = distances * (1 - _FROM_SLOPE + _FROM_SLOPE * distances)
         sizes = np.fmax(predictions / self.level, 0.3) if self.level else 1.0
         return np.sqrt(sizes * (1 - self.growing + self.growing * growth))

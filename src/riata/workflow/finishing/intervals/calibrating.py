@@ -11,11 +11,13 @@ from riata.model.intervals import IntervalModel, Spread, SpreadFactor, conformal
 from riata.recipe.target_scale import Logarithm, Logit, TargetScale
 from riata.workflow.finishing.binning import BinnedSample, number_bins
 from riata.workflow.finishing.intervals.horizons import Horizons
-from riata.workflow.finishing.intervals.spread_fitting import BinnedColumn, fit_spread
+from riata.workflow.finishing.intervals.spread_fitting import WIDTH, BinnedColumn, fit_spread
 
 _FEWEST_ROWS = 50  # that can show anything about the spread
+_FEWEST_FORECASTS = 250  # likewise: among fewer, the luck of a few trends would pass for a pattern
 _LEVEL_VARIANCE = 0.3  # of a level's effect, beside 1 for a number's wandering over its range
 _SLOPE_VARIANCE = 2.0
+_MOST_SHIFT = 6.0  # in standard errors of the mean: about three of a line's end
 # Where zeros are common the lower end should be zero, not just above it. So a zero counts as
 # lying this many times further below its centre than it does.
 _DEPTH_OF_ZERO = 2.0
@@ -31,19 +33,43 @@ def calibrate(
     if isinstance(scale, Logit) or not len(rows):
         return IntervalModel(np.empty(0))
     spread = Spread(0 if isinstance(scale, Logarithm) else sign)
+    missed = np.count_nonzero(sample.y[rows] != spread.on_its_side(sample.predictions[rows]))
+    fewest = _FEWEST_ROWS if horizons is None else _FEWEST_FORECASTS
+    learns = len(rows) >= fewest and missed > len(rows) / 4
+    if learns and sign and scale.kind == "identity" and horizons is None:
+        spread = _shifted(spread, sample.y[rows], sample.predictions[rows])
     centres = spread.centres(scale, sample.predictions)
     errors = scale.as_fitted(sample.y) - centres
     if horizons is not None:
         errors, sample = errors / horizons.factors, horizons.without_periods(sample)
 
     optimism: Floats | float = 0.0
-    if len(rows) >= _FEWEST_ROWS and np.count_nonzero(errors[rows]) > len(rows) / 4:
+    if learns:
         depths = np.where((sample.y[rows] == 0) & bool(spread.sign), _DEPTH_OF_ZERO, 1.0)
         spread, optimism = _learn(spread, sample, rows, centres[rows], errors[rows] * depths)
     below, above = spread.around(sample.columns, centres)
     sizes = np.abs(errors) / np.where(errors > 0, above, below)
-    quantiles = conformal_quantiles(sizes[rows] * np.exp(optimism))
-    return IntervalModel(quantiles, spread, horizons.widening if horizons else None)
+    sizes = sizes[rows] * np.exp(optimism)
+    if horizons is None:
+        return IntervalModel(conformal_quantiles(sizes), spread)
+    return IntervalModel(horizons.quantiles(sizes, rows), spread, horizons.widening)
+
+
+def _shifted(spread: Spread, y: Floats, predictions: Floats) -> Spread:
+    """Least squares lets the noisy rows place the line, and so can miss small amounts by more than
+    their own noise. The mean error, weighted by each row's precision, shows by how much."""
+    centres = spread.on_its_side(predictions)
+    bins, prior = _centre_bins(centres, spread.sign)
+    codes, errors = bins.codes_of(centres), y - centres
+    fit = fit_spread(errors, [BinnedColumn(codes, prior)], in_order=False)
+    if not fit.effects:
+        return spread
+    precisions = np.exp(-2 * fit.effects[0][WIDTH, codes])
+    shift = np.average(errors, weights=precisions)
+    doubt = np.linalg.norm(precisions * (errors - shift)) / precisions.sum()
+    # A bias that chance could not have given the line comes of its shape, and is left to the leans.
+    by_chance = _MOST_SHIFT * errors.std() / len(errors) ** 0.5
+    return replace(spread, shift=float(shift)) if 2 * doubt < abs(shift) < by_chance else spread
 
 
 def _learn(
@@ -61,7 +87,7 @@ def _learn(
     by_centre = factors.pop(0, None)
     by_column = tuple(factors.values())
     ceiling = min(fit.largest_error, spread.ceiling)
-    return Spread(spread.sign, fit.lean, by_centre, by_column, ceiling), fit.optimism
+    return Spread(spread.sign, fit.lean, by_centre, by_column, ceiling, spread.shift), fit.optimism
 
 
 def _prior(bins: Bins) -> Floats:

@@ -9,6 +9,9 @@ that as many fall above as below. That is quantile regression of log |error|, wi
 inside to outside smoothed, solved by backfitting. Each column's effects have a Gaussian prior,
 whose variance is the one of greatest marginal likelihood. A column stays out unless that
 likelihood clearly exceeds the one of no effect, so constant noise gets a constant width.
+
+Under skewed noise, equal misses on both sides cost width. So the lean of all rows is then eased,
+until the intervals are on average no wider than one symmetric interval for every row.
 """
 
 from collections.abc import Sequence
@@ -16,6 +19,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from riata.arrays import Bools, Floats, Ints
 
@@ -93,7 +97,25 @@ def fit_spread(errors: Floats, columns: Sequence[BinnedColumn], *, in_order: boo
         fit.waiting = fit.waiting[:_SHORTLIST]
         if sweep and not fit.effects:
             break
-    return fit.result()
+    return _eased(fit.result(), errors, columns)
+
+
+def _eased(fit: SpreadFit, errors: Floats, columns: Sequence[BinnedColumn]) -> SpreadFit:
+    """With as much of its mean lean as keeps it that narrow, or else as makes it narrowest."""
+    by_row = (own[:, columns[position].codes] for position, own in fit.effects.items())
+    widths, leans = sum(by_row, np.zeros((2, len(errors))))
+    spreads = np.exp(widths + np.outer([-1, 1], leans))  # below and above, but for fit.lean
+    sizes = np.abs(errors) / np.where(errors > 0, spreads[1], spreads[0])
+    symmetric, tried = 2 * _end_of(np.abs(errors)), []
+    for kept in np.linspace(1, 0, 21):
+        lean = kept * fit.lean + (kept - 1) * leans.mean()
+        optimism = fit.optimism * (1.0 if fit.effects else kept)
+        end = _end_of(sizes * np.exp(optimism - np.sign(errors) * lean))
+        mean_width = end * spreads.mean(axis=1) @ np.exp([-lean, lean])
+        tried.append((mean_width, fit._replace(lean=float(lean), optimism=optimism)))
+        if mean_width <= symmetric:
+            break
+    return min(tried, key=lambda each: each[0])[1]
 
 
 class _Backfitting:
@@ -180,13 +202,18 @@ class _Misses:
         return e_folding * np.log1p((steps / e_folding).clip(-0.9))
 
     def _measure(self) -> None:
-        rank = int((1 - _OUTSIDE) * len(self._excess))
-        self.end = float(np.partition(self._excess, rank)[rank])  # its logarithm, without effects
+        self.end = _end_of(self._excess)  # its logarithm, without effects
         beyond = self._excess - self.end
         self._outside = (1 + np.tanh(beyond / (2 * self._blur))) / 2
         self._share = float(self._outside.sum()) / len(beyond)
         self._square = float(self._outside @ self._outside) / len(beyond)
         self._density = (self._share - self._square) / self._blur
+
+
+def _end_of(sizes: NDArray) -> float:
+    """The size that the share `_OUTSIDE` of them exceed."""
+    rank = int((1 - _OUTSIDE) * len(sizes))
+    return float(np.partition(sizes, rank)[rank])
 
 
 def _dependence(values: Floats) -> float:
