@@ -139,9 +139,13 @@ class Chunk(ChunkHolder):
         """The rows' numbers as --skip-rows and --last-row count them, where those apply."""
         return None
 
+    def origins(self, rows: Sequence[int]) -> list[str]:
+        """The file of each of these rows."""
+        return [self.origin] * len(rows)
+
     def place(self, row: int) -> str:
         """A row with its file, to open a message."""
-        return f"{self.origin}, {self.locate([row])[0]}"
+        return f"{self.origins([row])[0]}, {self.locate([row])[0]}"
 
     def preview(self, names: Sequence[str]) -> pl.DataFrame | None:
         """No rows but the dtypes that `cells` will give, where those are known unread."""

@@ -92,7 +92,7 @@ class Table:
         formats: Mapping[str, ColumnFormat] | None = None,
         mapper: Mapper = map,
     ) -> TypedColumns:
-        """Type these columns. `formats` replays past decisions; `mapper` runs streamed passes."""
+        """Type these columns. `formats` replays past decisions; `mapper` works on the chunks."""
         known = set(self.names)
         trained = dict(formats or {})
         for name in trained.keys() - known:
@@ -105,7 +105,8 @@ class Table:
             as_text=as_text,
             trained=trained,
             part_bytes=self._request.part_bytes,
-            mapper=mapper if self.streamed else None,
+            streamed=self.streamed,
+            mapper=mapper,
         )
 
     @cached_property

@@ -121,7 +121,9 @@ def as_block(floats: pl.DataFrame, *, writable: bool = False) -> Floats:
 
 def only(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """The named columns and every row. Unlike `select`, this reads no name as a pattern."""
-    return frame[list(names)] if names else pl.DataFrame(height=frame.height)
+    if (names := list(names)) == frame.columns:
+        return frame
+    return frame[names] if names else pl.DataFrame(height=frame.height)
 
 
 def labels_of(frame: pl.DataFrame, name: str, part: str | None) -> pl.Series:

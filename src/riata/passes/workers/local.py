@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from riata.compute.threads import limit_threads, parallel_map, thread_count
@@ -53,18 +54,25 @@ class Workers:
         items: Sequence[Item],
         consume: Callable[[Result], None],
     ) -> None:
-        """Give `consume` the result for each item, in order and one at a time."""
-        waiting: dict[int, Result] = {}
+        """Give `consume` the result for each item, in order and one at a time.
+
+        Errors keep that order too, so that a message names the first bad row in the table.
+        """
+        waiting: dict[int, Future[Result]] = {}
         lock = threading.Lock()
         done = 0
 
         def run(position: int) -> None:
             nonlocal done
-            result = function(items[position])
+            outcome: Future[Result] = Future()
+            try:
+                outcome.set_result(function(items[position]))
+            except Exception as error:
+                outcome.set_exception(error)
             with lock:
-                waiting[position] = result
+                waiting[position] = outcome
                 while done in waiting:
-                    consume(waiting.pop(done))
+                    consume(waiting.pop(done).result())
                     done += 1
                     self.watcher.progress(label, done, len(items))
 

@@ -43,13 +43,15 @@ def open_delimited(file: File, encoding: str, request: OpenRequest) -> Source:
         notes.insert(0, f"Encoding: {encoding} (--encoding)")
     head = _head(file, start)
     lines = decoded_lines(b"".join(head), file.name)
-    searching = reading.skip_rows is None and sum(map(len, head)) < 4 * _SAMPLE_BYTES
-    if searching and (skipped := preamble_length(lines, reading.separator or declared)):
+    known = dialect.separator_between(request.expected, "".join(lines[:1]))
+    separator = reading.separator or declared or known
+    searching = reading.skip_rows is None and not known and sum(map(len, head)) < 4 * _SAMPLE_BYTES
+    if searching and (skipped := preamble_length(lines, separator)):
         start, first_line = start + sum(map(len, head[:skipped])), first_line + skipped
         notes.append(skipped_above(next(filter(None, map(str.strip, lines))), f"line {first_line}"))
         head = _head(file, start)
         lines = decoded_lines(b"".join(head), file.name)
-    separator = reading.separator or declared or dialect.find_separator(lines, request.expected)
+    separator = separator or dialect.find_separator(lines, request.expected)
     rows = dialect.sample_rows(lines, separator, first_line)
     layout = find_layout(rows, request, file.name, "line")
     above = layout.body[0].line - first_line if layout.body else 0

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import chain
 from urllib.parse import unquote
 
@@ -46,7 +47,7 @@ class ParquetChunk(Chunk):
             ]
         except _FAULTS as error:
             raise _corrupt(self.file, error) from None
-        frame = pl.DataFrame([column for part in parts for column in part])
+        frame = reduce(pl.DataFrame.hstack, map(pl.DataFrame.get_columns, parts[1:]), parts[0])
         return renamed(with_own_offsets(frame, self.offsets), names)
 
     def loaded_bytes(self) -> int:
@@ -136,7 +137,8 @@ def _with_whole_hours(file: File) -> tuple[File, dict[str, str]]:
 def _scan(file: File, keys: dict[str, str]) -> pl.LazyFrame:
     # polars would take keys from every folder above the file, even those above the data set.
     rows = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
-    return rows.with_columns(pl.lit(value).alias(key) for key, value in keys.items())
+    constants = [pl.lit(value).alias(key) for key, value in keys.items()]
+    return rows.with_columns(constants) if constants else rows
 
 
 def _corrupt(file: File, error: BaseException) -> InputError:

@@ -27,6 +27,9 @@ class ChunkWithoutRows(Chunk):
     whole: Chunk
     left_out: tuple[int, ...]  # ascending
 
+    def file_path(self) -> str | None:
+        return self.whole.file_path()
+
     def cells(self, names: Sequence[str], verbatim: Collection[str] = ()) -> pl.DataFrame:
         frame = replace(self.whole, names=self.names).cells(names, verbatim)
         return frame.filter(~pl.int_range(frame.height, eager=True).is_in(self.left_out))
@@ -54,7 +57,7 @@ def drop_totals(source: Source, request: OpenRequest) -> None:
             as_text=(),
             trained={},
             part_bytes=request.part_bytes,
-            mapper=map,
+            streamed=True,
         )
     except InputError:  # it is raised again if that column is asked for
         return

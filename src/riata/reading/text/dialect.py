@@ -69,6 +69,14 @@ def sample_rows(lines: Sequence[str], separator: str, first_line: int) -> list[R
     return rows
 
 
+def separator_between(names: Sequence[str], line: str) -> str | None:
+    """The separator at which a line splits into just these names, as a later file's does."""
+    for separator in SEPARATOR_NAMES if len(names) > 1 else ():
+        if [row.cells for row in sample_rows([line], separator, 1)] == [list(names)]:
+            return separator
+    return None
+
+
 def find_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
     """The separator that shows most known names; then, the steadiest rows and the most values."""
     text = "".join(lines)

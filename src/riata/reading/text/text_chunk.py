@@ -71,9 +71,12 @@ class TextChunk(Chunk):
 
     def _read(self, data: bytes, names: Sequence[str], numeric: Collection[str]) -> pl.DataFrame:
         frame = self._read_with_polars(data, numeric)
+        packed = data if frame is not None or len(self.names) == 1 else _without_blank_lines(data)
+        if packed is not data:
+            frame = self._read_with_polars(packed, numeric)
         if frame is not None:
             return frame[list(names)]
-        frame = self._read_with_polars(data, set()) if numeric else None
+        frame = self._read_with_polars(packed, set()) if numeric else None
         frame = (self._read_by_record(data) if frame is None else frame)[list(names)]
         columns = frame.get_columns()
         return pl.DataFrame(
@@ -131,13 +134,10 @@ class TextChunk(Chunk):
             else:
                 frame = parse(null_values=markers if numeric and markers else None)
                 # Several markers cannot be kept to some columns, and in text NA may be a label.
-                gaps = [
-                    at
-                    for at, each in enumerate(frame)
-                    if each.name not in numeric and each.has_nulls()
-                ]
-                if numeric and gaps and "NA" in markers:
-                    frame = frame.with_columns(parse(columns=gaps))
+                if numeric and "NA" in markers:
+                    texts = (at for at, name in enumerate(self.names) if name not in numeric)
+                    gaps = [at for at in texts if frame.to_series(at).has_nulls()]
+                    frame = frame.with_columns(parse(columns=gaps)) if gaps else frame
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
         return frame.with_columns(_swapped(pl.col(pl.String))) if swap else frame
@@ -240,6 +240,14 @@ def decoded_lines(data: bytes, origin: str) -> list[str]:
         raise not_text(origin) from None
 
 
+def _without_blank_lines(data: bytes) -> bytes:
+    """On Windows, Python's csv module often leaves one after every row. Those in quotes stay."""
+    lines = data.splitlines()
+    if all(lines) or any(line.count(b'"') % 2 for line in lines):
+        return data
+    return b"\n".join(filter(None, lines))
+
+
 def _could_be_thousands(frame: pl.DataFrame, names: Collection[str]) -> set[str]:
     """Those columns that may have been written like 850 and 1.680, so must be judged as text."""
     pairs = zip(frame.columns, frame.dtypes, strict=True)
@@ -251,9 +259,11 @@ def _could_be_thousands(frame: pl.DataFrame, names: Collection[str]) -> set[str]
     is_whole = values == np.rint(values)
     suspects = np.flatnonzero(~is_whole.all(axis=0) & (values.max(axis=0) < 1000))
     values, wholes = values[:, suspects], (values * is_whole)[:, suspects]
-    # Of numbers with three decimals, one in a thousand is whole by chance.
-    doubtful = (wholes > 0).mean(axis=0) >= 0.005
-    doubtful &= (wholes.max(axis=0) >= 100) | (values != values.round(2)).any(axis=0)
+    # Of numbers with three decimals, one in a thousand is whole by chance: in a wide table, a few
+    # in some short column.
+    count, large = (wholes > 0).sum(axis=0), wholes.max(axis=0) >= 100
+    doubtful = (count >= 0.005 * len(values)) & (large | (count >= min(5, 0.05 * len(values))))
+    doubtful &= large | (values != values.round(2)).any(axis=0)
     doubtful &= (values == values.round(3)).all(axis=0)
     return {parsed[at] for at in suspects[doubtful]}
 

@@ -37,20 +37,28 @@ FLAGS = {
     for word in pair
 }
 
-UNTIDY = r'[^ -~]|="'
+# The letters and stops of the widely used scripts, none of which Unicode's form NFC ever changes.
+_SETTLED = (
+    " -~\u00a1-\u02ff\u0391-\u03ce\u0400-\u0482\u05d0-\u05ea\u0621-\u064a\u1e00-\u1eff"
+    "\u2010-\u2027\u20ac\u3001-\u3029\u3041-\u3096\u30a1-\u30fc\u4e00-\u9fff\uac00-\ud7a3"
+)
+UNTIDY = f'[^{_SETTLED}]|="'
 """Found in every cell that `labels` changes by more than outer spaces."""
 
 
 def labels(text: pl.Series, na: Sequence[str], *, na_is_label: bool = False) -> pl.Series:
     """Trimmed text in one Unicode form, with null for what is missing."""
     text = text.str.strip_chars()
-    if text.str.contains(UNTIDY).any():
-        text = text.str.replace_all(INVISIBLE, "").str.strip_chars().str.normalize("NFC")
-        text = text.str.replace_all("\r\n", "\n", literal=True)
-        text = text.str.replace_all("[\u00a0\u202f]", " ")
-        text = text.str.replace(r'^="([^"]*)"$', "$1")  # how exports keep Excel from dropping zeros
+    if (untidy := text.str.contains(UNTIDY)).any():
+        text = _tidied(text.set(~untidy, None)).fill_null(text)
     missing = text.is_in([*(each for each in MISSING if each != "NA" or not na_is_label), *na])
     return text.set(missing, None) if missing.any() else text
+
+
+def _tidied(text: pl.Series) -> pl.Series:
+    text = text.str.replace_all(INVISIBLE, "").str.strip_chars().str.normalize("NFC")
+    text = text.str.replace_all("\r\n", "\n", literal=True).str.replace_all("[\u00a0\u202f]", " ")
+    return text.str.replace(r'^="([^"]*)"$', "$1")  # how exports keep Excel from dropping zeros
 
 
 def is_placeholder(text: pl.Series) -> pl.Series:

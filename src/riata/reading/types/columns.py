@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from riata.reading.small_files import joined_chunks
 from riata.reading.source import Chunk, ChunkHolder, Reading, Source, shown
 from riata.reading.types import dates
 from riata.reading.types.column_format import ColumnFormat, check_pattern
@@ -73,10 +74,11 @@ class TypedColumns:
         for chunk, first, length in self._spans[part_index]:
             inside = (rows >= 0) & (rows < length)
             if inside.any():
-                prefix = f"{chunk.origin} " if self._several_files else ""
-                places[inside] = [
-                    prefix + at for at in chunk.locate((rows[inside] + first).tolist())
-                ]
+                own = (rows[inside] + first).tolist()
+                found = chunk.locate(own)
+                if self._several_files:
+                    found = list(map(" ".join, zip(chunk.origins(own), found, strict=True)))
+                places[inside] = found
             rows = rows - length
         return list(places)
 
@@ -89,10 +91,11 @@ def read_columns(
     as_text: Collection[str],
     trained: Mapping[str, ColumnFormat],
     part_bytes: int,
-    mapper: Mapper | None,
+    streamed: bool,
+    mapper: Mapper = map,
 ) -> TypedColumns:
-    """Type some columns. They are streamed through `mapper`, or without one kept in memory."""
-    chunks = [chunk for source in sources for chunk in source.chunks]
+    """Type some columns, with the work on each chunk done by `mapper`."""
+    chunks = list(joined_chunks(sources, part_bytes))
     trained = {name: trained[name] for name in names if name in trained}
     learned_formats = set(trained.values())
     na = sorted(
@@ -120,11 +123,16 @@ def read_columns(
         training=not trained,
     )
 
-    stored = [] if mapper else [chunk.cells(names, verbatim) for chunk in chunks]
-    if mapper:
+    stored: dict[int, pl.DataFrame] = {}  # the cells of each chunk, unless they are streamed
+
+    def hold_and_count(index: int) -> Tally:
+        stored[index] = chunks[index].cells(names, verbatim)
+        return count(stored[index], chunks[index])
+
+    if streamed:
         total = _tally_streamed(chunks, names, verbatim, labels & trained.keys(), count, mapper)
     else:
-        total = merged(map(count, stored, chunks))
+        total = merged(mapper(hold_and_count, range(len(chunks))))
     serials = set(filter(dates.is_name_of_dates, total.with_serials))
     # A column that is plain in one chunk and not in another is judged on all its text, so that
     # the verdict does not depend on where the rows were split.
@@ -137,18 +145,21 @@ def read_columns(
     if mixed:
         verbatim |= set(mixed)
         recount = partial(_tally_chunk, mixed, verbatim, partial(count, spell_all=True))
-        total.spellings.update(merged((mapper or map)(recount, chunks)).spellings)
-        for index, frame in enumerate(stored):
+        total.spellings.update(merged(mapper(recount, chunks)).spellings)
+        for index, frame in stored.items():
             stored[index] = frame.with_columns(chunks[index].cells(mixed, verbatim))
 
     formats, notes = _formats(sources, names, total, labels, trained, reading, "\n".join(na))
-    if mapper:
+
+    def converted(index: int) -> pl.DataFrame:
+        return convert(stored.pop(index), formats, chunks[index])
+
+    if streamed:
         parts: list[Part] = [StreamedPart(each, formats, frozenset(verbatim)) for each in chunks]
         spans = [[(chunk, 0, np.iinfo(np.int32).max)] for chunk in chunks]
     else:
-        for index, chunk in enumerate(chunks):
-            stored[index] = convert(stored[index], formats, chunk)
-        parts, spans = _sliced(stored, chunks, max(part_bytes // (8 * max(len(names), 1)), 1))
+        frames = list(mapper(converted, range(len(chunks))))
+        parts, spans = _sliced(frames, chunks, max(part_bytes // (8 * max(len(names), 1)), 1))
     return TypedColumns(formats, notes, parts, spans, len(sources) > 1, total.written)
 
 

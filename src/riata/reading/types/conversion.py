@@ -31,6 +31,7 @@ def convert(
     alike: dict[tuple[ColumnFormat, pl.DataType], list[str]] = defaultdict(list)
     for name, dtype in zip(stored.columns, stored.dtypes, strict=True):
         alike[formats[name], dtype].append(name)
+    converted = {}
     for (form, dtype), names in alike.items():
         markers = _numeric_markers(form)
         if form.kind == "number" and dtype == pl.Float64 and not markers:
@@ -54,8 +55,8 @@ def convert(
             values = values.fill_nan(None)
             values = values.set(values.is_in(markers), None) if markers else values
         for index, name in enumerate(names):
-            columns[name] = values.slice(index * stored.height, stored.height)
-    return pl.DataFrame(columns)
+            converted[name] = values.slice(index * stored.height, stored.height)
+    return pl.DataFrame(columns | converted) if converted else stored
 
 
 def misfit(place: str, name: str, cell: str, form: ColumnFormat, *, are_few: bool = True) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from riata.reading.types.cells import FLAGS, MISSING
+from riata.reading.types.cells import FLAGS, MISSING, UNTIDY
 from riata.reading.types.column_format import ColumnFormat
 
 FEW_ROWS = 32
@@ -118,9 +118,7 @@ def _text(cell: Any, form: ColumnFormat) -> str | None:
         return str(int(cell))
     if type(cell) is not str or cell in _MISSING or cell != cell.strip():
         return None
-    # Past the Latin letters, text may need normalising or hold invisible marks.
-    plain = cell.isprintable() and max(cell) < "\u0250" and not cell.startswith("=")
-    return cell if plain else None
+    return None if re.search(UNTIDY, cell) else cell
 
 
 _BY_KIND: dict[str, Callable[[Any, ColumnFormat], Any]] = {

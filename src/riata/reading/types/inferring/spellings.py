@@ -31,17 +31,17 @@ class Spelling:
     """Cells of one column that the parsers treat alike."""
 
     tag: str
-    suffix: str  # of a number, or a time's offset from UTC
-    grouped: bool  # with thousands marks
-    alternative: str  # 'ymd' if a date may have its year first, 'date' if a number may be one
     count: int
     chunk: Chunk  # of the first such cell
     row: int
     examples: list[str]  # the first comes first
+    suffix: str = ""  # of a number, or a time's offset from UTC
+    grouped: bool = False  # with thousands marks
+    alternative: str = ""  # 'ymd' if a date may have its year first, 'date' if a number may be one
     # The least and the greatest size of numbers other than 0, with a doubtful mark as decimal.
-    low: float | None
-    high: float | None
-    short_dates: frozenset[str]  # each date with a two-digit year, as 'a b c'
+    low: float | None = None
+    high: float | None = None
+    short_dates: frozenset[str] = frozenset()  # each date with a two-digit year, as 'a b c'
 
     @property
     def key(self) -> tuple[object, ...]:

@@ -14,6 +14,9 @@ from riata.reading.types.inferring.second_header import refuse_second_header
 from riata.reading.types.inferring.spellings import EXAMPLES, KEY, Spelling, classified
 from riata.reading.types.written import WrittenCells
 
+_LONG_COLUMN, _GLANCE = 10_000, 500  # rows
+_FREE_TEXT_SHARE = 0.9
+
 
 @dataclass
 class Tally:
@@ -83,7 +86,11 @@ def tally(
         if name in percentages and dtype.is_numeric():
             result.add(name, _by_size(column, chunk))
         elif (kind == "written" or spell_all) and kind != "nested" and name not in labels:
-            written.append(spelled(column))
+            text = spelled(column)
+            if words := _as_free_text(text, chunk, na, pattern):
+                result.add(name, words)
+            else:
+                written.append(text)
     if not written or not stored.height:
         return result
     place = pl.col("place")
@@ -110,10 +117,31 @@ def tally(
     )
     for index, tag, suffix, grouped, other, count, row, some, low, high, short in groups.rows():
         spelling = Spelling(
-            tag, suffix, grouped, other, count, chunk, row, some, low, high, frozenset(short)
+            tag, count, chunk, row, some, suffix, grouped, other, low, high, frozenset(short)
         )
         result.add(written[index].name, spelling)
     return result
+
+
+def _as_free_text(
+    text: pl.Series, chunk: Chunk, na: Sequence[str], pattern: str
+) -> Spelling | None:
+    """All the cells of a long column as words, if nearly all of a sample are different words.
+
+    Such are ids, names and comments, in which the parsers would look for numbers and dates in vain.
+    """
+    if len(text) < _LONG_COLUMN:
+        return None
+    step = len(text) // _GLANCE
+    if 2 * (sample := text.gather_every(step)).n_unique() < _GLANCE:
+        return None
+    sample = cells.labels(sample, na)
+    words = (sample.is_not_null() & (classified(sample, pattern)["tag"] == "word")).arg_true()
+    if len(words) <= _FREE_TEXT_SHARE * sample.count():
+        return None
+    examples = sample[words].unique(maintain_order=True).head(EXAMPLES).to_list()
+    count = len(text) * sample.count() // len(sample)
+    return Spelling("word", count, chunk, words[0] * step, examples)
 
 
 def _could_be_serials(column: pl.Series, first: float | None) -> bool:
@@ -128,5 +156,4 @@ def _by_size(column: pl.Series, chunk: Chunk) -> Spelling:
     sizes = column.cast(pl.Float64).fill_nan(None).abs()
     row = sizes.arg_max() or 0
     high = sizes[row] or None if len(sizes) else None
-    cell = [str(high)]
-    return Spelling("whole", "", False, "", len(sizes), chunk, row, cell, high, high, frozenset())
+    return Spelling("whole", len(sizes), chunk, row, [str(high)], low=high, high=high)
