@@ -6,7 +6,6 @@ Every fifth row is held out. The error is the test RMSE or, for a two-valued tar
 import time
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -15,54 +14,8 @@ import polars as pl
 
 import riata
 from benchmarks import layout
+from benchmarks.real_tables import GROUPS, FileTable, PackageTable
 from benchmarks.timing import CORES, Effort, best_of, command_line
-from benchmarks.workloads import DATA
-from riata.reading.table import open_table
-
-
-class Table(NamedTuple):
-    file: str
-    target: str | int = -1
-    dropped: tuple[str, ...] = ()
-    distinct: bool = False  # whether repeated rows are removed
-
-    def load(self) -> tuple[pl.DataFrame, str]:
-        table = open_table(Path(DATA, self.file))
-        frame = pl.concat(part.load() for part in table.read(table.names).parts)
-        target = self.target if isinstance(self.target, str) else frame.columns[self.target]
-        frame = frame.drop(self.dropped).drop_nulls(target)
-        return frame.unique(maintain_order=True) if self.distinct else frame, target
-
-
-def _kept_aside(*names: str) -> dict[str, Table]:
-    return {name.replace("_", " "): Table(f"more/{name}.csv") for name in names}
-
-
-GROUPS = {
-    "design": {
-        "insurance": Table("tables/insurance.csv"),
-        "bike hours": Table(
-            "tables/bike_hours.csv", "cnt", ("instant", "dteday", "casual", "registered")
-        ),
-        "Walmart": Table("tables/walmart.csv", "Weekly_Sales", ("Date",)),
-        "concrete": Table("messy/Concrete_Data.xls"),
-        "Seoul bikes": Table("messy/SeoulBikeData.csv", 1, ("Date",)),
-        "California": Table("textbook/california_housing.csv", "median_house_value"),
-        "King County": Table("textbook/kc_house_data.csv", "price", ("id", "date")),
-        "Ames": Table("textbook/ames_train.csv", "SalePrice", ("Id",)),
-        "diabetes": Table("textbook/diabetes.tab.txt"),
-        "Boston": Table("coursework/housing.data"),
-        "white wine": Table("coursework/winequality-white.csv", distinct=True),
-    },
-    "aside": _kept_aside(
-        *("test_scores", "house_prices", "check_times", "air_fares"),
-        *("birth_weights", "fuel_economy", "humidity"),
-    ),
-    "yes-or-no": {
-        "Pima": Table("coursework/pima-indians-diabetes.data.csv"),
-        **_kept_aside("loans", "mortgages", "spam"),
-    },
-}
 
 
 class Task(NamedTuple):
@@ -72,7 +25,7 @@ class Task(NamedTuple):
     binary: bool
 
     @classmethod
-    def of(cls, table: Table) -> "Task":
+    def of(cls, table: FileTable | PackageTable) -> "Task":
         frame, target = table.load()
         if binary := frame[target].n_unique() == 2:
             frame = frame.with_columns((pl.col(target) == frame[target].max()).cast(pl.Float64))
