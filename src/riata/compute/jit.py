@@ -27,6 +27,10 @@ SHARED = (
     "compute/substitution.py",
     "compute/tracing.py",
     "solvers/quadratic/duality_gap.py",
+    "solvers/proximal_newton/certificate.py",
+    "solvers/proximal_newton/predictor_corrector/columns.py",
+    "solvers/proximal_newton/predictor_corrector/secants.py",
+    "solvers/proximal_newton/predictor_corrector/step.py",
     "solvers/proximal_newton/sums.py",
 )
 _PACKAGE = Path(__file__).parents[1]

@@ -101,3 +101,15 @@ def step_method(n: int, p: int, entries: int | None) -> StepMethod:
         small = p <= LARGEST_FACTOR and descent_budget(p, entries) <= 40
         return StepMethod.GRAM if small else StepMethod.DESCENT
     return StepMethod.GRAM if p <= min(max(4 * n, 1000), LARGEST_FACTOR) else StepMethod.ROWS
+
+
+def corrector_pays(n: int, p: int, entries: int | None) -> bool:
+    """Whether alphas should be solved in turn on a dense copy of p columns, which hold this many
+    `entries` if they are sparse. Otherwise runs of them share each pass, and threads share its
+    rows: logistic-correlated against poisson-tall, in `benchmarks.losses`."""
+    cells = n * p
+    if step_method(n, p, entries) is not StepMethod.GRAM:
+        return False
+    if entries is not None and cells > max(8 * entries, 5e5):
+        return False
+    return cells <= (2e6 if p < 200 else 2e7)

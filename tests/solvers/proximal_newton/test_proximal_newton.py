@@ -9,7 +9,7 @@ from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import Accuracy
 from riata.solvers.losses import loss_named
 from riata.solvers.penalty import PenaltyForm
-from riata.solvers.proximal_newton import held_rows, sums
+from riata.solvers.proximal_newton import continuation, held_rows, sums
 from riata.solvers.proximal_newton.fitting import loss_path
 from riata.solvers.samples import RowSample
 from riata.solvers.thresholds import StepMethod
@@ -78,8 +78,15 @@ def test_the_gap_bounds_the_excess_of_an_unfinished_fit(loss, rounds):
     assert (excess <= early.gaps * early.null_objective).all()
 
 
+@pytest.fixture(params=["alphas in turn", "alphas in lanes"])
+def either_loop(request, monkeypatch):
+    """Small problems go to the predictor-corrector loop, unless it is switched off."""
+    if request.param == "alphas in lanes":
+        monkeypatch.setattr(held_rows, "corrector_pays", lambda *shape: False)
+
+
 @pytest.mark.parametrize("seed", range(40))
-def test_every_option_at_once(seed):
+def test_every_option_at_once(seed, either_loop):
     loss, shape = LOSSES[seed % 5], SHAPES["wide" if seed % 3 == 0 else "tall"]
     X, y, rng = problem(loss, shape, seed)
     (n, p), coin = shape, lambda: bool(rng.integers(2))
@@ -108,6 +115,7 @@ def test_steps_from_reweighted_rows_reach_the_same_models(monkeypatch, l1_ratio,
     X = sparse.csc_array(X)
     options = {"loss": "logistic", "l1_ratio": l1_ratio, "alphas": [0.1, 0.01], "positive": True}
     shared = riata.path(X, y, **options)
+    monkeypatch.setattr(held_rows, "corrector_pays", lambda *shape: False)
     monkeypatch.setattr(
         held_rows, "step_method", lambda n, p, entries: method if p else StepMethod.GRAM
     )
@@ -135,6 +143,19 @@ def test_a_warm_start_changes_only_the_rounds(shape):
     assert_allclose([warm.coefs, wild.coefs], [cold.coefs] * 2, atol=1e-7)
 
 
+@pytest.mark.parametrize("l1_ratio", [1, 0.2])
+@pytest.mark.parametrize("shape", [(43, 900), (700, 30)])
+def test_the_corrector_needs_no_help_with_repeated_columns_or_a_full_model(
+    monkeypatch, shape, l1_ratio
+):
+    X, y, _ = problem("poisson", shape)
+    X[:, 7], X[:, 8] = X[:, 0], X[:, 1] + X[:, 2]
+    monkeypatch.setattr(continuation, "minimise", None)
+    path = riata.path(X, y, loss="poisson", l1_ratio=l1_ratio, eps=1e-3)
+    Glm(X, y, "poisson", l1_ratio).check(path)
+    assert path.rounds.mean() < 12
+
+
 def test_columns_far_from_zero_or_in_another_layout_give_the_same_model():
     X, y, _ = problem("logistic")
     X = X.astype(np.float32).astype(np.float64)
@@ -144,7 +165,7 @@ def test_columns_far_from_zero_or_in_another_layout_give_the_same_model():
 
 
 @pytest.mark.parametrize("alphas", [[0], [1e-12], 30])
-def test_separable_classes_give_a_finite_model(alphas):
+def test_separable_classes_give_a_finite_model(alphas, either_loop):
     X, _, _ = problem("logistic")
     y = (X[:, 0] + X[:, 1] > 0.1) * 1.0
     path = riata.path(X, y, loss="logistic", alphas=alphas)

@@ -50,7 +50,7 @@ class Assessment(NamedTuple):
 
 
 @subroutine
-def _subgradients(penalty: Penalty, j: int, alpha: float, w: float) -> tuple[float, float]:
+def subgradients(penalty: Penalty, j: int, alpha: float, w: float) -> tuple[float, float]:
     """The least and the greatest slope of column j's penalty at w, with its bounds."""
     l1, smooth = alpha * penalty.l1[j], alpha * penalty.l2[j] * w
     low = -np.inf if w <= penalty.lower[j] else smooth + (l1 if w > 0 else -l1)
@@ -64,6 +64,64 @@ def _forgiven(g: float, low: float, high: float, allowance: float) -> float:
     return min(max(min(max(g, low), high), g - allowance), g + allowance)
 
 
+@subroutine
+def certify(
+    problem: Objective, alpha: float, model: Floats, sums: Floats, lenience: float, errors: Floats
+) -> tuple[float, float, float, float]:
+    """One model's part of an `Assessment`: it fills `errors`, and returns the rest. Rounding is
+    taken to be `lenience` times its usual bound."""
+    penalty, norms, root_weight = problem.penalty, problem.norms, np.sqrt(problem.weight)
+    w, slopes, column_errors = model[1:], sums[GRADIENT + 1 :], errors[1:]
+    cost, reach, size = 0.0, root_weight * abs(model[0]), np.sqrt(sums[SQUARES])
+    for j in range(len(norms)):
+        cost += penalty.l1[j] * abs(w[j]) + 0.5 * penalty.l2[j] * w[j] * w[j]
+        reach += norms[j] * abs(w[j])
+    objective = sums[LOSS] + alpha * cost
+    # Over a column's norm: the rounding of eta reaches the slopes, and that of a sum grows with
+    # its length.
+    noise = ROUNDING * (size + reach * sums[CURVATURE] / problem.weight)
+    allowance = lenience * (4 * noise + ROUNDING * size * np.sqrt(problem.rows))
+
+    errors[0] = sums[GRADIENT] if problem.fit_intercept else 0.0
+    worst = max(abs(errors[0]) / root_weight - allowance, 0.0)
+    excess = 2 * worst * root_weight / (sums[ABSOLUTE] + abs(errors[0])) if worst else 0.0
+    shrink, charge = 1.0, 0.0
+    for j in range(len(norms)):
+        g, drift, l1 = -slopes[j], excess * size * norms[j], alpha * penalty.l1[j]
+        low, high = subgradients(penalty, j, alpha, w[j])
+        column_errors[j] = error = min(max(g, low), high) - g if norms[j] > 0 else 0.0
+        worst = max(worst, abs(error) / (norms[j] + 1e-300) - allowance)
+        charge += (noise * norms[j] + min(abs(error), allowance * norms[j])) * abs(w[j])
+        up = _forgiven(g + drift, low, high, allowance * norms[j])
+        down = -_forgiven(g - drift, low, high, allowance * norms[j])
+        pull = max(up * (penalty.upper[j] == np.inf), down * (penalty.lower[j] == -np.inf))
+        if (pull * shrink > l1) & (norms[j] > 0):
+            shrink = l1 / pull * (1 - 4e-16)
+    if not objective + allowance + worst < np.inf:
+        return np.inf, np.inf, np.inf, 0.0
+
+    least = objective  # the gap of the dual point zero
+    for s in (1.0, shrink):
+        lost = min(1 - s + excess, 1.0)
+        gap = charge + (lost * min(sums[LOSS], lost * sums[PEARSON]) if lost else 0.0)
+        for j in range(len(norms)):
+            g, drift = -slopes[j], excess * size * norms[j]
+            l1, l2 = alpha * penalty.l1[j], alpha * penalty.l2[j]
+            if (norms[j] == 0) | ((w[j] == 0) & (abs(g) + drift <= l1)):
+                continue
+            low, high = subgradients(penalty, j, alpha, w[j])
+            part = 0.0
+            for end in (g - drift, g + drift):
+                pull = s * _forgiven(end, low, high, allowance * norms[j])
+                bounds = (penalty.lower[j], penalty.upper[j])
+                part = max(part, penalty_excess(w[j], pull, l1, l2, bounds[0], bounds[1]))
+            gap += part
+            if gap >= least:
+                break
+        least = min(least, gap)
+    return objective, max(least, 0.0), worst / size if worst else 0.0, allowance
+
+
 @lean_kernel
 def _assess(
     problem: Objective,
@@ -73,63 +131,10 @@ def _assess(
     stalls: Floats,
     out: Assessment,
 ) -> None:
-    penalty, norms, root_weight = problem.penalty, problem.norms, np.sqrt(problem.weight)
     for t in range(len(alphas)):
-        alpha, w, own, errors = alphas[t], models[t, 1:], sums[t], out.errors[t]
-        cost, reach, size = 0.0, root_weight * abs(models[t, 0]), np.sqrt(own[SQUARES])
-        for j in range(len(w)):
-            cost += penalty.l1[j] * abs(w[j]) + 0.5 * penalty.l2[j] * w[j] * w[j]
-            reach += norms[j] * abs(w[j])
-        objective = own[LOSS] + alpha * cost
-        # Over a column's norm: the rounding of eta reaches the slopes, and that of a sum grows
-        # with its length.
-        noise = ROUNDING * (size + reach * own[CURVATURE] / problem.weight)
-        allowance = 4 * noise + ROUNDING * size * np.sqrt(problem.rows)
-        allowance *= max(stalls[t] - 3, 1.0) ** 2  # if steps keep failing, rounding is larger
-
-        errors[0] = own[GRADIENT] if problem.fit_intercept else 0.0
-        worst = max(abs(errors[0]) / root_weight - allowance, 0.0)
-        excess = 2 * worst * root_weight / (own[ABSOLUTE] + abs(errors[0])) if worst else 0.0
-        shrink, charge = 1.0, 0.0
-        for j in range(len(w)):
-            g, drift, l1 = -own[GRADIENT + 1 + j], excess * size * norms[j], alpha * penalty.l1[j]
-            errors[1 + j] = 0.0
-            if norms[j] == 0 or (w[j] == 0 and abs(g) + drift <= l1):
-                continue
-            low, high = _subgradients(penalty, j, alpha, w[j])
-            errors[1 + j] = error = min(max(g, low), high) - g
-            worst = max(worst, abs(error) / norms[j] - allowance)
-            charge += (noise * norms[j] + min(abs(error), allowance * norms[j])) * abs(w[j])
-            for end in (g - drift, g + drift):
-                pull = _forgiven(end, low, high, allowance * norms[j])
-                if (
-                    abs(pull) > l1
-                    and abs(penalty.upper[j] if pull > 0 else penalty.lower[j]) == np.inf
-                ):
-                    shrink = min(shrink, l1 / abs(pull) * (1 - 4e-16))
-
-        least = objective  # the gap of the dual point zero
-        for s in (1.0, shrink):
-            lost = min(1 - s + excess, 1.0)
-            gap = lost * min(own[LOSS], lost * own[PEARSON]) if lost else 0.0
-            for j in range(len(w)):
-                g, drift = -own[GRADIENT + 1 + j], excess * size * norms[j]
-                l1, l2 = alpha * penalty.l1[j], alpha * penalty.l2[j]
-                if norms[j] == 0 or (w[j] == 0 and abs(g) + drift <= l1):
-                    continue
-                low, high = _subgradients(penalty, j, alpha, w[j])
-                part = 0.0
-                for end in (g - drift, g + drift):
-                    pull = s * _forgiven(end, low, high, allowance * norms[j])
-                    bounds = (penalty.lower[j], penalty.upper[j])
-                    part = max(part, penalty_excess(w[j], pull, l1, l2, bounds[0], bounds[1]))
-                gap += part
-            least = min(least, gap + charge)
-        finite = objective + allowance + worst < np.inf
-        out.objectives[t] = objective if finite else np.inf
-        out.roundings[t] = allowance if finite else 0.0
-        out.gaps[t] = max(least, 0.0) if finite else np.inf
-        out.violations[t] = (worst / size if worst else 0.0) if finite else np.inf
+        lenience = max(stalls[t] - 3, 1.0) ** 2  # if steps keep failing, rounding is larger
+        found = certify(problem, alphas[t], models[t], sums[t], lenience, out.errors[t])
+        out.objectives[t], out.gaps[t], out.violations[t], out.roundings[t] = found
 
 
 def assess(

@@ -5,18 +5,20 @@ to enter. The KKT conditions of the others are then checked, and the path resume
 alpha that failed.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
-from riata.arrays import Bools, Floats, Ints
+from riata.arrays import Floats, Ints
 from riata.compute.simd import LANES
+from riata.compute.threads import checkpoint
 from riata.matrices.problem import RowProblem
-from riata.solvers.penalty import Penalty
 from riata.solvers.proximal_newton.held_rows import HeldRows
-from riata.solvers.proximal_newton.loop import Fits, ProximalNewton, minimise
+from riata.solvers.proximal_newton.loop import ProximalNewton, minimise
+from riata.solvers.proximal_newton.predictor_corrector.solver import PredictorCorrector
 from riata.solvers.proximal_newton.steps import Hessian
 from riata.solvers.proximal_newton.task import Task
+from riata.solvers.proximal_newton.trail import Solved, Trail
 from riata.solvers.quadratic.screening import Screening
 from riata.solvers.quadratic.warm_start import with_waypoints
 from riata.solvers.thresholds import StepMethod
@@ -25,44 +27,9 @@ _REACH = 0.45  # a run ends above this share of the last alpha solved, while the
 _LONGEST_RUNS = {StepMethod.GRAM: 4 * LANES, StepMethod.DESCENT: LANES, StepMethod.ROWS: 1}
 _TALL_REACH = 0.1  # the same with ten rows to a column, where Hessians differ less
 _QUICK, _SLOW = 5, 12  # rounds, after which the next run reaches further, or less far
+_FORESIGHT = 0.95  # of a run's last alpha, for screening: a spare column costs less than a failure
+_CELLS_BETWEEN_CHECKS = 10**8  # for Ctrl-C, counted once for each alpha
 _ROUGH = 1e-3  # the tolerance at an alpha that is only a waypoint
-
-
-class Solved(NamedTuple):
-    columns: Ints
-    fits: Fits  # on those columns
-
-
-class Trail:
-    """The last two models of the path, on all columns, from which the next ones are guessed."""
-
-    def __init__(self, penalty: Penalty, model: Floats, loss: float) -> None:
-        self.penalty, self.model, self.loss = penalty, model, loss
-        self.alpha, self.slope = np.nan, np.zeros(len(model))
-
-    def extend(self, alphas: Floats, solved: Solved) -> None:
-        places, models = np.append(0, 1 + solved.columns), solved.fits.models
-        for alpha, on_columns in zip(alphas[-2:], models[-2:], strict=True):
-            model = np.zeros(len(self.model))
-            model[places] = on_columns
-            if alpha < 0.999 * self.alpha:
-                self.slope = (model - self.model) / (alpha - self.alpha)
-            self.alpha, self.model = alpha, model
-        cost = self.penalty.take(solved.columns).value(models[-1, 1:])
-        self.loss = solved.fits.objectives[-1] - self.alpha * cost
-
-    def loop(
-        self, task: Task, alphas: Floats, columns: Ints, hessian: Hessian | None
-    ) -> ProximalNewton:
-        """The loop for these alphas. `task` is on `columns`."""
-        places, penalty = np.append(0, 1 + columns), task.objective.penalty
-        last = self.model[places]
-        guesses = last + np.nan_to_num(alphas - self.alpha)[:, None] * self.slope[places]
-        # A coefficient with an L1 term stops at zero.
-        coefs = guesses[:, 1:] * ((guesses[:, 1:] * last[1:] > 0) | (penalty.l1 == 0))
-        guesses[:, 1:] = coefs.clip(penalty.lower, penalty.upper)
-        ceilings = self.loss + alphas * penalty.value(last[1:])
-        return ProximalNewton(task, alphas, guesses, last, ceilings, hessian)
 
 
 def _next_run(alphas: Floats, reach: float, longest: int) -> Floats:
@@ -73,15 +40,29 @@ def _next_run(alphas: Floats, reach: float, longest: int) -> Floats:
 
 
 def on_all_columns(
-    task: Task, alphas: Floats, trail: Trail, hessian: Hessian | None = None
+    task: Task, alphas: Floats, trail: Trail, first_hessian: Callable[[], Hessian] | None = None
 ) -> list[Solved]:
-    """The optimum at each of the falling `alphas`, which include the weight. `hessian`, if given,
-    serves for the first steps."""
+    """The optimum at each of the falling `alphas`, which include the weight."""
     columns, solved = np.arange(len(task.objective.norms)), []
+    if task.rows.suits_corrector(columns):
+        corrector = PredictorCorrector(task)
+        longest = 1 + _CELLS_BETWEEN_CHECKS // (task.objective.rows * (1 + len(columns)))
+        while len(run := alphas[alphas > 0][:longest]):
+            checkpoint()
+            found = corrector.solve(columns, run, trail, task.goal())
+            if done := len(found.fits.gaps):
+                solved.append(found)
+                trail.extend(run[:done], found)
+                alphas = alphas[done:]
+            if done < len(run):
+                break
     reach = _TALL_REACH if task.objective.rows >= 10 * len(columns) else _REACH
+    hessian = first_hessian() if first_hessian and not solved else None
     while len(alphas):
         run = _next_run(alphas, reach, _LONGEST_RUNS[task.rows.method])
-        loop = trail.loop(task, run, columns, hessian if run.all() else None)
+        loop = ProximalNewton(
+            task, run, *trail.guesses(run, columns), hessian if run.all() else None
+        )
         minimise([loop])
         solved.append(Solved(columns, loop.fits))
         trail.extend(run, solved[-1])
@@ -98,7 +79,7 @@ def in_shared_passes(task: Task, alphas: Floats, trail: Trail, runs_at_once: int
         loops: list[ProximalNewton] = []
         while len(alphas) and len(loops) < runs_at_once:
             run = _next_run(alphas, _REACH, 2 * LANES)
-            loops.append(trail.loop(task, run, columns, None))
+            loops.append(ProximalNewton(task, run, *trail.guesses(run, columns)))
             alphas = alphas[len(run) :]
         minimise(loops)
         solved += [Solved(columns, loop.fits) for loop in loops]
@@ -110,48 +91,60 @@ def on_working_sets(task: Task, alphas: Floats, trail: Trail, problem: RowProble
     """The same, where few of the columns of `problem` will be used."""
     penalty, varying, solved = task.objective.penalty, problem.norms > 0, []
     used = np.flatnonzero(trail.model[1:])
-    model = trail.model[None, np.append(0, 1 + used)]
-    gradient = problem.design.products(_residuals(task.on(used), model, problem))[0]
+    slopes = _slopes(task.on(used), trail.model[None, np.append(0, 1 + used)])
+    gradient = problem.design.products(_residuals(slopes, problem))[0]
     waiting = (penalty.l1 > 0) & (trail.model[1:] == 0)
     top = (np.abs(gradient[waiting]) / penalty.l1[waiting]).max(initial=0.0)
     stops, wanted = with_waypoints(top, alphas)
     screening = Screening(problem, penalty, gradient, max(top, stops[0]))
-    growth = 3 if problem.design.sparse else 1  # a spare column costs descent little
-    needed, longest = varying & (penalty.l1 == 0), LANES
+    needed = unshrunk = varying & (penalty.l1 == 0)
+    corrector = PredictorCorrector(task)
     while len(stops):
+        checkpoint()
         inside = needed | (trail.model[1:] != 0)
         screening.outside[:] = varying & ~inside
-        run = _next_run(stops, _REACH, longest)
-        inside[screening.most_urgent(run[-1], max(64, growth * int(inside.sum())))] = True
-        screening.outside[:] = varying & ~inside
-        columns = np.flatnonzero(inside)
-        narrow = task.on(columns)
-        longest = min(_LONGEST_RUNS[narrow.rows.method], LANES)
-        run = run[:longest]
-        asked = wanted[: len(run)]
-        loop = trail.loop(narrow if asked.any() else narrow.roughly(_ROUGH), run, columns, None)
-        minimise([loop])
-        screening.noise = loop.roundings.max()
-        failed = screening.violated(run, _residuals(narrow, loop.fits.models, problem)) & asked
+        run = _next_run(stops, _REACH, LANES)
+        room = max(128, 3 * int(np.count_nonzero(inside)))
+        inside[screening.most_urgent(_FORESIGHT * run[-1], room)] = True
+        aim = task if wanted[: len(run)].any() else task.roughly(_ROUGH)
+        found = _on_columns(aim, np.flatnonzero(inside), run, trail, corrector)
+        inside[found.columns] = True
+        screening.outside[:], screening.noise = varying & ~inside, np.float64(found.rounding)
+        run, asked = run[: len(found.slopes)], wanted[: len(found.slopes)]
+        failed = screening.violated(run, _residuals(found.slopes, problem)) & asked
         passed = int(failed.argmax()) if failed.any() else len(run)
-        if passed:
-            trail.extend(run[:passed], Solved(columns, _some(loop.fits, slice(passed))))
-            solved.append(Solved(columns, _some(loop.fits, np.flatnonzero(asked[:passed]))))
+        trail.extend(run[:passed], Solved(found.columns, found.fits.take(slice(passed))))
+        solved.append(Solved(found.columns, found.fits.take(np.flatnonzero(asked[:passed]))))
         # After a failure the set only grows, so that the same alpha cannot fail without end.
-        needed = inside if failed.any() else varying & (penalty.l1 == 0)
+        needed = inside if failed.any() else unshrunk
         stops, wanted = stops[passed:], wanted[passed:]
     return solved
 
 
-def _some(fits: Fits, which: slice | Ints | Bools) -> Fits:
-    return Fits._make(part[which] for part in fits)
+def _on_columns(
+    task: Task, columns: Ints, alphas: Floats, trail: Trail, corrector: PredictorCorrector
+) -> Solved:
+    """At least the first of these alphas, on at least these columns."""
+    if alphas.all() and task.rows.suits_corrector(columns):
+        found = corrector.solve(columns, alphas, trail, task.goal(), with_slopes=True)
+        if len(found.slopes):
+            return found
+    narrow = task.on(columns)
+    run = alphas[: _LONGEST_RUNS[narrow.rows.method]]
+    loop = ProximalNewton(narrow, run, *trail.guesses(run, columns))
+    minimise([loop])
+    return Solved(columns, loop.fits, _slopes(narrow, loop.fits.models), loop.roundings.max())
 
 
-def _residuals(task: Task, models: Floats, problem: RowProblem) -> Floats:
-    """Minus the rows' slopes, as they stand beside the centred and weighted design."""
-    rows, design = task.rows, problem.design
-    assert isinstance(rows, HeldRows)
-    residuals = rows.by_row(task.loss, models)[1] / -design.roots
-    if design.centred:
-        residuals -= np.outer(residuals @ design.roots / problem.weight, design.roots)
+def _slopes(task: Task, models: Floats) -> Floats:
+    assert isinstance(task.rows, HeldRows)
+    return task.rows.by_row(task.loss, models)[1]
+
+
+def _residuals(slopes: Floats, problem: RowProblem) -> Floats:
+    """Minus the rows' weighted slopes, as they stand beside the centred and weighted design."""
+    roots = problem.design.roots
+    residuals = slopes / -roots
+    if problem.design.centred:
+        residuals -= np.outer(residuals @ roots / problem.weight, roots)
     return residuals

@@ -1,7 +1,7 @@
 """A sample and a loss in, a certified path out."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,20 +15,19 @@ from riata.solvers.losses import SQUARED, Loss
 from riata.solvers.penalty import Penalty, PenaltyForm
 from riata.solvers.proximal_newton.certificate import Objective
 from riata.solvers.proximal_newton.continuation import (
-    Solved,
-    Trail,
     in_shared_passes,
     on_all_columns,
     on_working_sets,
 )
 from riata.solvers.proximal_newton.held_rows import HeldRows
-from riata.solvers.proximal_newton.loop import Fits
+from riata.solvers.proximal_newton.progress import Fits
 from riata.solvers.proximal_newton.row_space import in_row_space
 from riata.solvers.proximal_newton.rows import LossRows, Question
 from riata.solvers.proximal_newton.steps import GramSteps, Hessian
 from riata.solvers.proximal_newton.streamed_rows import StreamedRows
 from riata.solvers.proximal_newton.sums import CURVATURE, GRADIENT, LOSS, SQUARES
 from riata.solvers.proximal_newton.task import Task
+from riata.solvers.proximal_newton.trail import Solved, Trail
 from riata.solvers.quadratic.descent.layout import is_categorical
 from riata.solvers.quadratic.ridge import uses_kernel
 from riata.solvers.samples import Sample
@@ -117,7 +116,7 @@ class LossProblem:
         if isinstance(plain, RowProblem) and penalty.l1.any() and not is_categorical(plain):
             return on_working_sets(task, alphas, trail, plain)
         if isinstance(plain, GramProblem) and start is None:
-            return on_all_columns(task, alphas, trail, self._null_hessian(task, plain))
+            return on_all_columns(task, alphas, trail, partial(self._null_hessian, task, plain))
         return on_all_columns(task, alphas, trail)
 
     def refit(self, penalty: Penalty, model: Path, accuracy: Accuracy) -> Path:
@@ -213,14 +212,15 @@ class LossProblem:
                 break
 
     def _as_path(self, alphas: Floats, solved: list[Solved]) -> Path:
-        used = [columns[fits.models[:, 1:].any(axis=0)] for columns, fits in solved]
-        support = np.unique(np.concatenate(used))
+        used = [np.flatnonzero(run.fits.models[:, 1:].any(axis=0)) for run in solved]
+        runs = list(zip(solved, used, strict=True))
+        support = np.unique(np.concatenate([run.columns[own] for run, own in runs]))
         values, top = np.zeros((len(alphas), len(support))), 0
-        for (columns, fits), own in zip(solved, used, strict=True):
-            coefs = fits.models[:, 1 + columns.searchsorted(own)]
-            values[top : top + len(coefs), support.searchsorted(own)] = coefs
+        for run, own in runs:
+            coefs = run.fits.models[:, 1 + own]
+            values[top : top + len(coefs), support.searchsorted(run.columns[own])] = coefs
             top += len(coefs)
-        parts = [(fits.models[:, 0], *fits[1:]) for _, fits in solved]
+        parts = [(run.fits.models[:, 0], *run.fits[1:]) for run in solved]
         levels, objectives, gaps, rounds = map(np.concatenate, zip(*parts, strict=True))
         weight, centre = self.plain.weight, self.plain.mean
         shares = gaps / self.null if self.null else np.zeros(len(gaps))

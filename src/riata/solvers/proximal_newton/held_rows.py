@@ -26,7 +26,7 @@ from riata.solvers.proximal_newton.sums import (
     gather_centred,
 )
 from riata.solvers.samples import RowSample
-from riata.solvers.thresholds import StepMethod, step_method
+from riata.solvers.thresholds import StepMethod, corrector_pays, step_method
 
 _BLOCK_CELLS = 4096  # of X, which with their linear predictors fit the first-level cache
 
@@ -92,10 +92,24 @@ class HeldRows:
             return replace(self, matrix=as_matrix(X), indices=every, centre=centre)
         block = np.empty((len(every), len(columns)))
         if len(columns):
-            gather_centred(X, self.indices, columns, centre, block)
+            gather_centred(X, self.indices, columns, centre, np.arange(len(columns)), block)
         return replace(
             self, matrix=as_matrix(block), indices=every, centre=0 * centre, gathered=block
         )
+
+    def suits_corrector(self, columns: Ints) -> bool:
+        X, n = self.matrix.values, len(self.indices)
+        entries = int(np.diff(X.indptr)[columns].sum()) if self.matrix.sparse else None
+        return corrector_pays(n, len(columns), entries)
+
+    def gather(self, columns: Ints, places: Ints, out: Floats) -> None:
+        """Write these columns, centred, at the start of the rows `places` of `out`."""
+        X, centre = self.matrix.values, self.centre[columns]
+        if self.matrix.sparse:
+            dense = X[:, columns].T.toarray()[:, self.indices]
+            out[places, : len(self.indices)] = dense - centre[:, None]
+        else:
+            gather_centred(X, self.indices, columns, centre, places, out.T)
 
     def null_level(self, loss: Loss) -> float:
         return loss.null_intercept(*self.targets)

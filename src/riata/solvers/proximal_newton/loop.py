@@ -8,33 +8,23 @@ models share one Hessian, which is taken again only when progress is too slow.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from riata.arrays import Floats, Ints
+from riata.arrays import Floats
 from riata.compute.simd import LANES
 from riata.compute.threads import checkpoint
 from riata.solvers.proximal_newton.certificate import assess
-from riata.solvers.proximal_newton.progress import Progress, record
+from riata.solvers.proximal_newton.progress import Fits, Progress, record
 from riata.solvers.proximal_newton.rows import Answer, Question
 from riata.solvers.proximal_newton.steps import Hessian, Subproblems, hessian_of
 from riata.solvers.proximal_newton.subspace import StepMemory
+from riata.solvers.proximal_newton.sums import LEAST_DAMPING
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.thresholds import StepMethod
 
-_LEAST_DAMPING = 1e-4
 _TINY = 1e-300
 _ROUNDS_WHEN_FRESH = 3  # that a model still needs, even with its own Hessian
-
-
-class Fits(NamedTuple):
-    """A model for each alpha."""
-
-    models: Floats  # (alphas, 1 + columns)
-    objectives: Floats  # sums over the rows, as the gaps are
-    gaps: Floats
-    rounds: Ints
 
 
 class ProximalNewton:
@@ -57,7 +47,7 @@ class ProximalNewton:
         self.fits = Fits(best.points[:, 0], best.objectives, best.gaps, best.rounds)
         self._goal, self._memory = task.goal(), StepMemory(len(alphas), task.objective.penalty.l2)
         self._open, self._trials = np.arange(len(alphas)), guesses.copy()
-        self._damping, self._wants_hessian = _LEAST_DAMPING, hessian is None
+        self._damping, self._wants_hessian = LEAST_DAMPING, hessian is None
         self.roundings = np.zeros(1)  # in the last gradients, over a column's norm
 
     @property
@@ -83,7 +73,7 @@ class ProximalNewton:
         if fresh:
             self.hessian = hessian_of(answer, middle, self.task, free=not self.alphas.any())
             self._memory.forget()
-            self._damping = max(_LEAST_DAMPING, self._damping / 10)
+            self._damping = max(LEAST_DAMPING, self._damping / 10)
         elif not accepted[middle]:
             self._damping = min(1.0, 30 * self._damping)
 

@@ -13,6 +13,18 @@ _MOST_STALLS = 25
 _NOISE = 1e-12  # violations below it rise and fall by chance
 
 
+class Fits(NamedTuple):
+    """A model for each alpha."""
+
+    models: Floats  # (alphas, 1 + columns)
+    objectives: Floats  # sums over the rows, as the gaps are
+    gaps: Floats
+    rounds: Ints
+
+    def take(self, which: slice | Ints) -> "Fits":
+        return Fits._make(part[which] for part in self)
+
+
 class Progress(NamedTuple):
     """A value for each alpha, at the best model that it has tried."""
 

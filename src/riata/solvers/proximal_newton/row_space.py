@@ -16,10 +16,11 @@ from riata.compute.simd import LANES
 from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import Accuracy, RowProblem
 from riata.solvers.penalty import Penalty
-from riata.solvers.proximal_newton.continuation import Solved, Trail, on_all_columns
+from riata.solvers.proximal_newton.continuation import on_all_columns
 from riata.solvers.proximal_newton.held_rows import HeldRows
 from riata.solvers.proximal_newton.loop import ProximalNewton, minimise
 from riata.solvers.proximal_newton.task import Task
+from riata.solvers.proximal_newton.trail import Solved, Trail
 from riata.solvers.quadratic.ridge import RowSpectrum
 
 

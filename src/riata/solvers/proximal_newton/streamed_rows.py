@@ -42,6 +42,9 @@ class StreamedRows:
     def on(self, columns: Ints) -> "StreamedRows":
         return replace(self, columns=columns if self.columns is None else self.columns[columns])
 
+    def suits_corrector(self, columns: Ints) -> bool:
+        return False
+
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
         work = partial(_answers, questions, self.every_centre, self.columns)
         return [Answer(*each) for each in self.stream.total(work)]

@@ -23,6 +23,8 @@ PEARSON = 3  # v^2 / h, which is Pearson's statistic for a canonical link
 CURVATURE = 4  # h
 GRADIENT = 5  # v, and from here on v times each centred column
 
+LEAST_DAMPING = 1e-4  # see `held_rows.working_weights`
+
 
 class Targets(NamedTuple):
     """A value for each row that has weight."""
@@ -54,40 +56,49 @@ def _keep(work: Pass, top: int, count: int, group: int, out: Floats) -> None:
 
 
 @subroutine
+def add_row(loss: Formula, y: Any, weight: Any, eta: Any, totals: Any) -> tuple[Any, Any]:
+    """The weighted slope at `eta`, and `totals` with this row added. They are the sums from LOSS to
+    GRADIENT, in lanes that may stand for eight models or for eight rows."""
+    value, slope, curvature = evaluate(loss, y, eta)
+    weighted = weight * slope
+    return weighted, (
+        totals[LOSS] + weight * value,
+        totals[ABSOLUTE] + larger(weighted, 0.0 - weighted),
+        totals[SQUARES] + weighted * slope,
+        totals[PEARSON] + weighted * slope / larger(curvature, 1e-300),
+        totals[CURVATURE] + weight * curvature,
+        totals[GRADIENT] + weighted,
+    )
+
+
+@subroutine
 def _add_losses(
     loss: Formula, targets: Targets, top: int, count: int, group: int, work: Pass
 ) -> None:
     """Add the sums of this block of rows, and replace their eta by their weighted slopes."""
     eta, sums = work.eta, work.sums[group]
     _keep(work, top, count, group, work.kept[0])
-    y, weights = targets.y[top:], targets.weights[top:]
-    values = absolute = squares = pearson = curvatures = slopes = splat(0.0)
+    y, weights, zero = targets.y[top:], targets.weights[top:], splat(0.0)
+    totals = (zero, zero, zero, zero, zero, zero)
     for i in range(count):
-        value, slope, curvature = evaluate(loss, y[i], load(eta, i))
-        weighted = weights[i] * slope
-        store(eta, i, weighted)
-        values, curvatures = values + weights[i] * value, curvatures + weights[i] * curvature
-        slopes, absolute = slopes + weighted, absolute + larger(weighted, 0.0 - weighted)
-        squares = squares + weighted * slope
-        pearson = pearson + weighted * slope / larger(curvature, 1e-300)
+        slope, totals = add_row(loss, y[i], weights[i], load(eta, i), totals)
+        store(eta, i, slope)
     _keep(work, top, count, group, work.kept[1])
-    store(sums, LOSS, load(sums, LOSS) + values)
-    store(sums, ABSOLUTE, load(sums, ABSOLUTE) + absolute)
-    store(sums, SQUARES, load(sums, SQUARES) + squares)
-    store(sums, PEARSON, load(sums, PEARSON) + pearson)
-    store(sums, CURVATURE, load(sums, CURVATURE) + curvatures)
-    store(sums, GRADIENT, load(sums, GRADIENT) + slopes)
+    for k in range(len(totals)):
+        store(sums, k, load(sums, k) + totals[k])
 
 
 @lean_kernel
-def gather_centred(X: Any, rows: Ints, columns: Ints, centre: Floats, out: Floats) -> None:
-    """out = X[rows, columns] - centre, in tiles that suit X in either order."""
-    width = LANES if X.strides[0] < X.strides[1] else len(columns)
-    for left in range(0, len(columns), width):
-        for i in range(len(rows)):
-            row = X[rows[i]]
-            for t in range(np.uintp(left), np.uintp(min(left + width, len(columns)))):
-                out[i, t] = row[np.uintp(columns[t])] - centre[t]
+def gather_centred(
+    X: Any, rows: Ints, columns: Ints, centre: Floats, places: Ints, out: Floats
+) -> None:
+    """out[:, places] = X[rows, columns] - centre, in tiles that suit either order of each."""
+    height = 256 if X.strides[0] < X.strides[1] else LANES
+    for top in range(0, len(rows), height):
+        for t in range(len(columns)):
+            j, place, middle = np.uintp(columns[t]), np.uintp(places[t]), centre[t]
+            for i in range(np.uintp(top), np.uintp(min(top + height, len(rows)))):
+                out[i, place] = X[np.uintp(rows[i]), j] - middle
 
 
 @lean_kernel
