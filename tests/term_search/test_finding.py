@@ -184,6 +184,14 @@ def test_memory_and_streaming_find_the_same_model(tmp_path, monkeypatch, sampled
     assert_same_model(streamed, whole)
 
 
+def test_a_narrowed_search_says_so(monkeypatch):
+    monkeypatch.setattr("riata.workflow.searching.SEARCHED_ROWS", 600)
+    frame, _ = table(1000, bent)
+    noise = pl.DataFrame(np.random.default_rng(1).normal(size=(1000, 70)))
+    notes = " ".join(riata.fit(noise.hstack(frame)).summary()["notes"])
+    assert "sample of 600 rows" in notes and "pairs among the 64 strongest" in notes
+
+
 def test_columns_that_describe_groups_do_not_learn_the_groups_by_heart():
     rng, group = np.random.default_rng(0), np.arange(2400) // 40
     size, age, luck = rng.normal(size=(3, 60))[:, group]

@@ -122,6 +122,15 @@ def search_and_fit(search: TermSearch, kind: ModelKind) -> Outcome | None:
     return outcome
 
 
+def note_limits(search: TermSearch) -> None:
+    """Those that shaped a searched model."""
+    setup, rows, _, space = search
+    if len(rows.y) < setup.count:
+        setup.note(f"The terms were chosen on a seeded sample of {len(rows.y):,} rows")
+    if len(space.plain.terms) > MOST_PAIRED:
+        setup.note(f"The search tried pairs among the {MOST_PAIRED} strongest columns")
+
+
 def _timeline(setup: FitSetup) -> Timeline | None:
     """If the rows to predict come later, by columns that the model may read and bend."""
     if setup.timeline is None or not setup.folds.forward:
@@ -144,10 +153,7 @@ def _is_searchable(setup: FitSetup, plain: Recipe) -> bool:
         )
         return False
     if len(plain.terms) > MOST_CURVES:
-        setup.note(
-            f"The search tried curves in the {MOST_CURVES} strongest columns, and pairs among the "
-            f"{MOST_PAIRED} strongest"
-        )
+        setup.note(f"The search tried curves in the {MOST_CURVES} strongest columns")
     return True
 
 
@@ -160,11 +166,9 @@ def _held_out(setup: FitSetup, rows: Gathered, finding: Finding) -> Floats:
     """Each row's prediction by its own fold's search, in the target's units."""
     y, predicted = np.log(rows.y) if finding.logged else rows.y, np.full(len(rows.y), np.nan)
     for split, values in finding.held_out:
-        trained, own = (
-            y[np.isin(rows.blocks, list(split.train))],
-            np.isin(rows.blocks, [*split.test]),
-        )
+        trained = y[np.isin(rows.blocks, list(split.train))]
         # A forecast may go on at its past's pace, and as far again, which no wild value explains.
         room = np.ptp(trained) * (1 + len(values) / len(trained)) if setup.folds.forward else 0.0
-        predicted[own] = setup.scale.learned(trained.min(), trained.max()).restore(values, room)
+        scale = setup.scale.learned(trained.min(), trained.max())
+        predicted[np.isin(rows.blocks, list(split.test))] = scale.restore(values, room)
     return predicted
