@@ -16,8 +16,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 SHARED = (
     "compute/blas.py",
+    "matrices/compressed.py",
     "solvers/quadratic/cholesky.py",
+    "solvers/quadratic/descent/anderson.py",
     "solvers/quadratic/descent/blocks.py",
+    "solvers/quadratic/descent/levels.py",
+    "solvers/quadratic/descent/residuals.py",
     "compute/jit.py",
     "compute/simd.py",
     "solvers/quadratic/active_set_coordinates.py",

@@ -38,6 +38,7 @@ with _explaining_failure():
     from numba.core.caching import FunctionCache
     from numba.core.compiler_lock import global_compiler_lock
     from numba.core.runtime import rtsys
+    from numba.core.types import unliteral
 
     HAS_AVX512 = "+avx512f" in (
         numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
@@ -90,6 +91,8 @@ def dispatcher(function: Callable[..., Any], *, cache: bool, **options: Any) -> 
         compiled = numba.njit(**options)(function)
         # numba calls this when Python passes types of arguments that it has no code for.
         compile_for_arguments = compiled._compile_for_args
+        # And this when a kernel calls it. Each constant argument would compile it once more.
+        template = compiled.get_call_template
 
     @functools.wraps(compile_for_arguments)
     def guarded(*arguments: Any, **keywords: Any) -> Any:
@@ -97,6 +100,7 @@ def dispatcher(function: Callable[..., Any], *, cache: bool, **options: Any) -> 
             return compile_for_arguments(*arguments, **keywords)
 
     compiled._compile_for_args = guarded
+    compiled.get_call_template = lambda kinds, named: template(tuple(map(unliteral, kinds)), named)
     if cache:
         with suppress(RuntimeError):  # neither the installation nor the user's folder is writable
             compiled._cache = _ExpendableCache(function)

@@ -17,7 +17,7 @@ from riata.compute.simd import LANES, VECTOR, as_vector, lane_array, load, store
 from riata.compute.threads import parallel_map, spans
 
 # A group of lanes fills one of AVX-512's 32 registers, but two of AVX2's 16.
-_TILE = 8 if HAS_AVX512 else 6
+TILE = 8 if HAS_AVX512 else 6
 STREAMS = 6  # rows that `add_row_products` follows at once
 
 
@@ -59,8 +59,8 @@ def add_products(_context: Any, A: Any, B: Any, C: Any) -> Any:
         arrays = [context.make_array(kind)(context, builder, value) for kind, value in pairs]
         count, across = (builder.extract_value(v, 1) for v in (arrays[0].shape, arrays[0].strides))
         index = count.type
-        whole = builder.sub(count, builder.urem(count, index(_TILE)))
-        for start, stop, width in ((index(0), whole, _TILE), (whole, count, 1)):
+        whole = builder.sub(count, builder.urem(count, index(TILE)))
+        for start, stop, width in ((index(0), whole, TILE), (whole, count, 1)):
             with cgutils.for_range_slice(builder, start, stop, index(width)) as (first, _):
                 _emit_tile(builder, arrays, first, width, across)
 

@@ -17,6 +17,15 @@ class Compressed(NamedTuple):
     values: Floats
     drift: Floats
 
+    @classmethod
+    def of(cls, matrix: Any) -> "Compressed":
+        """A SciPy matrix by columns, or the transpose of one by rows, with no drift."""
+        starts, values = (
+            matrix.indptr.astype(np.intp),
+            np.require(matrix.data, None, ["C", "W", "E"]),
+        )
+        return cls(starts, matrix.indices.astype(np.uint32), values, np.zeros(len(starts) - 1))
+
     def to_scipy(self, n: int) -> Any:
         from scipy import sparse
 
@@ -97,24 +106,18 @@ def subtract_columns(Z: Compressed, w: Floats, residuals: Floats) -> None:
 
 
 @lean_kernel
-def add_model_products(
-    Z: Compressed, first: int, places: Ints, columns: Ints, coefs: Floats, out: Floats
-) -> None:
-    """out[places[i]] += Z[first + i, columns] @ coefs, for each i that has a place."""
-    for t in range(len(columns)):
-        start, end = Z.starts[columns[t]], Z.starts[columns[t] + 1]
-        beyond = end
-        while start < beyond:  # bisect for the first row wanted
-            middle = (start + beyond) // 2
-            start, beyond = (middle + 1, beyond) if Z.rows[middle] < first else (start, middle)
-        for e in range(start, end):
-            i = Z.rows[e] - first
-            if i >= len(places):
-                break
-            if places[i] >= 0:
-                row, value = out[places[i]], Z.values[e]
-                for model in range(len(row)):
-                    row[model] += value * coefs[t, model]
+def predict_rows(by_row: Compressed, rows: Ints, places: Ints, coefs: Floats, out: Floats) -> None:
+    """out = X[rows] @ coefs[places], plus the last row of `coefs`. A place of -1 has no term."""
+    for t in range(len(rows)):
+        sums = out[t]
+        for model in range(len(sums)):
+            sums[model] = coefs[len(coefs) - 1, model]
+        for e in range(np.uintp(by_row.starts[rows[t]]), np.uintp(by_row.starts[rows[t] + 1])):
+            place, value = places[by_row.rows[e]], by_row.values[e]
+            if place >= 0:
+                own = coefs[place]
+                for model in range(len(sums)):
+                    sums[model] += value * own[model]
 
 
 @lean_kernel

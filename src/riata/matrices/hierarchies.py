@@ -18,14 +18,13 @@ _NESTED = 0.6  # the share of a category's levels that must each lie within one 
 
 
 class Hierarchy(NamedTuple):
-    """Parents come before their children. The root comes last, and has no column."""
+    """Node 0 is the root, and node j + 1 is `columns[j]`. Parents come before their children."""
 
-    parents: Ints
+    columns: Ints
+    parents: Ints  # of each column
     values: Floats  # of each column, on its rows
     weights: Floats  # of the rows that a node has and its children lack
-    nodes: np.ndarray  # uint32: for each row, the deepest node that has it
-    roots: Floats  # of the rows' weights
-    centred: bool
+    nodes: Ints  # for each row, the deepest node that has it
 
 
 @lean_kernel
@@ -94,6 +93,10 @@ class _Growing:
             np.append(self.parents, parents),
         )
 
+    def finished(self, values: Floats, row_weights: Floats) -> Hierarchy:
+        weights = np.bincount(self.nodes, row_weights, len(self.columns) + 1).astype(np.float64)
+        return Hierarchy(self.columns, self.parents, values[self.columns], weights, self.nodes)
+
 
 def _categories(design: SparseDesign, columns: Ints, fewest: int) -> list[Ints]:
     """Runs of more than `fewest` disjoint columns, the coarsest first."""
@@ -106,10 +109,8 @@ def _categories(design: SparseDesign, columns: Ints, fewest: int) -> list[Ints]:
     return sorted((run for run in found if len(run) > fewest), key=lambda run: -sizes[run].mean())
 
 
-def find_hierarchies(
-    design: SparseDesign, norms: Floats, fewest: int = 0
-) -> list[tuple[Ints, Hierarchy]]:
-    """The trees among a design's columns: the columns of each, and how they nest.
+def find_hierarchies(design: SparseDesign, norms: Floats, fewest: int = 0) -> list[Hierarchy]:
+    """The trees among a design's columns.
 
     A category's levels must lie side by side, as encoders leave them, and be more than `fewest`.
     """
@@ -128,13 +129,4 @@ def find_hierarchies(
                 parents = np.zeros_like(levels)
             tree.add(levels[parents >= 0], parents[parents >= 0])
             levels = levels[parents < 0]
-    found = []
-    for tree in trees:
-        size = len(tree.columns) + 1
-        nodes, parents = (tree.nodes - 1) % size, (tree.parents - 1) % size  # the root goes last
-        weights = np.bincount(nodes, roots**2, size).astype(np.float64)
-        own, deepest = values[tree.columns], nodes.astype(np.uint32)
-        found.append(
-            (tree.columns, Hierarchy(parents, own, weights, deepest, roots, design.centred))
-        )
-    return found
+    return [tree.finished(values, roots**2) for tree in trees]

@@ -1,6 +1,7 @@
 """A sparse matrix. Centring is a correction to its products, so it is never made dense."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -15,10 +16,10 @@ from riata.matrices.compressed import (
     Compressed,
     add_columns,
     add_cross_products,
-    add_model_products,
     copy_columns,
     fill_columns,
     lane_products,
+    predict_rows,
     restrict,
     subtract_columns,
 )
@@ -54,12 +55,11 @@ class SparseMatrix:
             csc.sum_duplicates()
         require_finite_sums(csc.data)
         self.values, self.shape = csc, csc.shape
-        self._stored = Compressed(
-            csc.indptr.astype(np.intp),
-            csc.indices.astype(np.uint32),
-            np.require(csc.data, requirements=["C", "W", "E"]),
-            np.zeros(csc.shape[1]),
-        )
+        self._stored = Compressed.of(csc)
+
+    @cached_property
+    def _by_row(self) -> Compressed:
+        return Compressed.of(self.values.tocsr())
 
     def problem(self, y: Floats, weights: Floats, fit_intercept: bool) -> RowProblem:
         rows, p = np.flatnonzero(weights), self.shape[1]
@@ -101,14 +101,12 @@ class SparseMatrix:
         return lambda rows: by_row[rows] @ right - offset
 
     def times(self, rows: Ints, support: Ints, values: Floats, centre: Floats) -> Floats:
-        distinct, repeats = (rows, None) if (np.diff(rows) > 0).all() else np.unique_inverse(rows)
-        out = np.zeros((len(distinct), len(values)))
-        if len(distinct):
-            first, places = distinct[0], np.full(distinct[-1] + 1 - distinct[0], -1)
-            places[distinct - first] = np.arange(len(distinct))
-            add_model_products(self._stored, first, places, support.copy(), values.T.copy(), out)
-        out -= values @ centre[support]
-        return out if repeats is None else out[repeats]
+        places, coefs = np.full(self.shape[1], -1), work_array(len(support) + 1, len(values))
+        places[support] = np.arange(len(support))
+        coefs[:-1], coefs[-1] = values.T, -(values @ centre[support])
+        out = work_array(len(rows), len(values))
+        predict_rows(self._by_row, np.array(rows, np.intp), places, coefs, out)
+        return out
 
 
 class SparseDesign:

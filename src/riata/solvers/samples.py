@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from riata.solvers.least_squares.direct import LeastSquares
     from riata.solvers.streaming import StreamedBlocks
 
-_BLOCK_CELLS = 1 << 20
+_BLOCK_CELLS = 1 << 17
 _NINE_DIGITS = 1e9 * np.finfo(np.float64).eps
 
 
@@ -86,7 +86,7 @@ class RowSample:
     def residuals(self, path: Path, rows: Ints) -> Floats:
         """(rows, alphas)"""
         fitted = self.matrix.times(rows, path.support, path.values, path.centre)
-        return self.y[rows, None] - path.levels - fitted
+        return np.subtract(self.y[rows, None] - path.levels, fitted, out=fitted)
 
     def mean_score(
         self, path: Path, score: Callable[[Floats, Floats], Floats] | None = None
@@ -110,7 +110,12 @@ class RowSample:
 
     def squared_errors(self, path: Path) -> Floats:
         """The weighted mean squared error at each alpha."""
-        return self._mean(path, lambda rows: self.residuals(path, rows) ** 2)
+
+        def squares(rows: Ints) -> Floats:
+            residuals = self.residuals(path, rows)
+            return np.square(residuals, out=residuals)
+
+        return self._mean(path, squares)
 
 
 class MomentSample:
@@ -162,7 +167,7 @@ class MomentSample:
         bias = mean[y] - path.levels - w @ (mean[used] - path.centre[used])
         errors = np.maximum(spread, 0.0) / self.weight + bias**2
         # A nearly perfect fit leaves a small difference of large terms.
-        terms = (scatter[y, y] + w**2 @ block.diagonal()) / self.weight
+        terms = (scatter[y, y] + np.vecdot(w * block.diagonal(), w)) / self.weight
         if self._rows and (cancelled := errors < _NINE_DIGITS * terms).any():
             errors[cancelled] = self._rows().squared_errors(path.take(cancelled))
         return errors

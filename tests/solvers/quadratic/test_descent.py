@@ -38,11 +38,11 @@ def test_nested_levels_form_one_hierarchy_and_crossed_ones_another():
     problem = as_matrix(X).problem(np.zeros(3000), np.linspace(1, 2, 3000), True)
     found = find_hierarchies(problem.design, problem.norms)
     first_crossed = X.shape[1] - 40
-    assert sorted(bool(own.min() >= first_crossed) for own, _ in found) == [False, True]
-    assert sum(len(own) for own, _ in found) == np.count_nonzero(problem.norms)
-    for own, tree in found:
-        rows = np.column_stack([X[:, own].toarray() > 0, np.ones(3000, bool)])
-        assert (rows[:, :-1] <= rows[:, tree.parents]).all()
+    assert sorted(bool(tree.columns.min() >= first_crossed) for tree in found) == [False, True]
+    assert sum(len(tree.columns) for tree in found) == np.count_nonzero(problem.norms)
+    for tree in found:
+        rows = np.column_stack([np.ones(3000, bool), X[:, tree.columns].toarray() > 0])
+        assert (rows[:, 1:] <= rows[:, tree.parents]).all()
 
 
 @pytest.mark.filterwarnings("ignore:.*float64 can certify no more")
@@ -76,8 +76,8 @@ def test_a_category_stays_whole_beside_small_ones_that_nearly_contain_its_levels
     kinds = [np.where(rng.random(3000) < 0.05, 0, names // step % 3) for step in (1, 3)]
     X = sparse.csc_array(np.hstack([np.eye(400)[each] for each in (*kinds, names)]))
     problem = as_matrix(X).problem(np.zeros(3000), np.ones(3000), True)
-    ((columns, _),) = find_hierarchies(problem.design, problem.norms, fewest=12)
-    assert columns.tolist() == (800 + np.unique(names)).tolist()
+    (tree,) = find_hierarchies(problem.design, problem.norms, fewest=12)
+    assert tree.columns.tolist() == (800 + np.unique(names)).tolist()
 
 
 @pytest.mark.parametrize("crossed", [(), (30,)])

@@ -1,7 +1,5 @@
 """Active-set Newton's coordinate steps, which bring columns in, and its gradient g = c - Gw."""
 
-from typing import Any
-
 import numpy as np
 
 from riata.compute.jit import inlined, subroutine
@@ -87,7 +85,7 @@ def _violation(s: NewtonState, j: int, alpha: float, slack: float, noise: float)
 
 
 @subroutine
-def enter(s: NewtonState, alpha: float, slack: float, noise: float, kind: np.intp) -> bool:
+def enter(s: NewtonState, alpha: float, slack: float, noise: float, kind: int) -> bool:
     """Take coordinate steps on the violators with this status, worst first. Did any move?
 
     A column that depends on the active ones may only seem to violate while they are unsettled.
@@ -103,7 +101,7 @@ def enter(s: NewtonState, alpha: float, slack: float, noise: float, kind: np.int
     start = end = s.counts[SIZE]
     moved = False
     for _ in range(1 if kind == DEFERRED else waiting):
-        chosen: Any = np.intp(-1)  # a literal would compile its callees a second time
+        chosen = -1
         worst, kept = 0.0, 0
         for j in s.pending[:waiting]:
             violation = _violation(s, j, alpha, slack, noise) if s.status[j] == kind else 0.0

@@ -14,8 +14,6 @@ The factor's L2 term goes stale as alpha falls, so the steps are conjugate gradi
 as preconditioner; the difference being diagonal, they need no product with G.
 """
 
-from typing import Any
-
 import numpy as np
 
 from riata.arrays import Floats, Ints
@@ -81,7 +79,7 @@ def _step(s: NewtonState, alpha: float, noise: float) -> bool:
     step = descent / (factored / stretch if flat else factored + curvature)
 
     limit, blocking = step, -1
-    crossing: Any = np.intp(0)
+    crossing = 0
     for i in range(size):
         j, d = s.order[i], s.direction[i]
         low, high = piece(s, j, alpha)
@@ -180,7 +178,7 @@ def _restart(s: NewtonState, alpha: float, c: Floats, w: Floats, g: Floats) -> N
     for t in range(entering):
         s.order[size + t], s.status[s.pending[t]] = s.pending[t], ACTIVE
     if entering:
-        extend_factor(s, size + entering, alpha, np.bool_(True))
+        extend_factor(s, size + entering, alpha, True)
         prune(s)
 
 
@@ -236,13 +234,13 @@ def follow_path(
                 if not fresh:
                     refresh(s)
                 break
-            moved = enter(s, alpha, slack, noise, np.intp(OUTSIDE))
+            moved = enter(s, alpha, slack, noise, OUTSIDE)
             if not moved and _settled(s, alpha, slack, noise):
                 if not fresh:
                     refresh(s)
                     fresh = True
                     continue
-                moved = enter(s, alpha, slack, noise, np.intp(DEFERRED))
+                moved = enter(s, alpha, slack, noise, DEFERRED)
                 if not moved:
                     break
             stalls = 0 if moved else stalls + 1

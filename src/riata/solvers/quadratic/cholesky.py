@@ -22,7 +22,7 @@ DEPENDENT = 1e-9  # a squared pivot below this share of G's diagonal
 
 
 @subroutine
-def extend_factor(s: NewtonState, end: int, alpha: float, defer_dependent: bool | np.bool_) -> None:
+def extend_factor(s: NewtonState, end: int, alpha: float, defer_dependent: bool) -> None:
     """Bring order[size:end] into the factor. A deferred column gets a row that affects no other."""
     R, panel = s.factor, s.panel
     for first in range(s.counts[SIZE], end, LANES):
@@ -86,7 +86,7 @@ def prune(s: NewtonState) -> None:
 def refactor(s: NewtonState, alpha: float) -> None:
     size = s.counts[SIZE]
     s.counts[SIZE] = s.counts[STALE_STEPS] = 0
-    extend_factor(s, size, alpha, np.bool_(False))
+    extend_factor(s, size, alpha, False)
 
 
 @inlined

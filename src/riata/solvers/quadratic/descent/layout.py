@@ -1,26 +1,42 @@
 """Dividing a working set's columns into blocks, and choosing how to hold the residuals."""
 
-from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from riata.arrays import Ints
-from riata.matrices.hierarchies import find_hierarchies
+from riata.arrays import Floats, Ints
+from riata.compute.simd import LANES, empty_lanes, lane_array
+from riata.compute.simd_products import TILE, from_lanes, to_lanes
+from riata.matrices.compressed import Compressed
+from riata.matrices.hierarchies import Hierarchy, find_hierarchies
 from riata.matrices.problem import RowProblem
 from riata.matrices.sparse import SparseColumns, SparseDesign
 from riata.solvers import thresholds
-from riata.solvers.quadratic.descent.blocks import Block, DenseBlock, SparseBlock
-from riata.solvers.quadratic.descent.levels import TreeBlock, TreeWithNumbers
-from riata.solvers.quadratic.descent.residuals import DenseBasis, ProductResiduals, RowResiduals
+from riata.solvers.quadratic.descent.blocks import SparseBlock
+from riata.solvers.quadratic.descent.levels import TREE, Forest
+from riata.solvers.quadratic.descent.residuals import Basis
+from riata.solvers.quadratic.descent.sweeps import Blocks, read_basis
 
 _EXPLAINED = 0.5  # the share of a number's variance beyond which it is solved with a hierarchy
+_NO_COLUMNS = Compressed(np.zeros(1, np.intp), np.empty(0, np.uint32), np.empty(0), np.empty(0))
 
 
 class Layout(NamedTuple):
-    blocks: list[Block]
-    residuals: RowResiduals | ProductResiduals
-    trees: Sequence[TreeBlock] = ()
+    """Blocks that still lack their target. They depend on the design alone, and never change."""
+
+    blocks: Blocks
+    columns: Ints  # at each position, or -1 at the root of a tree
+    rows: Basis  # the same basis, for residuals that are held by row
+
+    def aimed_at(self, targets: Floats) -> Blocks:
+        """The blocks for `targets`, which have one column or one for each lane."""
+        basis, forest = self.blocks.basis, self.blocks.forest
+        if not basis.by_row:
+            lanes, roots = empty_lanes(len(targets)), basis.roots
+            lanes[:] = targets - np.outer(roots, roots @ targets * forest.centred / (roots @ roots))
+            targets = _products(self.rows, forest, lanes)[:, : targets.shape[1]].copy()
+        return self.blocks._replace(basis=basis._replace(targets=targets))
 
 
 def is_categorical(problem: RowProblem) -> bool:
@@ -31,37 +47,38 @@ def is_categorical(problem: RowProblem) -> bool:
 def has_only_categories(problem: RowProblem) -> bool:
     """Whether trees and a dense block cover every column, so that descent is sure to be quick."""
     layout = _by_category(problem)
-    covered = sum(len(block.columns) for block in layout.blocks) if layout else 0
-    return covered == np.count_nonzero(problem.norms)
+    return layout is not None and not len(layout.blocks.sparse.norms)
 
 
 def tree_columns(problem: RowProblem) -> Ints:
     """The columns that descent solves a hierarchy at a time."""
     by_descent = problem.design.sparse and problem.rows > thresholds.FEWEST_DESCENT_ROWS
-    layout = _by_category(problem) if by_descent else None
-    return np.concatenate([tree.columns for tree in layout.trees]) if layout else np.arange(0)
+    if not (by_descent and (layout := _by_category(problem))):
+        return np.arange(0)
+    nodes = layout.columns[layout.rows.width : layout.blocks.sparse.first]
+    return nodes[nodes >= 0]
 
 
-def layout_of(problem: RowProblem, support: Ints, held: SparseColumns, slow: bool) -> Layout:
-    """Blocks that cover `support`, whose columns `held` has. Unless descent has proved `slow`, or
-    the design is categorical, one sparse block does."""
-    layout = Layout([], RowResiduals(problem))
-    if np.count_nonzero(problem.norms[support]) == np.count_nonzero(problem.norms):
-        layout = _by_category(problem) or layout
-    blocks = list(layout.blocks)
-    if slow and not blocks and (dense := _dense(problem, support)):
-        blocks.append(dense)
-    if blocks:
-        taken = np.concatenate([block.columns for block in blocks])
-        support = support[~np.isin(support, taken, kind="table")]
+def blocks_of(
+    problem: RowProblem, support: Ints, held: SparseColumns, slow: bool
+) -> tuple[Layout, Blocks]:
+    """A layout that covers `support`, whose columns `held` has, and its blocks for the problem's
+    target. It is one sparse block, unless descent has proved `slow` or the design has categories.
+    """
+    target = problem.target[:, None]
+    whole = np.count_nonzero(problem.norms[support]) == np.count_nonzero(problem.norms)
+    if whole and (categories := _by_category(problem)):
+        return categories, problem.derived("blocks", lambda: categories.aimed_at(target))
+    dense = _fullest(problem, support) if slow else support[:0]
+    if len(dense):
+        support = support[~np.isin(support, dense, kind="table")]
         held = held.design.selection(support)
-    if len(support) or not blocks:
-        blocks.append(SparseBlock(support, held.stored, problem.norms[support], held.roots))
-    return layout._replace(blocks=blocks)
+    layout = _by_rows(problem, dense, [], support, held.stored)
+    return layout, layout.aimed_at(target)
 
 
 def _by_category(problem: RowProblem) -> Layout | None:
-    return problem.derived("layout by category", lambda: _find_categories(problem))
+    return problem.derived("layout by category", lambda: _find_categories(problem), shared=True)
 
 
 def _find_categories(problem: RowProblem) -> Layout | None:
@@ -69,54 +86,102 @@ def _find_categories(problem: RowProblem) -> Layout | None:
     assert isinstance(design, SparseDesign)
     if (varying := others.sum()) > thresholds.MOST_LEVELS_PER_ROW * problem.rows:
         return None
-    found = find_hierarchies(design, problem.norms, thresholds.FEWEST_TREE_COLUMNS)
-    trees = [TreeBlock(*each) for each in found]
+    trees = find_hierarchies(design, problem.norms, thresholds.FEWEST_TREE_COLUMNS)
     for tree in trees:
         others[tree.columns] = False
     if 2 * others.sum() >= varying:
         return None
-    dense = _dense(problem, np.flatnonzero(others))
-    blocks, numbers = _with_numbers(trees, dense) if dense else ([*trees], [])
-    width, nodes = sum(len(each.columns) for each in numbers), [tree.rows for tree in trees]
-    by_row = problem.rows * (2 * len(trees) + width)  # what a sweep reads and writes, roughly
-    if width < others.sum() or ProductResiduals.entries(problem.rows, nodes, width) > by_row:
-        return Layout(blocks, RowResiduals(problem), trees)
-    residuals = ProductResiduals(problem, nodes, [each.rows for each in numbers])
-    owners: list[TreeBlock | DenseBlock] = [*trees, *numbers]
-    for block, basis in zip(owners, residuals.bases, strict=True):
-        block.basis = basis
-    return Layout(blocks, residuals, trees)
+    dense = _fullest(problem, np.flatnonzero(others))
+    others[dense] = False
+    rest = np.flatnonzero(others)
+    stored = design.selection(rest).stored if len(rest) else _NO_COLUMNS
+    layout = _with_explained_numbers(_by_rows(problem, dense, trees, rest, stored))
+    layout = layout._replace(columns=np.append(layout.columns, np.flatnonzero(problem.norms == 0)))
+    # What a sweep reads and writes in each form, roughly.
+    n, sizes = problem.rows, [len(tree.weights) for tree in trees]
+    pairs = sum(min(n, one * other) for one, other in combinations(sizes, 2))
+    by_gram, by_row = pairs + sum(sizes) * (1 + len(dense)), n * (2 * len(trees) + len(dense))
+    return layout if len(rest) or by_gram > by_row else _without_rows(layout)
 
 
-def _with_numbers(
-    trees: list[TreeBlock], dense: DenseBlock
-) -> tuple[list[Block], list[DenseBlock]]:
-    """The blocks, with any numbers that a tree explains joined to it; and their dense parts."""
-    crossed = [each.rows.sums(dense.rows.values) for each in trees]
-    weights = [np.where(each.tree.weights > 0, each.tree.weights, 1.0) for each in trees]
-    explained = [(1 / own) @ sums**2 for own, sums in zip(weights, crossed, strict=True)]
-    shares = np.array(explained) / dense.gram.diagonal()
-    if shares.max() <= _EXPLAINED:
-        return [dense, *trees], [dense]
+def _fullest(problem: RowProblem, columns: Ints) -> Ints:
+    """Those of these columns that are worth a dense block."""
+    assert isinstance(problem.design, SparseDesign)
+    columns = columns[problem.norms[columns] > 0]
+    if len(columns) <= thresholds.FEW_DENSE_COLUMNS:
+        return columns
+    entries = np.diff(problem.design.stored.starts)[columns]
+    fullest = np.argsort(-entries, kind="stable")[: thresholds.MOST_DENSE_COLUMNS]
+    fill = entries[fullest] / problem.rows
+    worthwhile = fill.cumsum() * thresholds.MOST_DENSE_GROWTH >= np.arange(1, len(fill) + 1)
+    return np.sort(columns[fullest[worthwhile & (fill > thresholds.LEAST_DENSE_FILL)]])
+
+
+def _by_rows(
+    problem: RowProblem, dense: Ints, hierarchies: list[Hierarchy], rest: Ints, stored: Compressed
+) -> Layout:
+    """The layout of these dense columns, trees and other columns, which are `stored`."""
+    design, count = problem.design, len(dense)
+    size = count + sum(len(each.weights) for each in hierarchies)
+    trees = np.zeros(len(hierarchies), TREE)
+    forest = Forest(trees, np.zeros(size, np.intp), np.zeros(size), np.zeros(size), design.centred)
+    columns = np.concatenate([dense, np.full(size - count, -1), rest])
+    nodes, root = np.empty((len(trees), problem.rows), np.uint32), count
+    for number, each in enumerate(hierarchies):
+        end = root + len(each.weights)
+        trees[number] = number, root, root + each.parents.max() + 1, end, 0, 0
+        columns[root + 1 : end], nodes[number] = each.columns, root + each.nodes
+        forest.parents[root + 1 : end], forest.values[root + 1 : end] = (
+            root + each.parents,
+            each.values,
+        )
+        forest.weights[root:end], root = each.weights, end
+    values = np.zeros((count + TILE if count else 0, problem.rows))
+    basis = Basis(True, count, values, design.roots, nodes, _NO_COLUMNS, np.empty((0, 1)))
+    crossed = np.empty((size, count))
+    if count:
+        values[:count] = design.columns(dense)
+        groups = np.array([_products(basis, forest, each) for each in to_lanes(values[:count])])
+        crossed[:] = from_lanes(groups, count).T
+    sparse = SparseBlock(size, stored, problem.norms[rest])
+    return Layout(Blocks(basis, forest, sparse, crossed, count), columns, basis)
+
+
+def _products(basis: Basis, forest: Forest, lanes: Floats) -> Floats:
+    out = lane_array(len(forest.weights) + LANES)
+    read_basis(basis, forest.trees, lanes, out)
+    return out[:-LANES]
+
+
+def _with_explained_numbers(layout: Layout) -> Layout:
+    """If trees explain some of the dense columns, each of them is given to a tree."""
+    blocks, columns, basis = layout
+    (trees, _, _, weights, _), crossed, count = blocks.forest, blocks.crossed, basis.width
+    squares = crossed**2 / np.where(weights > 0, weights, np.inf)[:, None]
+    shares = np.add.reduceat(squares, trees["root"]) / crossed.diagonal()
+    if shares.max(initial=0.0) <= _EXPLAINED:
+        return layout
     # Correlated numbers should stay together, so the rest follow the best explained one.
     strong, leader = shares.max(axis=0) > _EXPLAINED, shares.max(axis=1).argmax()
-    owners, numbers = np.where(strong, shares.argmax(axis=0), leader), []
-    blocks: list[Block] = [*trees]
-    for t in np.unique(owners):
-        own = owners == t
-        numbers.append(DenseBlock(dense.columns[own], DenseBasis(dense.rows.values[own])))
-        blocks[t] = TreeWithNumbers(trees[t], numbers[-1], np.ascontiguousarray(crossed[t][:, own]))
-    return blocks, numbers
+    owners = np.where(strong, shares.argmax(axis=0), leader)
+    order = owners.argsort(kind="stable")
+    for by_position in (columns, basis.dense, crossed, crossed.T):
+        by_position[:count] = by_position[order]
+    trees["start"] = owners[order].searchsorted(trees["number"])
+    trees["stop"] = owners[order].searchsorted(trees["number"], side="right")
+    return layout._replace(blocks=blocks._replace(free=0))
 
 
-def _dense(problem: RowProblem, columns: Ints) -> DenseBlock | None:
-    """The fullest of these columns as a block, if there are any."""
-    assert isinstance(problem.design, SparseDesign)
-    chosen = columns = columns[problem.norms[columns] > 0]
-    if len(columns) > thresholds.FEW_DENSE_COLUMNS:
-        entries = np.diff(problem.design.stored.starts)[columns]
-        fullest = np.argsort(-entries, kind="stable")[: thresholds.MOST_DENSE_COLUMNS]
-        fill = entries[fullest] / problem.rows
-        worthwhile = fill.cumsum() * thresholds.MOST_DENSE_GROWTH >= np.arange(1, len(fill) + 1)
-        chosen = np.sort(columns[fullest[worthwhile & (fill > thresholds.LEAST_DENSE_FILL)]])
-    return DenseBlock(chosen, DenseBasis(problem.design.columns(chosen))) if len(chosen) else None
+def _without_rows(layout: Layout) -> Layout:
+    """The same blocks, on the Gram matrix of their basis."""
+    from scipy import sparse
+
+    blocks, _, basis = layout
+    (trees, n), size = basis.nodes.shape, len(blocks.crossed)
+    cells = basis.roots.repeat(trees), basis.nodes.T.ravel(), np.arange(n + 1) * trees
+    indicators = sparse.csr_array(cells, shape=(n, size))
+    shared = Compressed.of(indicators.T @ indicators)
+    dense = np.zeros((len(basis.dense), size))
+    dense[: basis.width] = blocks.crossed.T
+    basis = basis._replace(by_row=False, dense=dense, shared=shared)
+    return layout._replace(blocks=blocks._replace(basis=basis))

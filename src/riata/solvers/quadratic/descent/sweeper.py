@@ -1,143 +1,86 @@
-"""Sweeps over all the blocks, Anderson extrapolation of them, and their duality gap.
-
-After every few sweeps, Anderson extrapolation mixes the iterates so as to cancel their differences.
-A lane keeps the mixture only if its objective is lower.
-"""
-
-from itertools import pairwise
+"""Descent on one layout of a working set: the arrays that its kernels need, and its duality gap."""
 
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.compute.jit import lean_kernel
 from riata.compute.rounding import gradient_noise
-from riata.compute.simd import LANES, empty_lanes, lane_array, larger, load, smaller, splat, store
+from riata.compute.simd import LANES, empty_lanes, lane_array
+from riata.compute.threads import checkpoint
 from riata.matrices.problem import RowProblem
 from riata.matrices.sparse import SparseColumns
 from riata.solvers.penalty import Penalty
-from riata.solvers.quadratic.descent.blocks import LanePenalty
-from riata.solvers.quadratic.descent.layout import layout_of
+from riata.solvers.quadratic.descent import sweeps
+from riata.solvers.quadratic.descent.anderson import SWEEPS
+from riata.solvers.quadratic.descent.layout import blocks_of
+from riata.solvers.quadratic.descent.levels import KEPT
 from riata.solvers.quadratic.duality_gap import duality_gaps
 
-SWEEPS = 5  # in a round, which ends with an extrapolation
-
-
-@lean_kernel
-def record_step(norms: Floats, w: Floats, before: Floats, step: Floats, sizes: Floats) -> None:
-    """Set `step` to w - before, and `before` to w. With each column scaled to unit norm, `sizes`
-    gets |step|'|w|, |step|^2 and |w|^2."""
-    change = moved = total = splat(0.0)
-    for j in range(len(w)):
-        value = load(w, j)
-        difference = value - load(before, j)
-        store(step, j, difference)
-        store(before, j, value)
-        scaled, product = norms[j] * norms[j] * difference, value * difference
-        change = change + (norms[j] * norms[j]) * larger(product, 0.0 - product)
-        moved, total = moved + scaled * difference, total + (norms[j] * norms[j]) * value * value
-    store(sizes, 0, change + moved)
-    store(sizes, 1, moved)
-    store(sizes, 2, total)
-
-
-@lean_kernel
-def _step_products(norms: Floats, steps: Floats, out: Floats) -> None:
-    for first in range(0, len(norms), 64):  # a stretch of every step stays in cache
-        for a in range(len(steps)):
-            for b in range(a + 1):
-                total, left, right = load(out[a], b), steps[a], steps[b]
-                for j in range(first, min(first + 64, len(norms))):
-                    total = total + norms[j] * norms[j] * load(left, j) * load(right, j)
-                store(out[a], b, total)
-                store(out[b], a, total)
-
-
-@lean_kernel
-def _mix(
-    penalty: Penalty, w: Floats, steps: Floats, undo: Floats, out: Floats, rise: Floats
-) -> None:
-    """w less `undo` of each step; a coefficient stays on its own side of zero, or at zero.
-    `rise` gets the change in the penalty at alpha = 1."""
-    total = splat(0.0)
-    for j in range(len(w)):
-        value = mixed = load(w, j)
-        for sweep in range(len(steps)):
-            mixed = mixed - load(undo, sweep) * load(steps[sweep], j)
-        if penalty.l1[j] > 0:
-            mixed = smaller(larger(mixed, 1e30 * smaller(value, 0.0)), 1e30 * larger(value, 0.0))
-        mixed = smaller(larger(mixed, penalty.lower[j]), penalty.upper[j])
-        store(out, j, mixed)
-        new, old = larger(mixed, 0.0 - mixed), larger(value, 0.0 - value)
-        total = total + (new - old) * (penalty.l1[j] + 0.5 * penalty.l2[j] * (new + old))
-    store(rise, 0, total)
-
-
-def _anderson(products: Floats) -> Floats:
-    """How much of each step to undo: the iterates' weights sum to one and minimise their steps."""
-    gram = products.transpose(2, 0, 1)
-    gram = gram / (np.trace(gram, axis1=1, axis2=2)[:, None, None] + 1e-300)
-    weights = np.linalg.solve(gram + 1e-12 * np.eye(SWEEPS), np.ones(SWEEPS))
-    weights /= weights.sum(axis=1, keepdims=True)
-    return np.ascontiguousarray((weights.cumsum(axis=1) - weights).T)
-
-
-@lean_kernel
-def _copy_lanes(chosen: Floats, source: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        for lane in range(LANES):
-            out[i, lane] = source[i, lane] if chosen[0, lane] else out[i, lane]
+_ENTRIES_A_CALL = 3e7  # then descent comes back to Python, so that Ctrl-C is heard
 
 
 class Sweeper:
-    """A working set in the order of its blocks, and what can be done to all of them at once."""
+    """Its methods take and give coefficients as rows, in the order of `support`."""
 
     def __init__(
         self, problem: RowProblem, held: SparseColumns, support: Ints, penalty: Penalty, slow: bool
     ) -> None:
-        self.problem, self.slow = problem, slow
-        self.targets: Floats | None = None  # (rows, LANES), if each lane has its own
-        self.blocks, self.residuals, _ = layout_of(problem, support, held, slow)
-        columns = np.concatenate([block.columns for block in self.blocks])
-        positions = np.empty(len(problem.norms), np.intp)
-        positions[support] = np.arange(len(support))
-        self.order, self.norms = positions[columns], problem.norms[columns]
-        self.penalty, self.alphas = penalty.take(self.order), np.empty((1, LANES))
-        ends = np.cumsum([0, *(len(block.columns) for block in self.blocks)]).tolist()
-        self.spans = [slice(*pair) for pair in pairwise(ends)]
-        self.penalties = [LanePenalty(self.penalty.take(span), self.alphas) for span in self.spans]
+        self.problem, self.penalty, self.slow = problem, penalty, slow
+        self.norms, self.correlations = problem.norms[support], problem.correlations[support]
+        self._layout, self._blocks = blocks_of(problem, support, held, slow)
+        size, (basis_size, dense) = len(self._layout.columns), self._blocks.crossed.shape
+        positions = np.empty(len(problem.norms) + 1, np.intp)  # the last takes the trees' roots
+        positions[self._layout.columns] = np.arange(size)
+        self._positions, placed = positions[support], np.zeros((5, size))
+        for out, vector in zip(placed, (*penalty, self.norms), strict=True):
+            out[self._positions] = vector
+        self._task = Penalty(*placed[:4]), placed[4]
+        self._flags = bool(penalty.l1.any()), 1e-14 * problem.null
+        self._sweeps_a_call = 1 + int(_ENTRIES_A_CALL / (held.entries + size + 1))
+        self._iterates = it = sweeps.Iterates(
+            alphas=np.empty((1, LANES)),
+            history=empty_lanes(sweeps.STEPS + SWEEPS, size),
+            states=empty_lanes(3, problem.rows if self._blocks.basis.by_row else basis_size),
+            work=empty_lanes(KEPT + 1, basis_size + LANES),
+            system=np.empty((SWEEPS, SWEEPS + 1, LANES)),
+            sizes=np.empty((3, LANES)),
+            eliminated=np.empty((basis_size, dense)),
+            complement=np.empty((dense, dense)),
+        )
+        self._w, self._gradients = it.history[sweeps.CURRENT], lane_array(size + LANES)
+        self._w[:] = 0.0
+        self.alphas, self.sizes, self.taken = it.alphas[0], it.sizes, 0
 
-    def sweep(self, w: Floats, residuals: Floats) -> None:
-        for block, span, penalty in zip(self.blocks, self.spans, self.penalties, strict=True):
-            block.descend(penalty, w[span], residuals)
+    def aim_at(self, targets: Floats) -> None:
+        """Give each lane its own target, a column of these."""
+        self._blocks = self._layout.aimed_at(targets)
 
-    def set_residuals(self, w: Floats, residuals: Floats) -> Floats:
-        """Returns their sums of squares."""
-        self.residuals.start(self.targets, residuals)
-        for block, span in zip(self.blocks, self.spans, strict=True):
-            block.subtract(w[span], residuals)
-        return self.residuals.squares(residuals, self.problem.design.centred)
+    def start(self, alphas: Floats, known: Floats, sources: Ints, ahead: Floats) -> None:
+        """Begin again at these eight alphas, from `sweeps.guess`."""
+        self.alphas[:], self.taken, known = alphas, 0, np.ascontiguousarray(known)
+        sweeps.guess(self._task[0], self._positions, known, sources, ahead, self._w)
 
-    def gaps(self, w: Floats, residuals: Floats) -> Floats:
-        squares = self.residuals.squares(residuals, self.problem.design.centred)
-        gradients, coefs = lane_array(len(w)), np.ascontiguousarray(w.T)
-        for block, span in zip(self.blocks, self.spans, strict=True):
-            block.gradients(residuals, gradients[span])
-        noises = gradient_noise(self.problem.target_norm, self.norms, coefs)
-        alphas = self.alphas[0]
-        return duality_gaps(self.penalty, self.norms, alphas, coefs, gradients.T, squares, noises)
+    def descend(self, limits: Floats, most: int) -> bool:
+        """Sweep until a step is within `limits`, which gives True, or `most` have been `taken`."""
+        within, arguments = False, (self._blocks, *self._task, self._iterates, *self._flags, limits)
+        while not within and self.taken < most:
+            checkpoint()
+            last = min(self.taken + self._sweeps_a_call, most)
+            self.taken, within = sweeps.descend(*arguments, self.taken, last)
+        return within
 
-    def extrapolate(self, w: Floats, residuals: Floats, steps: Floats) -> tuple[Floats, Floats]:
-        products, rise = lane_array(SWEEPS, SWEEPS), lane_array(1)
-        mixed, mixed_residuals = empty_lanes(len(w)), empty_lanes(len(residuals))
-        _step_products(self.norms, steps, products)
-        _mix(self.penalty, w, steps, _anderson(products), mixed, rise)
-        before = self.residuals.squares(residuals, recentre=False)
-        after = self.set_residuals(mixed, mixed_residuals)
-        # Near the end the two objectives differ by less than their rounding.
-        worse = ~((after - before) / 2 + self.alphas[0] * rise[0] <= 1e-14 * self.problem.null)
-        if worse.all():
-            return w, residuals
-        if worse.any():
-            _copy_lanes(worse[None] * 1.0, w, mixed)
-            _copy_lanes(worse[None] * 1.0, residuals, mixed_residuals)
-        return mixed, mixed_residuals
+    def coefs(self, count: int) -> Floats:
+        """Those of the first `count` lanes."""
+        return self._as_rows(self._w, count)
+
+    def gaps(self, coefs: Floats) -> Floats:
+        """Of the current `coefs`."""
+        sweeps.fill_gradients(self._blocks, self._iterates.states[0], self._gradients)
+        gradients, size = self._as_rows(self._gradients, len(coefs)), self.problem.target_norm
+        squares = size**2 - coefs @ self.correlations - np.vecdot(coefs, gradients)
+        noises, alphas = gradient_noise(size, self.norms, coefs), self.alphas[: len(coefs)]
+        return duality_gaps(self.penalty, self.norms, alphas, coefs, gradients, squares, noises)
+
+    def _as_rows(self, lanes: Floats, count: int) -> Floats:
+        rows = np.empty((count, len(self._positions)))
+        sweeps.to_rows(lanes, self._positions, rows)
+        return rows
