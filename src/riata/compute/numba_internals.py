@@ -38,7 +38,7 @@ with _explaining_failure():
     from numba.core.caching import FunctionCache
     from numba.core.compiler_lock import global_compiler_lock
     from numba.core.runtime import rtsys
-    from numba.core.types import unliteral
+    from numba.core.types.misc import unliteral
 
     HAS_AVX512 = "+avx512f" in (
         numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
