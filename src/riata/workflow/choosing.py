@@ -9,7 +9,7 @@ from riata.options.model_kinds import MODEL_KINDS
 from riata.passes.fit_setup import FitSetup
 from riata.workflow.finishing.finish import Measured, measure_all
 from riata.workflow.measuring.summary import Summary
-from riata.workflow.searching import PendingSearch, note_limits, search_and_fit
+from riata.workflow.searching import PendingSearch, search_and_fit
 
 _LEAST_GAIN = 0.02  # of the mean squared error or deviance: 1% of the RMSE
 _BENT = 0.85  # of the plain model's error on the training rows
@@ -20,19 +20,17 @@ class Chosen(NamedTuple):
     setup: FitSetup  # with its terms, and the scale of its target
 
 
-def better_than_plain(pending: PendingSearch, plain: Measured) -> Chosen | None:
+def better_than_plain(search: PendingSearch, plain: Measured) -> Chosen | None:
     """The model that the search finds, if it is clearly better."""
-    summary, search = plain.summary, pending(plain.sample)
-    outcome = search_and_fit(search, MODEL_KINDS[summary["model"]])
+    summary = plain.summary
+    outcome = search_and_fit(search(plain.sample), MODEL_KINDS[summary["model"]])
     if outcome is None:
         return None
     setup = outcome.training.setup
     model = measure_all(setup, [outcome], summary["command"])[0]
     model.summary["plain"] = summary["cv"]
-    if not (_clearly_better(model, plain) or (setup.folds.forward and _may_bend(model, plain))):
-        return None
-    note_limits(search)
-    return Chosen(model, setup)
+    wins = _clearly_better(model, plain) or (setup.folds.forward and _may_bend(model, plain))
+    return Chosen(model, setup) if wins else None
 
 
 def _may_bend(searched: Measured, plain: Measured) -> bool:

@@ -98,6 +98,7 @@ def _start_search(setup: FitSetup, plain: Recipe, at_hand: Gathered | None = Non
 def search_and_fit(search: TermSearch, kind: ModelKind) -> Outcome | None:
     """The exact fit of the terms that the search finds, unless it finds nothing worth a trial."""
     setup, rows, order, space = search
+    _note_limits(search)
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights / rows.weights.mean()
     offsets = setup.scale.offsets(space.columns)
     target = Target(rows.y, setup.loss, 0.0 if offsets is None else offsets)
@@ -122,13 +123,12 @@ def search_and_fit(search: TermSearch, kind: ModelKind) -> Outcome | None:
     return outcome
 
 
-def note_limits(search: TermSearch) -> None:
-    """Those that shaped a searched model."""
+def _note_limits(search: TermSearch) -> None:
     setup, rows, _, space = search
     if len(rows.y) < setup.count:
-        setup.note(f"The terms were chosen on a seeded sample of {len(rows.y):,} rows")
+        setup.note(f"The search for terms uses a seeded sample of {len(rows.y):,} rows")
     if len(space.plain.terms) > MOST_PAIRED:
-        setup.note(f"The search tried pairs among the {MOST_PAIRED} strongest columns")
+        setup.note(f"The search tries pairs among the {MOST_PAIRED} strongest columns")
 
 
 def _timeline(setup: FitSetup) -> Timeline | None:
@@ -153,7 +153,7 @@ def _is_searchable(setup: FitSetup, plain: Recipe) -> bool:
         )
         return False
     if len(plain.terms) > MOST_CURVES:
-        setup.note(f"The search tried curves in the {MOST_CURVES} strongest columns")
+        setup.note(f"The search tries curves in the {MOST_CURVES} strongest columns")
     return True
 
 
