@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
+from riata.recipe.planning import Preparing
 from riata.recipe.profile import survey
-from riata.recipe.recipe import Preparing, plan
+from riata.recipe.recipe import plan
 
 
 def mixed_table(rows=120, seed=0, gaps=0.15, cities=("Lyon", "Metz", "Nice", "Pau"), days=900):

@@ -3,7 +3,8 @@
 import polars as pl
 from openpyxl import Workbook
 
-from riata.reading.table import Reading, open_table
+from riata.reading.source import Reading
+from riata.reading.table import open_table
 
 
 def gathered(columns):

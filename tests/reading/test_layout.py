@@ -11,7 +11,8 @@ import pytest
 from table_reading import gathered, read, write
 
 from riata.errors import InputError
-from riata.reading.table import Reading, open_table
+from riata.reading.source import Reading
+from riata.reading.table import open_table
 
 XY = {"x": [1.5, 2, 7], "y": [3, 4, 0.25]}
 

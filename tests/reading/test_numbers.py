@@ -7,7 +7,8 @@ from polars import Series
 from table_reading import column, gathered, notes_of, read, save_workbook, write
 
 from riata.errors import InputError
-from riata.reading.table import Reading, open_table
+from riata.reading.source import Reading
+from riata.reading.table import open_table
 from riata.reading.types import numbers
 from riata.reading.types.column_format import ColumnFormat
 

@@ -12,7 +12,8 @@ from table_reading import column, gathered, read, write
 from riata.compute.threads import limit_threads
 from riata.errors import InputError
 from riata.passes.workers.local import Workers
-from riata.reading.table import Reading, open_table
+from riata.reading.source import Reading
+from riata.reading.table import open_table
 from riata.reading.types import cells
 from riata.watcher import Watcher
 

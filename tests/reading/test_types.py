@@ -8,7 +8,8 @@ import pytest
 from table_reading import column, gathered, read, write
 
 from riata.errors import InputError
-from riata.reading.table import Reading, open_table
+from riata.reading.source import Reading
+from riata.reading.table import open_table
 from riata.reading.types.column_format import ColumnFormat
 
 

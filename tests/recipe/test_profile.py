@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from mixed_tables import mixed_table, recipe_for
 
 from riata.errors import InputError
+from riata.recipe.planning import Preparing, dropped_columns
 from riata.recipe.profile import MAX_LEVELS, merge_surveys, survey
-from riata.recipe.recipe import Preparing, dropped_columns, plan
+from riata.recipe.recipe import plan
 
 
 def tree(surveys):

@@ -13,7 +13,8 @@ from mixed_tables import mixed_table, recipe_for
 
 from riata.recipe.columns import Columns
 from riata.recipe.levels import LevelIndex
-from riata.recipe.recipe import Novelties, Recipe
+from riata.recipe.novelties import Novelties
+from riata.recipe.recipe import Recipe
 
 SMALL = pl.DataFrame(
     {

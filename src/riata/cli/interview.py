@@ -9,18 +9,17 @@ from typing import Any, TypeVar
 from riata.errors import InputError
 from riata.options.catalogue import OPTIONS, options_from
 from riata.options.model_kinds import LINEAR_MODELS
-from riata.reading.source import listed
+from riata.reading.source import Reading
 from riata.reading.table import Table, open_table
 from riata.report.screen import printable
+from riata.wording import listed
 
 Answer = TypeVar("Answer")
 
 
 def interview(given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """The file, and the answers about whichever options are not among those `given`."""
-    from riata.reading.source import Reading
-
-    reading = Reading(**{k: v for k, v in given.items() if k in Reading.__dataclass_fields__})
+    reading = Reading.among(given)
     answers: dict[str, Any] = {}
 
     def opened(text: str) -> tuple[str, Table]:

@@ -12,8 +12,8 @@ from riata.model.evidence import Evidence
 from riata.options.catalogue import Options
 from riata.options.contradictions import LINKED_LOSSES
 from riata.options.model_kinds import LINEAR_MODELS
-from riata.reading.source import listed
 from riata.recipe.profile import as_block, as_floats
+from riata.wording import listed
 
 MOST_COLUMNS = 300  # for work that is quadratic in the columns
 

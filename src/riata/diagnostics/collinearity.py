@@ -7,8 +7,7 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.diagnostics.case import MOST_COLUMNS, Case
 from riata.diagnostics.statistics import beyond_chance, standardized
-from riata.reading.source import listed, shown
-from riata.wording import plural
+from riata.wording import listed, plural, shown
 
 _EXACT = 1e-11  # the share of a column's variance that the others leave unexplained
 _INFLATED = 10.0

@@ -9,8 +9,7 @@ import numpy as np
 from riata.arrays import Floats
 from riata.diagnostics.case import MOST_COLUMNS, Case, typed
 from riata.diagnostics.statistics import beyond_chance, ranks, standardized
-from riata.reading.source import listed, shown
-from riata.wording import plural
+from riata.wording import listed, plural, shown
 
 _LEAK = 0.99
 _SCREENED_ROWS = 48

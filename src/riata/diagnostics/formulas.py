@@ -5,7 +5,7 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.diagnostics.case import MOST_COLUMNS, Case
 from riata.diagnostics.statistics import standardized
-from riata.reading.source import listed, shown
+from riata.wording import listed, shown
 
 _EXACT = 1e-8  # of the target's variance, which allows for totals that were rounded to cents
 _ROWS = 600  # are plenty to rule out chance, and keep this check quick

@@ -7,9 +7,8 @@ import numpy as np
 from riata.diagnostics.case import MOST_COLUMNS, Case
 from riata.diagnostics.statistics import beyond_chance, standardized
 from riata.passes.sums.deviance_sums import unit_deviances
-from riata.reading.source import shown
 from riata.solvers.losses import loss_named
-from riata.wording import plural, rounded
+from riata.wording import plural, rounded, shown
 
 _NAMED = 3
 _FEWEST_ROWS = 15

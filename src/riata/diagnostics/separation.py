@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from riata.diagnostics.case import Case
-from riata.reading.source import shown
+from riata.wording import shown
 
 _PERFECT_AUC = 0.9999
 _FEWEST_OF_A_LABEL = 15  # fewer rows are told apart by chance too often

@@ -7,9 +7,8 @@ import polars as pl
 
 from riata.diagnostics.case import MOST_COLUMNS, Case, typed
 from riata.diagnostics.statistics import beyond_chance
-from riata.reading.source import shown
 from riata.recipe.profile import only
-from riata.wording import rounded
+from riata.wording import rounded, shown
 
 _AUTOCORRELATED = 0.3
 _REPEATED = 0.02

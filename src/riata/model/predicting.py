@@ -26,11 +26,12 @@ from riata.passes.rows.batches import (
 from riata.passes.rows.matching import read_as_trained
 from riata.passes.workers.dispatch import workers_for
 from riata.passes.workers.local import Workers
-from riata.reading.source import shown
-from riata.reading.table import Reading, Table
+from riata.reading.source import Reading
+from riata.reading.table import Table
 from riata.reading.types.ready_cells import ready_cells
 from riata.recipe.columns import Columns
-from riata.recipe.recipe import Novelties
+from riata.recipe.novelties import Novelties
+from riata.wording import shown
 
 _TABLE_OPTIONS = {*Reading.__annotations__, "threads", "memory_limit", "scheduler"}
 

@@ -22,20 +22,20 @@ from riata.passes.time_order.deciding import (
     settle_time_order,
 )
 from riata.passes.workers.local import Result, Workers
-from riata.reading.source import fold, shown
+from riata.reading.names import caseless
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
 from riata.recipe.clock import Timeline
-from riata.recipe.planning import FREE_TEXT
+from riata.recipe.planning import FREE_TEXT, Preparing, dropped_columns
 from riata.recipe.prior import Prior, is_exempt
-from riata.recipe.recipe import Preparing, Recipe, dropped_columns, plan
+from riata.recipe.recipe import Recipe, plan
 from riata.recipe.respellings import respelling_note
 from riata.recipe.target_scale import TargetScale
 from riata.recipe.terms.base import Term
 from riata.recipe.terms.dates import CalendarPart
 from riata.selection.folds import Folds
 from riata.solvers.losses import SQUARED, Loss
-from riata.wording import counted
+from riata.wording import counted, shown
 
 
 @dataclass(frozen=True)
@@ -185,8 +185,8 @@ def _test_rows(setup: FitSetup, test: Table) -> Rows:
     # A text that has no levels may yet be split into words.
     searched = dropped if setup.options.terms == "auto" else setup.roles.words
     texts = tuple(name for name in searched if dropped.get(name) in FREE_TEXT)
-    present = {*map(fold, test.names)} if test.has_header else {*map(fold, texts)}
-    texts = tuple(name for name in texts if fold(name) in present or name in setup.roles.words)
+    present = {*map(caseless, test.names)} if test.has_header else {*map(caseless, texts)}
+    texts = tuple(name for name in texts if caseless(name) in present or name in setup.roles.words)
     roles = Roles(
         setup.roles.target, inputs + texts, setup.roles.weight, exposure=setup.roles.exposure
     )

@@ -2,9 +2,7 @@
 
 from riata.options.catalogue import Options
 from riata.passes.rows.counting import RowCounts, Rows
-from riata.passes.time_order.deciding import (
-    folds_along,
-)
+from riata.passes.time_order.deciding import folds_along
 from riata.recipe.clock import Timeline
 from riata.selection import folds as schemes
 from riata.selection.folds import Assignment, Folds

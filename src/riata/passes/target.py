@@ -9,10 +9,9 @@ from riata.options.catalogue import Options
 from riata.passes.rows import labels as two_values
 from riata.passes.rows.batches import NumberedPart, RowFilter
 from riata.passes.rows.counting import RowCounts, Rows
-from riata.reading.source import listed, shown
 from riata.recipe.target_scale import Logarithm, Logit, LogLink, TargetScale
 from riata.solvers.losses import loss_named
-from riata.wording import counted
+from riata.wording import counted, listed, shown
 
 _SCALES = {"identity": TargetScale, "log": LogLink, "logit": Logit}
 _FEWEST_OF_A_LABEL = 2  # so that every fold trains on both labels

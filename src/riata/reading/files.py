@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import IO
 
 from riata.errors import InputError, suggestion
-from riata.reading.source import first_line, listed
+from riata.wording import first_line, listed
 
 STDIN = "-"
 _BLOCK = 2**20

@@ -1,12 +1,9 @@
 """What every reader is given, and what it hands back."""
 
 import codecs
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -14,9 +11,6 @@ from riata.errors import InputError
 
 BLANKS = " "
 """The separator that stands for any run of spaces and tabs."""
-
-INVISIBLE = "[\x00\x1a\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
-"""Marks without width, which come along with text pasted from a page, or end a DOS file."""
 
 MIXED_MARKS = "mixed"
 """The --decimal that lets each column have a mark of its own."""
@@ -47,6 +41,13 @@ class Reading:
     na: tuple[str, ...] = ()
     last_row: int | None = None
     strict: bool = False
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> "Reading":
+        """From those of these options that concern reading."""
+        return cls(
+            **{each.name: options[each.name] for each in fields(cls) if each.name in options}
+        )
 
     @property
     def decimal_mark(self) -> str:
@@ -196,55 +197,3 @@ def second_table(place: str, lines: Sequence[int] | None) -> InputError:
         f"{place}: a second table starts here. {remedy}. If this is a row of data, empty the cells "
         "that have words in place of values."
     )
-
-
-def fold(name: str) -> str:
-    """A name without its case, padding and Unicode form."""
-    return _tidied(name, "NFKC").casefold()
-
-
-def _tidied(name: str, form: Literal["NFC", "NFKC"]) -> str:
-    if not name.isascii():
-        name = unicodedata.normalize(form, re.sub(INVISIBLE, "", name))
-    return " ".join(name.split())
-
-
-def is_unnamed(written: str) -> bool:
-    """Whether a header cell is blank, or is what pandas writes for a blank one."""
-    return not written.strip() or (written.startswith("Unnamed: ") and written[9:].isdigit())
-
-
-def column_names(header: Sequence[str]) -> list[str]:
-    """Tidy, unique names: a blank in third place becomes c3, and a second x becomes x_2."""
-    tidy = ["" if is_unnamed(cell) else _tidied(cell, "NFC") for cell in header]
-    taken = set(tidy)
-    met = {""}
-    uses: Counter[str] = Counter()
-    names = []
-    for position, written in enumerate(tidy, 1):
-        if written == "*" or (written.startswith("^") and written.endswith("$")):
-            written = f"'{written}'"  # polars would take it for a pattern
-        stem = name = written or f"c{position}"
-        while written in met and name in taken:
-            uses[stem] += 1
-            name = f"{stem}_{uses[stem] + 1}"
-        met.add(written)
-        taken.add(name)
-        names.append(name)
-    return names
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    """A few names for a message, and a count of the rest."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(shown, names[:most])) + rest
-
-
-def shown(text: str) -> str:
-    """Someone's text, quoted, short and free of control characters."""
-    return repr(text if len(text) <= 50 else text[:47] + "...")
-
-
-def first_line(error: BaseException) -> str:
-    """The gist of a library's error."""
-    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")

@@ -16,12 +16,13 @@ from riata.reading import files
 from riata.reading.formats.frames import open_frame
 from riata.reading.formats.recognising import open_file
 from riata.reading.locating.totals import drop_totals
-from riata.reading.source import OpenRequest, Reading, Source, fold, is_unnamed, listed, shown
-from riata.reading.types.column_format import ColumnFormat
-from riata.reading.types.columns import Mapper, Part, TypedColumns, read_columns
+from riata.reading.names import caseless, is_unnamed
+from riata.reading.source import OpenRequest, Reading, Source
+from riata.reading.types.column_format import ColumnFormat, check_pattern
+from riata.reading.types.columns import Mapper, read_columns
+from riata.reading.types.parts import TypedColumns
 from riata.reading.types.written import Written
-
-__all__ = ["Part", "Reading", "Table", "TypedColumns", "open_table"]
+from riata.wording import listed, shown
 
 PART_BYTES = 2**25
 _PARTS_IN_LIMIT = 16  # a part is held several times over as it is parsed and expanded
@@ -67,7 +68,7 @@ class Table:
     def find(self, column: str | int) -> str:
         """The column with this name, with nearly this name, or at this position from 1."""
         asked = str(column)
-        matches = self._by_folded_name.get(fold(asked), [])
+        matches = self._by_caseless_name.get(caseless(asked), [])
         if asked in matches and isinstance(column, str):
             return asked
         position = int(asked) if asked.strip().isdecimal() else 0
@@ -96,7 +97,7 @@ class Table:
         known = set(self.names)
         trained = dict(formats or {})
         for name in trained.keys() - known:
-            if len(matches := self._by_folded_name.get(fold(name), [])) == 1:
+            if len(matches := self._by_caseless_name.get(caseless(name), [])) == 1:
                 trained.setdefault(matches[0], trained[name])
         return read_columns(
             self._sources,
@@ -110,11 +111,11 @@ class Table:
         )
 
     @cached_property
-    def _by_folded_name(self) -> dict[str, list[str]]:
-        by_folded = defaultdict(list)
+    def _by_caseless_name(self) -> dict[str, list[str]]:
+        by_caseless = defaultdict(list)
         for name in self.names:
-            by_folded[fold(name)].append(name)
-        return by_folded
+            by_caseless[caseless(name)].append(name)
+        return by_caseless
 
 
 def open_table(
@@ -137,7 +138,7 @@ def open_table(
         part_bytes = max(min(part_bytes, memory_limit // _PARTS_IN_LIMIT), 2**10)
     largest = max(part_bytes, (memory_limit or 2**31) // 4)
     if reading.date_format:
-        ColumnFormat("date", pattern=reading.date_format)
+        check_pattern(reading.date_format)
     request = OpenRequest(
         reading, part_bytes, largest, expected or (), expected is not None, str(target or "")
     )
@@ -210,8 +211,10 @@ def _empty_columns(source: Source) -> list[str]:
 def _align(source: Source, empty: set[str], names: list[str], first_file: str) -> None:
     """Give a later file's columns the first file's names, in whatever order it has them."""
     known = set(names)
-    by_folded = {fold(name): name for name in names}
-    own = [name if name in known else by_folded.get(fold(name), name) for name in source.names]
+    by_caseless = {caseless(name): name for name in names}
+    own = [
+        name if name in known else by_caseless.get(caseless(name), name) for name in source.names
+    ]
     kept = [name for name in own if name not in empty]
     if sorted(kept) != sorted(names):
         missing = sorted(known.difference(kept))

@@ -29,8 +29,6 @@ from riata.recipe.weighted import WeightedTerms
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-__all__ = ["Novelties", "Preparing", "Recipe", "dropped_columns", "plan"]
-
 _ALWAYS_DENSE = 1_000
 _FILLS = {
     "mean": "filled with the mean",

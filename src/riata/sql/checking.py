@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from riata.reading.source import shown
 from riata.reading.types.cells import labels
 from riata.reading.types.column_format import CLOCK, ColumnFormat
 from riata.reading.types.conversion import parsed
@@ -23,6 +22,7 @@ from riata.recipe.columns import Columns
 from riata.sql.cells import ValueCell, mistakable_for_typed
 from riata.sql.dialect import SqlDialect, when
 from riata.sql.steps import QuerySteps
+from riata.wording import shown
 
 _UNREADABLE = -7.0  # which no shape can mean
 

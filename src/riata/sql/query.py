@@ -9,7 +9,6 @@ from typing import NamedTuple
 from riata.errors import InputError
 from riata.model.model_file import Contents
 from riata.model.predictor import Linear, Predictor
-from riata.reading.source import shown
 from riata.reading.types.column_format import ColumnFormat
 from riata.reading.types.dates import OFFSET
 from riata.reading.types.written import Written
@@ -21,6 +20,7 @@ from riata.sql.checking import conversion_note, first_misreading, local_time_not
 from riata.sql.dialect import SqlDialect, clamped, literal, when
 from riata.sql.steps import QuerySteps
 from riata.sql.texts import TextCell
+from riata.wording import shown
 
 _TERMS_A_GROUP = 30  # SQLite and DuckDB refuse expressions nested 1,000 deep
 _PADDED = r"^[\s\pZ]*{}[\s\pZ]*$"

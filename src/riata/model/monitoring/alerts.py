@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from riata.model.monitoring.drift import Reference, rough
-from riata.reading.source import listed, shown
+from riata.wording import listed, shown
 
 LEVEL = 0.9  # of the intervals whose coverage is measured
 

@@ -19,10 +19,9 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.json_checks import field, floats, require
 from riata.model.bins import Bins, NumberBins, read_bins
-from riata.reading.source import shown
 from riata.recipe.columns import Columns
 from riata.solvers.losses import LOSSES
-from riata.wording import rounded
+from riata.wording import rounded, shown
 
 _LEAST_DISTANCE = 0.1
 _FALSE_ALARMS = 1e-3  # the chance that any column of fresh rows is called shifted, at most

@@ -30,16 +30,15 @@ from riata.passes.rows.roles import Roles
 from riata.passes.sums.error_sums import ErrorSums, TargetSums, error_figures
 from riata.passes.workers.dispatch import workers_for
 from riata.passes.workers.local import Workers
-from riata.reading.source import shown
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
 from riata.recipe.columns import Columns
+from riata.recipe.novelties import Novelties
 from riata.recipe.profile import only
-from riata.recipe.recipe import Novelties
 from riata.recipe.target_scale import Logarithm, TargetScale
 from riata.solvers.losses import loss_named
 from riata.watcher import Watcher
-from riata.wording import counted
+from riata.wording import counted, shown
 
 Score = dict[str, Any]
 

@@ -16,14 +16,15 @@ from riata.errors import InputError
 from riata.options.catalogue import LARGEST
 from riata.passes.rows.labels import NEITHER, coded
 from riata.passes.rows.roles import Roles
-from riata.reading.source import Chunk, ChunkHolder, listed, shown
-from riata.reading.table import Part, TypedColumns
+from riata.reading.source import Chunk, ChunkHolder
+from riata.reading.types.parts import Part, TypedColumns
 from riata.recipe.columns import Columns
 from riata.recipe.profile import as_floats, only
 from riata.recipe.target_scale import Logarithm, TargetScale
 from riata.selection.folds import Assignment
 from riata.selection.stratified import label_ranks
 from riata.solvers.losses import SQUARED, Loss
+from riata.wording import listed, shown
 
 
 class BadRow(Exception):

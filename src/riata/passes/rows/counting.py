@@ -15,12 +15,12 @@ from riata.matrices.validation import SMALLEST_SQUARABLE
 from riata.options.catalogue import LARGEST
 from riata.passes.rows.batches import NumberedPart, RowFilter, naming_rows
 from riata.passes.workers.local import Result, Workers
-from riata.reading.source import shown
-from riata.reading.table import Table, TypedColumns
+from riata.reading.table import Table
+from riata.reading.types.parts import TypedColumns
 from riata.recipe.profile import Survey, merge_surveys, only, survey
 from riata.recipe.respellings import with_spellings_joined
 from riata.selection.folds import Keys
-from riata.wording import counted
+from riata.wording import counted, shown
 
 
 class RowCounts(NamedTuple):

@@ -8,9 +8,9 @@ import polars as pl
 
 from riata.arrays import Floats
 from riata.errors import InputError
-from riata.reading.source import listed, shown
 from riata.reading.types.cells import FLAGS
 from riata.reading.types.column_format import spelled
+from riata.wording import listed, shown
 
 Labels = tuple[str, str]  # the other value, then the event
 

@@ -9,9 +9,12 @@ import polars as pl
 from riata.errors import InputError, suggestion
 from riata.passes.workers.local import Workers
 from riata.reading.formats.frames import renamed
-from riata.reading.source import Chunk, fold, listed, shown
-from riata.reading.table import Part, Table, TypedColumns
+from riata.reading.names import caseless
+from riata.reading.source import Chunk
+from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
+from riata.reading.types.parts import Part, TypedColumns
+from riata.wording import listed, shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,17 +61,17 @@ def has_column(table: Table, name: str, trained: Sequence[str]) -> bool:
     """Whether the table has this one of the training table's columns, by name or by position."""
     if not table.has_header:
         return len(table.names) == len(trained)
-    return name in table.names or fold(name) in map(fold, set(table.names) - set(trained))
+    return name in table.names or caseless(name) in map(caseless, set(table.names) - set(trained))
 
 
 def _by_name(table: Table, names: Sequence[str]) -> list[str]:
     exact, wanted = set(table.names), set(names)
     spare = defaultdict(list)
     for name in exact - wanted:
-        spare[fold(name)].append(name)
+        spare[caseless(name)].append(name)
     found, absent = [], []
     for name in names:
-        matches = [name] if name in exact else spare.pop(fold(name), [])
+        matches = [name] if name in exact else spare.pop(caseless(name), [])
         if len(matches) > 1:
             raise InputError(
                 f"{shown(name)} could be {listed(sorted(matches))} in {table.name}. Rename one."

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from riata.errors import InputError
 from riata.options.catalogue import Column, Options
-from riata.reading.source import shown
 from riata.reading.table import Table
 from riata.reading.types.column_format import ColumnFormat
 from riata.recipe.clock import Clock
+from riata.wording import shown
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,10 @@ from riata.passes.rows.roles import Roles
 from riata.passes.time_order.autocorrelation import is_autocorrelated
 from riata.passes.time_order.candidates import candidate_clocks, describes_the_subject, named_clock
 from riata.passes.time_order.panels import series_columns
-from riata.reading.source import listed
 from riata.recipe.clock import DAYS_A_YEAR, Clock, Timeline
 from riata.recipe.columns import Columns
 from riata.selection.folds import Folds, Keys, sampled, time_folds
+from riata.wording import listed
 
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 1_000_000

@@ -18,9 +18,9 @@ from riata.compute.threads import limit_threads, serial_blas
 from riata.errors import InputError
 from riata.passes.workers.local import Item, Result, Workers, chunk_of
 from riata.reading.formats.frames import PartitionChunk
-from riata.reading.source import first_line
 from riata.reading.table import Table
 from riata.watcher import Watcher
+from riata.wording import first_line
 
 try:
     import dask

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from riata.compute.threads import limit_threads, parallel_map, thread_count
 from riata.options.catalogue import Options
-from riata.reading.source import Chunk, ChunkHolder
-from riata.reading.table import PART_BYTES, Reading, Table, open_table
+from riata.reading.source import Chunk, ChunkHolder, Reading
+from riata.reading.table import PART_BYTES, Table, open_table
 from riata.watcher import Watcher
 
 Item = TypeVar("Item")
@@ -36,15 +36,13 @@ class Workers:
         stream: bool = False,
     ) -> Table:
         """The table, streamed if asked, if it is too large to hold, or if a cluster reads it."""
-        reading = Reading(**{name: getattr(options, name) for name in Reading.__annotations__})
-        limit, stream = self.memory_limit, stream or self.remote
         return open_table(
             data,
-            reading,
-            memory_limit=limit,
+            Reading.among(vars(options)),
+            memory_limit=self.memory_limit,
             expected=expected,
             target=options.target,
-            stream=stream,
+            stream=stream or self.remote,
         )
 
     def each(

@@ -15,7 +15,8 @@ from riata.reading.locating.footer import Footer, find_footer
 from riata.reading.locating.layout import SAMPLE_ROWS, TableLayout, find_layout, skipped_above
 from riata.reading.locating.preamble import preamble_length
 from riata.reading.locating.rows import is_value
-from riata.reading.source import OpenRequest, Reading, Source, column_names
+from riata.reading.names import column_names
+from riata.reading.source import OpenRequest, Reading, Source
 from riata.reading.text import dialect
 from riata.reading.text.byte_ranges import RANGE_BYTES, record_boundaries
 from riata.reading.text.quotes import requoted

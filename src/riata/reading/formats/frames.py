@@ -10,9 +10,11 @@ import polars as pl
 
 from riata.errors import InputError
 from riata.reading.formats.offsets import as_text
-from riata.reading.source import Chunk, Source, column_names, first_line, listed
+from riata.reading.names import column_names
+from riata.reading.source import Chunk, Source
 from riata.reading.types.column_format import spelled
 from riata.reading.types.dates import UTC, offset_text
+from riata.wording import first_line, listed
 
 _FRAME = "the data frame"
 PANDAS_INDEX = "__index_level_"

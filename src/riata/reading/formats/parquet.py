@@ -15,7 +15,9 @@ from riata.errors import InputError
 from riata.reading.files import File, copied
 from riata.reading.formats.frames import PANDAS_INDEX, renamed
 from riata.reading.formats.offsets import stand_ins, with_own_offsets, with_stand_ins
-from riata.reading.source import Chunk, OpenRequest, Source, column_names, first_line
+from riata.reading.names import column_names
+from riata.reading.source import Chunk, OpenRequest, Source
+from riata.wording import first_line
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError)

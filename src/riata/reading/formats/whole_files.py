@@ -14,8 +14,9 @@ from riata.errors import InputError
 from riata.reading.files import File
 from riata.reading.formats.frames import PANDAS_INDEX, NamedFrame, as_frame, open_frame
 from riata.reading.formats.offsets import stand_ins, with_own_offsets, with_stand_ins
-from riata.reading.source import OpenRequest, Source, first_line
+from riata.reading.source import OpenRequest, Source
 from riata.reading.types.column_format import spelled
+from riata.wording import first_line
 
 MAX_LIBSVM_CELLS = 10**8
 _STATA_PERIODS = {"%tm": 1, "%tq": 3, "%th": 6}  # in months; they are counted from 1960

@@ -15,17 +15,9 @@ from riata.reading.formats.sheet_cells import Grid, is_empty, load_grid, row_tex
 from riata.reading.locating.footer import find_footer
 from riata.reading.locating.layout import SAMPLE_ROWS, find_layout
 from riata.reading.locating.rows import Row, is_title, is_value
-from riata.reading.source import (
-    Chunk,
-    OpenRequest,
-    Source,
-    column_names,
-    first_line,
-    fold,
-    listed,
-    second_table,
-    shown,
-)
+from riata.reading.names import caseless, column_names
+from riata.reading.source import Chunk, OpenRequest, Source, second_table
+from riata.wording import first_line, listed, shown
 
 MAX_UNPACKED_BYTES = 2**30
 MAX_SHEET_CELLS = 10**8
@@ -147,13 +139,13 @@ def _choose_sheet(book: Any, origin: str, request: OpenRequest) -> tuple[Grid, l
     if request.reading.sheet is not None:
         return load_grid(book, _named_sheet(sheets, str(request.reading.sheet), origin)), []
     by_name = request.target and not request.target.isdecimal()
-    wanted = {fold(name) for name in request.expected or [request.target] * bool(by_name)}
+    wanted = {caseless(name) for name in request.expected or [request.target] * bool(by_name)}
     best: tuple[int, str, Grid] = (-1, "", [])
     for sheet in book.sheets_metadata:
         grid = load_grid(book, sheet.name) if sheet.typ == SheetTypeEnum.WorkSheet else []
         rows = [row.cells for row in _first_rows(grid, 0)]
         tabular = sum(sum(map(bool, row)) > 1 and any(map(is_value, row)) for row in rows)
-        known = any(fold(cell) in wanted for row in rows[:_HEADER_ROWS] for cell in row)
+        known = any(caseless(cell) in wanted for row in rows[:_HEADER_ROWS] for cell in row)
         # A sheet of notes may mention the target, so a name counts only above some values.
         named = known and bool(tabular or request.expected)
         merit = 1 + min(tabular, _TABULAR_ROWS) + _TABULAR_ROWS * named
@@ -168,7 +160,7 @@ def _choose_sheet(book: Any, origin: str, request: OpenRequest) -> tuple[Grid, l
 
 
 def _named_sheet(sheets: list[str], asked: str, origin: str) -> str:
-    matches = [name for name in sheets if fold(name) == fold(asked)]
+    matches = [name for name in sheets if caseless(name) == caseless(asked)]
     if not matches and asked.isdecimal() and 1 <= int(asked) <= len(sheets):
         matches = [sheets[int(asked) - 1]]
     if not matches:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from riata.reading.locating.layout import TableLayout
 from riata.reading.locating.rows import ABSENT, is_comment, is_prose, is_remark, is_value
-from riata.reading.source import OpenRequest, TotalHints, shown
+from riata.reading.source import OpenRequest, TotalHints
 from riata.reading.types.numbers import plain_value
+from riata.wording import shown
 
 _TOTAL = re.compile(
     r"(?:(?:grand |sub)?totals?|totale|sum|summe|gesamt|average|mean)(?: ?\(.*\))?:?", re.IGNORECASE

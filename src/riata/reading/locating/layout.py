@@ -22,7 +22,9 @@ from riata.reading.locating.rows import (
     usual_width,
 )
 from riata.reading.locating.shape import TableShape
-from riata.reading.source import OpenRequest, column_names, fold, is_unnamed, shown
+from riata.reading.names import caseless, column_names, is_unnamed
+from riata.reading.source import OpenRequest
+from riata.wording import shown
 
 SAMPLE_ROWS = 100
 _RULE = re.compile(r"[-=+:| ]*(?:--|==)[-=+:| ]*")
@@ -139,9 +141,9 @@ def _find_header(rows: Sequence[Row], shape: TableShape, request: OpenRequest) -
         return None
     if reading.skip_rows is not None:
         rows = rows[:1]
-    expected = {fold(name) for name in request.expected}
+    expected = {caseless(name) for name in request.expected}
     for row in rows[:20] if expected else ():
-        known = sum(fold(cell) in expected for cell in row.cells)
+        known = sum(caseless(cell) in expected for cell in row.cells)
         if 2 * known > min(filled_cells(row), len(expected)) and (
             known > 1 or not shape.is_title(row)
         ):

@@ -12,9 +12,9 @@ import polars as pl
 from riata.arrays import Bools, Floats
 from riata.errors import InputError
 from riata.reading.locating.footer import LABEL_COLUMNS, MENTIONS_TOTAL
-from riata.reading.source import Chunk, OpenRequest, Source, listed
+from riata.reading.source import Chunk, OpenRequest, Source
 from riata.reading.types.columns import read_columns
-from riata.wording import counted
+from riata.wording import counted, listed
 
 _COLUMNS = 8
 _ROUNDING = 2e-3  # a sheet sums its exact values, and then saves all of them rounded

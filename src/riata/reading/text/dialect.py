@@ -7,7 +7,8 @@ from itertools import dropwhile, islice
 from types import ModuleType
 
 from riata.reading.locating.rows import Row, is_comment, is_value, usual_width
-from riata.reading.source import BLANKS, fold
+from riata.reading.names import caseless
+from riata.reading.source import BLANKS
 from riata.reading.types.numbers import possible_marks, proven_mark
 
 ONE_COLUMN = "\x1f"
@@ -80,7 +81,7 @@ def separator_between(names: Sequence[str], line: str) -> str | None:
 def find_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
     """The separator that shows most known names; then, the steadiest rows and the most values."""
     text = "".join(lines)
-    known = {fold(name) for name in expected}
+    known = {caseless(name) for name in expected}
     present = [
         each for each in SEPARATOR_NAMES if each in text or (each == BLANKS and "\t" in text)
     ]
@@ -91,7 +92,7 @@ def find_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
         if not rows or (width == 1) != (separator == ONE_COLUMN):
             return -1, 0
         tops = rows[:5] if known else []
-        names: float = max((len(known & set(map(fold, row.cells))) for row in tops), default=0)
+        names: float = max((len(known & set(map(caseless, row.cells))) for row in tops), default=0)
         rows = [row for row in rows if not is_comment(row.cells)] or rows
         regular = [row.cells for row in rows if len(row.cells) == width]
         cells = [cell for row in regular[1:][-15:] or regular for cell in row[:30] if cell]

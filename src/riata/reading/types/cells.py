@@ -5,7 +5,7 @@ from string import ascii_lowercase
 
 import polars as pl
 
-from riata.reading.source import INVISIBLE
+from riata.reading.names import INVISIBLE
 
 MISSING = (
     *("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "?", "\\N"),

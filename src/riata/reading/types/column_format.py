@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from riata.errors import InputError
-from riata.reading.source import shown
 from riata.reading.types import dates, numbers
+from riata.wording import shown
 
 DTYPES: dict[str, pl.DataType] = {
     "number": pl.Float64(),
@@ -48,9 +48,7 @@ class ColumnFormat:
     decimal: str = ""
     grouped: bool = False  # with thousands marks
     unit: str = ""
-    separator: str = (
-        ""  # of the file: the decimal mark carries over only to files of the same dialect
-    )
+    separator: str = ""  # of the file: the decimal mark carries over only to files that share it
     order: str = ""  # of day, month and year
     pattern: str = ""  # from --date-format
     na: str = ""  # from --na, one marker a line

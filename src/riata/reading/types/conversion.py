@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from riata.errors import InputError
-from riata.reading.source import Chunk, shown
+from riata.reading.source import Chunk
 from riata.reading.types import cells, dates, numbers
 from riata.reading.types.column_format import (
     CLOCK,
@@ -16,6 +16,7 @@ from riata.reading.types.column_format import (
     spelled,
     stored_kind,
 )
+from riata.wording import shown
 
 _ORDERS = {"dmy": "day-first ", "mdy": "month-first ", "ymd": "year-first ", "": ""}
 

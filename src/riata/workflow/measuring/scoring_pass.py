@@ -15,11 +15,11 @@ from riata.passes.fit_setup import FitSetup
 from riata.passes.rows.batches import Batch, NumberedPart, RowFilter
 from riata.passes.sums.deviance_sums import unit_deviances
 from riata.passes.sums.error_sums import ErrorSums, LagSums, LargestErrors, LocatedRows, TargetSums
-from riata.reading.source import shown
 from riata.recipe.columns import Columns
-from riata.recipe.recipe import Novelties
+from riata.recipe.novelties import Novelties
 from riata.selection.folds import Folds, sampled
 from riata.solvers.solution import Path
+from riata.wording import shown
 from riata.workflow.training.base import FITTED, HELD_OUT, Predictions
 
 SAMPLE_ROWS = 25_000

@@ -8,9 +8,9 @@ from riata.errors import InputError
 from riata.options.catalogue import Options
 from riata.options.model_kinds import ModelKind
 from riata.passes.fit_setup import FitSetup
-from riata.reading.source import listed
 from riata.recipe.recipe import Recipe
 from riata.solvers.thresholds import moments_pay
+from riata.wording import listed
 from riata.workflow.training.base import Training
 from riata.workflow.training.block_moments import BlockMoments
 from riata.workflow.training.from_moments import MomentTraining, sum_moments

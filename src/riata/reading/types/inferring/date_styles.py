@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from riata.reading.source import shown
 from riata.reading.types import dates
 from riata.reading.types.column_format import ColumnFormat
 from riata.reading.types.inferring.spellings import DATES, Spelling, count, tagged
+from riata.wording import shown
 
 _LATEST_MIDDLE_YEAR = 2035
 """A column of two-digit years is put in the last century where its middle is no later than this.

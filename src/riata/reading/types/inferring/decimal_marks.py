@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from riata.reading.source import MIXED_MARKS, Reading, Source, shown
+from riata.reading.source import MIXED_MARKS, Reading, Source
 from riata.reading.types import numbers
 from riata.reading.types.column_format import ColumnFormat
 from riata.reading.types.inferring.spellings import NUMBERS, Spelling, count, examples, tagged
+from riata.wording import shown
 
 _TYPO_SHARE = 0.05  # of a column's cells, which are too few to speak for it
 _MANY = 5

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from riata.errors import InputError
-from riata.reading.source import Chunk, listed, shown
+from riata.reading.source import Chunk
 from riata.reading.types.inferring.spellings import Spelling, count
-from riata.wording import counted
+from riata.wording import counted, listed, shown
 
 _PROBLEMS_SHOWN = 10
 _COLUMNS_SHOWN = 5

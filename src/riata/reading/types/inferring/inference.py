@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from riata.reading.source import Reading, shown
+from riata.reading.source import Reading
 from riata.reading.types import cells, dates, numbers
 from riata.reading.types.column_format import CLOCK, ColumnFormat
 from riata.reading.types.conversion import misfit
@@ -24,6 +24,7 @@ from riata.reading.types.inferring.suffixes import (
     fitting_numbers,
     with_suffixes,
 )
+from riata.wording import shown
 
 STRAY_SHARE = 0.05
 """Cells rarer than this among numbers or dates are taken for mistakes, not for levels. Among

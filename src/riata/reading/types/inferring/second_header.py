@@ -3,7 +3,8 @@
 import polars as pl
 
 from riata.reading.locating.rows import is_title, is_value
-from riata.reading.source import Chunk, fold, second_table
+from riata.reading.names import caseless
+from riata.reading.source import Chunk, second_table
 
 _ROWS_TRIED = 20
 _TITLE_ROWS = 5  # that may lie between the values of two tables
@@ -38,7 +39,7 @@ def refuse_second_header(stored: pl.DataFrame, distinct: pl.DataFrame, chunk: Ch
         if has_values(row) or not any(map(has_values, below)):  # the latter is a footnote
             continue
         pairs = zip(stored.columns, cells(row), strict=True)
-        repeats = any(fold(name) == fold(cell) for name, cell in pairs)
+        repeats = any(caseless(name) == caseless(cell) for name, cell in pairs)
         last = next(filter(has_values, range(row - 1, max(row - _TITLE_ROWS, 0), -1)), row - 1)
         lines = chunk.lines([last - 1, last, row, row + 1])
         after_gap = lines and lines[2] - lines[1] > (row - last) * (lines[1] - lines[0])
