@@ -84,13 +84,18 @@ def test_arff_levels_and_dates(tmp_path):
 def test_an_open_document_sheet(tmp_path):
     word = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
     number = '<table:table-cell office:value-type="float" office:value="{}"/>'
-    rows = [word.format("x") + word.format("y"), word.format("a") + number.format(1.5)]
-    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    merged = word.replace(">", ' table:number-rows-spanned="2">', 1).format("a")
+    margin, covered = '<table:table-cell table:number-columns-repeated="2"/>', "covered-table-cell"
+    rows = [word.format("x") + word.format("y"), merged + number.format(1.5)]
+    rows += [f"<table:{name}/>{number.format(2)}" for name in (covered, "table-cell")]
+    body = '<table:table-row table:number-rows-repeated="3"><table:table-cell/></table:table-row>'
+    body += "".join(f"<table:table-row>{margin}{row}</table:table-row>" for row in rows)
+    sheets = [f'<table:table table:name="{n}">{body * n}</table:table>' for n in (0, 1)]
     with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        archive.writestr("content.xml", f'<table:table table:name="S">{body}</table:table>')
-    assert read(tmp_path / "t.ods") == {"x": ["a"], "y": [1.5]}
+        archive.writestr("content.xml", "".join(sheets))
+    assert read(tmp_path / "t.ods") == {"x": ["a", "a", None], "y": [1.5, 2, 2]}
 
 
 def test_libsvm(tmp_path):

@@ -7,6 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from riata.reading.files import File
+from riata.reading.formats.ods_merges import merged_downwards
 from riata.reading.locating.rows import Row
 from riata.reading.text.dialect import decimal_marks
 
@@ -18,15 +20,16 @@ _DAY_ZERO = datetime(1899, 12, 31)  # a time of over 24 hours may come as a date
 _PROOFS = 100  # cells of text that are asked for the decimal mark, in each column
 
 
-def load_grid(book: Any, name: str) -> Grid:
+def load_grid(book: Any, file: File, name: str) -> Grid:
     """A cell that is merged downwards gives its value to each row that it spans."""
     from python_calamine import MergedCellsNotSupported
 
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:  # in ods
-        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    except MergedCellsNotSupported:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        merged = merged_downwards(file, book.sheet_names.index(name))
     grid = sheet.to_python(skip_empty_area=False, empty_as_none=True) if sheet.start else []
     # A row with nothing of its own is the lower half of the row above, and no second record.
     fills = [

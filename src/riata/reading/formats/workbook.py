@@ -32,7 +32,7 @@ def open_workbook(file: File, request: OpenRequest) -> Source:
         _check_size(file)
         with file.open() as stream:  # from a stream, the format is told by content, not by suffix
             book = calamine.CalamineWorkbook.from_filelike(stream)
-        grid, notes = _choose_sheet(book, file.name, request)
+        grid, notes = _choose_sheet(book, file, request)
     except calamine.PasswordError:
         raise InputError(f"{file.name} has a password. Save it without one.") from None
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
@@ -131,18 +131,19 @@ def _without_repeats(grid: Grid, rows: list[int], header: list[str], origin: str
     return kept
 
 
-def _choose_sheet(book: Any, origin: str, request: OpenRequest) -> tuple[Grid, list[str]]:
+def _choose_sheet(book: Any, file: File, request: OpenRequest) -> tuple[Grid, list[str]]:
     """The sheet asked for, or the first visible one with a table and the names wanted; a note."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     sheets: list[str] = book.sheet_names
     if request.reading.sheet is not None:
-        return load_grid(book, _named_sheet(sheets, str(request.reading.sheet), origin)), []
+        name = _named_sheet(sheets, str(request.reading.sheet), file.name)
+        return load_grid(book, file, name), []
     by_name = request.target and not request.target.isdecimal()
     wanted = {caseless(name) for name in request.expected or [request.target] * bool(by_name)}
     best: tuple[int, str, Grid] = (-1, "", [])
     for sheet in book.sheets_metadata:
-        grid = load_grid(book, sheet.name) if sheet.typ == SheetTypeEnum.WorkSheet else []
+        grid = load_grid(book, file, sheet.name) if sheet.typ == SheetTypeEnum.WorkSheet else []
         rows = [row.cells for row in _first_rows(grid, 0)]
         tabular = sum(sum(map(bool, row)) > 1 and any(map(is_value, row)) for row in rows)
         known = any(caseless(cell) in wanted for row in rows[:_HEADER_ROWS] for cell in row)
