@@ -1,6 +1,7 @@
 """Forward selection: from the plain model, add the most promising terms round by round."""
 
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -27,7 +28,7 @@ _LEAST_GAIN_OF_CODES = 3.0  # odds of 20 to 1, since most whole numbers are no l
 _LEAST_GAIN_A_ROW = 1e-4  # on many rows: a gain that would cut the error by a 10,000th
 _LEAST_FALL = 0.015  # of the error in a round, for there to be another
 _LEAST_FREEDOM = 0.3  # of a term that stays
-_LEAST_SIGNAL = 0.35  # of a column: its prior variance, over that of its estimate
+_LEAST_SIGNAL = 0.35  # of a column
 _LEAST_SIGNAL_A_ROW = 1 / 8_000  # on many rows: a column that explains this share of the noise
 
 
@@ -89,7 +90,8 @@ class Growth:
             self._tried |= set(added)
             model.admit(added)
             self._refit(1 if self._round else 2)
-        self._stalled = self._round > 0 and model.error() > (1 - _LEAST_FALL) * before
+        fell = model.error() < (1 - _LEAST_FALL) * before
+        self._stalled = self._round > 0 and not (fell or self._crowded)
         self._round += 1
 
     def _effects(self) -> dict[Term, float]:
@@ -159,25 +161,32 @@ class Growth:
     def _worthwhile_columns(self) -> list[Bools]:
         """Those that the rows can say most about, as far as there is room."""
         model, plain = self.model, set(self.space.plain_blocks())
-        information = model.curvatures.sum() * self.space.rows_a_sampled_row
-        signals = []
-        for block, variance in zip(model.blocks, model.variances, strict=True):
-            own = variance * information * block.sizes
-            if not block.divisible or block in plain:
-                own = np.full(len(own), np.inf if block in self._required else own.sum())
-            elif block in self._required:
-                own[own.argmax()] = np.inf
-            signals.append(own)
-        added = [
-            own for block, own in zip(model.blocks, signals, strict=True) if block not in plain
+        by_block = [
+            self._signals(block, variance, divisible=block.divisible and block not in plain)
+            for block, variance in zip(model.blocks, model.variances, strict=True)
         ]
-        ranked = np.sort(np.concatenate([np.empty(0), *added]))[::-1]
+        signals, rows = np.concatenate([np.empty(0), *by_block]), self.space.rows_a_sampled_row
+        wanted = signals > max(_LEAST_SIGNAL, _LEAST_SIGNAL_A_ROW * model.rows * rows)
         # Early rounds take only part of the room, so that later ones need not turn columns out.
-        room = max(int(self._room * _SHARES_OF_ROOM[self._round]), np.isinf(ranked).sum())
-        least = max(_LEAST_SIGNAL, _LEAST_SIGNAL_A_ROW * model.rows * self.space.rows_a_sampled_row)
-        self._crowded = len(ranked) > room and bool(ranked[room] > least)
-        least = ranked[room] if self._crowded else least
-        return [(own > least) | (own == np.inf) for own in signals]
+        room = int(self._room * _SHARES_OF_ROOM[self._round]) + sum(b.term.width for b in plain)
+        room = max(room, np.count_nonzero(signals == np.inf))
+        self._crowded = bool(np.count_nonzero(wanted) > room)
+        wanted[np.argsort(-signals, kind="stable")[room:]] = False
+        ends = pairwise(accumulate(map(len, by_block), initial=0))
+        own = [wanted[start:stop] for start, stop in ends]
+        return [
+            each & (b.divisible or each.all()) for each, b in zip(own, model.blocks, strict=True)
+        ]
+
+    def _signals(self, block: ColumnBlock, variance: float, divisible: bool) -> Floats:
+        """Each column's prior variance, over that of its estimate. Infinite if it must stay."""
+        information = self.model.curvatures.sum() * self.space.rows_a_sampled_row
+        signals = variance * information * block.sizes
+        if not divisible:
+            return np.full(len(signals), np.inf if block in self._required else signals.sum())
+        if block in self._required:
+            signals[signals.argmax()] = np.inf
+        return signals
 
 
 def _one_of_each(
