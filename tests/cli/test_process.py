@@ -31,7 +31,8 @@ def test_fit_and_predict_load_only_what_they_need(riata):
     assert not imported_by("fit", "small.csv", "--output", "m.json") & heavy
     # By now the kernels are cached, and loading them needs little of the compiler.
     assert "numba.np.arraymath" not in imported_by("fit", "small.csv")
-    assert not imported_by("predict", "m.json", "small.csv") & {*heavy, "numba"}
+    assert not imported_by("predict", "m.json", "small.csv") & {*heavy, "numba", "scipy"}
+    assert not imported_by("score", "m.json", "small.csv") & {*heavy, "numba"}
 
 
 def test_a_reader_that_leaves_ends_the_run_quietly():

@@ -158,6 +158,14 @@ def sampled(numbers: Ints, count: int, rows: int, seed: int) -> Bools:
     return _one_a_run(min(count, rows), rows, seed, _SAMPLE, numbers, np.empty(0)) == 1
 
 
+def error_of_mean(errors: Floats, shares: Floats) -> Floats:
+    """The standard error of `shares @ errors`, from how the errors vary between the splits."""
+    mean = shares @ errors
+    size = np.where(mean != 0, np.abs(mean), 1.0)  # squares of errors could overflow
+    spread = shares @ ((errors - mean) / size) ** 2
+    return size * np.sqrt(spread / max(int(np.count_nonzero(shares)) - 1, 1))
+
+
 def _scramble(values: Ints | Floats, seed: int, stream: int) -> np.ndarray:
     """64 random-looking bits for each value; different values never share them."""
     offset = np.random.SeedSequence([seed, stream]).generate_state(1, np.uint64)

@@ -12,6 +12,7 @@ import numpy as np
 from riata.arrays import Floats
 from riata.compute.threads import limit_threads, parallel_map
 from riata.errors import InputError
+from riata.selection.folds import error_of_mean
 from riata.selection.splits import Splits
 from riata.solvers.samples import MomentSample, Sample
 
@@ -62,14 +63,6 @@ class Learner:
     def join(self, families: Sequence[Any]) -> Any:
         """One family, from those of a learner and of its `further` ones."""
         raise NotImplementedError
-
-
-def error_of_mean(errors: Floats, shares: Floats) -> Floats:
-    """The standard error of `shares @ errors`, from how the errors vary between the splits."""
-    mean = shares @ errors
-    size = np.where(mean != 0, np.abs(mean), 1.0)  # squares of errors could overflow
-    spread = shares @ ((errors - mean) / size) ** 2
-    return size * np.sqrt(spread / max(int(np.count_nonzero(shares)) - 1, 1))
 
 
 @dataclass(frozen=True, eq=False)

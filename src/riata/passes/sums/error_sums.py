@@ -7,7 +7,7 @@ import numpy as np
 
 from riata.arrays import Bools, Floats, Ints
 from riata.passes.sums.deviance_sums import NullSums, Ranking, block_sums, unit_deviances
-from riata.selection.search import error_of_mean
+from riata.selection.folds import error_of_mean
 from riata.solvers.losses import SQUARED, Loss
 
 WORST_ROWS = 20

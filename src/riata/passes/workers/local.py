@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from riata.compute.blas_threads import serial_blas
 from riata.compute.threads import limit_threads, parallel_map, thread_count
 from riata.options.catalogue import Options
 from riata.reading.source import Chunk, ChunkHolder, Reading
@@ -74,10 +75,13 @@ class Workers:
                     done += 1
                     self.watcher.progress(label, done, len(items))
 
+        self.watcher.progress(label, 0, len(items))
+        if len(items) == 1:  # counting threads loads SciPy, which a prediction can do without
+            run(0)
+            return
         room = max(self.memory_limit // (_COPIES_OF_A_PART * PART_BYTES), _LEAST_THREADS)
         largest = max((chunk.loaded_bytes() for chunk in map(chunk_of, items) if chunk), default=0)
         room = min(room, max(self.memory_limit // (2 * largest + 1), 2))
-        self.watcher.progress(label, 0, len(items))
         with limit_threads(min(thread_count(), room)):
             parallel_map(run, range(len(items)))
 
@@ -94,7 +98,8 @@ class Workers:
         def add(result: Result) -> None:
             total.append(merge(total.pop(), result) if total else result)
 
-        self.each(label, function, items, add)
+        with serial_blas:
+            self.each(label, function, items, add)
         return total[0]
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
