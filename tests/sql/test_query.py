@@ -56,6 +56,15 @@ def test_calendar_arithmetic_holds_across_leap_years_and_centuries(database):
     check(database, recipe_for(timed), timed)
 
 
+def test_thousands_of_labels_are_found_by_their_characters(database):
+    endings = ("", " b", "-b", "é", "'s")
+    labels = [f"{'ÉM'[n % 7 > 0]} {n}{ending}" for n in range(400) for ending in endings]
+    new = pl.DataFrame({"model": [*labels[::7], "M", "M 1x", "é", None]})
+    recipe = recipe_for(pl.DataFrame({"model": labels * 3}))
+    assert "SUBSTR" in query(recipe, new, np.arange(len(recipe.names)))
+    check(database, recipe, new)
+
+
 def test_integer_columns_neither_overflow_nor_truncate(database):
     stored = pl.DataFrame({"n": [2_000_000_000, 3, None, 4], "zip": [7, 8, 7, 9]})
     frame = stored.cast({"n": pl.Float64, "zip": pl.String})

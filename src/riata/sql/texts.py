@@ -1,6 +1,7 @@
 """A text column of the database's table: its levels and its words, as `predict` finds them."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -15,6 +16,8 @@ from riata.recipe.levels import UNFAMILIAR, LevelIndex
 from riata.sql.dialect import SqlDialect, case, when
 from riata.sql.steps import QuerySteps
 
+_MANY_LABELS, _LABELS_A_BRANCH = 1_000, 40
+_MOST_DEPTH, _PLACES_TRIED = 4, 60  # SQL Server nests CASE ten deep at most
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 _SEPARATOR_GLOB = "[\t-/:-@[-`{-~]"
 _SEPARATOR_REGEX = r"[\x01-/:-@\[-`{-~]"
@@ -48,10 +51,34 @@ class TextCell:
         }
         if len(dict(lowered)) == len(lowered):
             codes, subject = dict(sorted(lowered)), f"LOWER({subject})"
-        own = {
-            self._sql.string(text): values[at] for text, at in codes.items() if values[at] != other
-        }
-        return case(self._steps.shared(f"COALESCE({subject}, '')"), own, other)
+        own = {text: values[at] for text, at in codes.items() if values[at] != other}
+        subject = self._steps.shared(f"COALESCE({subject}, '')")
+        # Databases count the characters of other scripts in different ways.
+        plain = {text: value for text, value in own.items() if text.isascii()}
+        if len(plain) <= _MANY_LABELS:
+            return self._listed(subject, own, other)
+        rest = {text: value for text, value in own.items() if text not in plain}
+        return f"COALESCE({self._branched(subject, plain)}, {self._listed(subject, rest, other)})"
+
+    def _listed(self, subject: str, values: dict[str, str], otherwise: str = "NULL") -> str:
+        quoted = {self._sql.string(text): value for text, value in values.items()}
+        return case(subject, quoted, otherwise)
+
+    def _branched(self, subject: str, values: dict[str, str], depth: int = _MOST_DEPTH) -> str:
+        """A database tries a CASE's branches in turn, so one telling character goes first."""
+        if len(values) <= _LABELS_A_BRANCH or not depth:
+            return self._listed(subject, values)
+
+        def sizes_squared(place: int) -> int:
+            return sum(n * n for n in Counter(text[place : place + 1] for text in values).values())
+
+        place = min(range(min(max(map(len, values)), _PLACES_TRIED)), key=sizes_squared)
+        groups: dict[str, dict[str, str]] = defaultdict(dict)
+        for text, value in values.items():
+            groups[text[place : place + 1].strip()][text] = value
+        branches = {key: self._branched(subject, own, depth - 1) for key, own in groups.items()}
+        blank = branches.pop("", "NULL")  # some databases take a space for '', and '' for NULL
+        return self._listed(self._sql.piece(subject, place + 1, 1), branches, blank)
 
     def has_word(self, word: str) -> str:
         sql, tests = self._sql, []
