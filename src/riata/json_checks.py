@@ -24,6 +24,12 @@ def floats(values: Any, length: int, what: str, *, gaps: bool = False) -> Floats
     return np.array(values, np.float64)
 
 
+def proportions(values: Any, length: int, what: str) -> Floats:
+    found = floats(values, length, what)
+    require(bool((np.abs(found - 0.5) < 0.501).all()), f"{what} do not lie between 0 and 1")
+    return found
+
+
 def is_number(value: Any) -> bool:
     # math.isfinite overflows on a huge integer.
     return type(value) in (float, int) and abs(value) <= sys.float_info.max

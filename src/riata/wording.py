@@ -8,6 +8,11 @@ def rounded(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
 
 
+def in_digits(value: float, digits: int = 3) -> str:
+    """To so many significant digits, as in 1,230,000 or 0.0123."""
+    return f"{rounded(value, digits):z,.12g}"
+
+
 def plural(count: int, one: str, many: str) -> str:
     return one if count == 1 else many
 

@@ -5,7 +5,7 @@ import re
 import polars as pl
 import pytest
 
-from riata.report.screen import figure, figures, on_the_point
+from riata.report.numbers import figure, figures, on_the_point
 
 
 @pytest.mark.parametrize(

@@ -130,6 +130,32 @@ def test_no_damage_to_a_searched_term_gets_past_loading_to_crash_later(kind):
     )
 
 
+@pytest.mark.parametrize(
+    ("place", "wrong"),
+    [
+        (("summary", "cv", "deviance"), -1.0),
+        (("summary", "cv", "rmse"), 0.0),
+        (("summary", "rows"), 0),
+        (("intercept",), 1e308),
+        (("coefficients", "area"), 1e308),
+        (("recipe", "terms", 0, "fill"), 1e308),
+        (("recipe", "terms", -1, "shares", 0), 1e308),
+    ],
+)
+def test_absurd_numbers_give_one_error_or_none(tmp_path, monkeypatch, place, wrong):
+    monkeypatch.setattr("riata.report.page.panels.svg", lambda *given, **options: None)
+    table = pl.DataFrame({"area": [None, *np.sqrt(range(59))], "city": [*"abc"] * 20})
+    table = table.with_columns(y=pl.int_range(60) % 7 + pl.col("area").fill_null(0))
+    document = json.loads(model_bytes(riata.fit(table, model="ols").contents))
+    reduce(getitem, place[:-1], document)[place[-1]] = wrong
+    with suppress(riata.InputError):
+        model = riata.load(io.BytesIO(json.dumps(document).encode()))
+        model.report(tmp_path / "report.html")
+        with suppress(riata.InputError):
+            assert np.isfinite(model.predict(table)).all()
+        assert json.dumps(model.score(table), allow_nan=False)
+
+
 def test_a_missing_file_is_refused(tmp_path):
     with pytest.raises(riata.InputError, match="Cannot read the model"):
         riata.load(tmp_path / "absent.json")

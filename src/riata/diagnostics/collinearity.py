@@ -116,7 +116,7 @@ def _dependent_levels(case: Case) -> Iterator[str]:
     """Without a penalty, levels and missing indicators that coincide have no unique weights."""
     recipe, rows = case.evidence.recipe, case.evidence.rows
     size = len(recipe.names)
-    rank = (case.summary.get("inference") or {}).get("rank", size)
+    rank = (case.summary["inference"] or {}).get("rank", size)
     if rank >= size or rows.sampled or size > min(2 * MOST_COLUMNS, len(case.counted) - 3):
         return
     scaled = standardized(np.asarray(recipe.matrix(rows.frame))[case.counted])

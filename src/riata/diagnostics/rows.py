@@ -8,7 +8,7 @@ from riata.diagnostics.case import MOST_COLUMNS, Case
 from riata.diagnostics.statistics import beyond_chance, standardized
 from riata.passes.sums.deviance_sums import unit_deviances
 from riata.solvers.losses import loss_named
-from riata.wording import plural, rounded, shown
+from riata.wording import in_digits, plural, shown
 
 _NAMED = 3
 _FEWEST_ROWS = 15
@@ -94,7 +94,7 @@ def _outlying(
     return (
         f"{plural(count, 'One row is an outlier', 'Some rows are outliers')}, with "
         f"{min(share, 0.99):.0%} of the {of_what}: {places}. The worst is "
-        f"{rounded(actual, 7):,.12g}, predicted as {rounded(predicted, 4):,.12g}."
+        f"{in_digits(actual, 7)}, predicted as {in_digits(predicted, 4)}."
     )
 
 
@@ -124,7 +124,7 @@ def leverage(case: Case) -> Iterator[str]:
     named = found[:_NAMED]
     causes = [examined[np.argmax(row * (row @ inverse) * np.abs(row))] for row in scaled[named]]
     places = ", ".join(
-        f"{place} ({shown(case.names[j])} is {rounded(case.values[i, j], 7):,.12g})"
+        f"{place} ({shown(case.names[j])} is {in_digits(case.values[i, j], 7)})"
         for place, i, j in zip(
             case.evidence.rows.locate(case.counted[named]), named, causes, strict=True
         )

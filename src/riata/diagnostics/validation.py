@@ -8,7 +8,7 @@ import polars as pl
 from riata.diagnostics.case import MOST_COLUMNS, Case, typed
 from riata.diagnostics.statistics import beyond_chance
 from riata.recipe.profile import only
-from riata.wording import rounded, shown
+from riata.wording import in_digits, shown
 
 _AUTOCORRELATED = 0.3
 _REPEATED = 0.02
@@ -21,7 +21,7 @@ def _folds_mix_rows(case: Case) -> bool:
 
 def no_gain(case: Case) -> Iterator[str]:
     summary = case.summary
-    score, baseline = summary.get("nested") or summary["cv"], summary.get("baseline")
+    score, baseline = summary["nested"] or summary["cv"], summary["baseline"]
     if summary["model"] == "mean" or not (score and baseline and baseline["rmse"]):
         return
     # Rare events and counts are mostly chance, so there a small share of the deviance is a gain.
@@ -36,7 +36,7 @@ def no_gain(case: Case) -> Iterator[str]:
         advice = "Check --target, and see whether another model does better with riata compare"
     yield (
         f"The model predicts {shown(summary['target'])} no better than its mean does: the {name} "
-        f"is {rounded(score[key], 4):,.12g} against {rounded(baseline[key], 4):,.12g}. "
+        f"is {in_digits(score[key], 4)} against {in_digits(baseline[key], 4)}. "
         f"{advice}."
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -33,6 +34,11 @@ from riata.recipe.columns import Columns
 from riata.recipe.novelties import Novelties
 from riata.wording import shown
 
+ABSURD_PREDICTION = (
+    "the prediction is too large to work with. Check that row's numbers. If they are right, the "
+    "model file is damaged: fit the model again."
+)
+
 _TABLE_OPTIONS = {*Reading.__annotations__, "threads", "memory_limit", "scheduler"}
 
 
@@ -58,13 +64,24 @@ class Outputs:
         names = ["prediction"] if self.quantile is None else ["prediction", "lower", "upper"]
         return names + (self.explainer.names(*names) if self.explainer else [])
 
-    def compute(self, columns: Columns, values: Floats) -> list[Floats]:
-        """One array for each name, from the predictor's values."""
-        scale = self.predictor.scale
-        outputs = [scale.restore(values, scale.room(columns))]
+    def compute(self, columns: Columns, part: int = 0) -> tuple[list[Floats], int]:
+        """One array for each name, and how many predictions were capped."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            values, scale = self.predictor.values(columns), self.predictor.scale
+            predictions, capped = self.predictor.restored(columns, values)
+        if not np.isfinite(predictions).all():
+            row = int(np.isfinite(predictions).argmin())
+            raise BadRow(part, row, _why_no_prediction(scale.exposure, columns, row))
+        outputs = [predictions]
         if self.quantile is not None:
-            outputs += self.intervals.ends(scale, columns, outputs[0], self.quantile)
-        return outputs + (self.explainer.shares(columns, values) if self.explainer else [])
+            outputs += self.intervals.ends(scale, columns, predictions, self.quantile)
+        return outputs + (self.explainer.shares(columns, values) if self.explainer else []), capped
+
+
+def _why_no_prediction(exposure: str | None, columns: Columns, row: int) -> str:
+    if exposure is None or columns.numbers(exposure)[row] >= 0:
+        return ABSURD_PREDICTION
+    return f"the exposure {shown(exposure)} is missing or negative. Give it; 1 gives the rate."
 
 
 def table_options(given: Mapping[str, Any]) -> Options:
@@ -80,10 +97,8 @@ def predict_rows(
 ) -> list[Floats]:
     """One array for each of the outputs' names."""
     if not given and (cells := ready_cells(data, contents.formats)):
-        columns = Columns(cells)
-        values = contents.predictor.values(columns)
-        if not np.isnan(values).any():  # otherwise the table's reader names the faulty row
-            return outputs.compute(columns, values)
+        with suppress(BadRow):  # the table's reader will name it
+            return outputs.compute(Columns(cells))[0]
     options = table_options(given)
     parts: list[list[Floats]] = []
     with workers_for(data, options, None) as workers:
@@ -136,16 +151,9 @@ def predict_parts(
 def _predict_part(
     outputs: Outputs, pack: _Packing | None, noting: bool, part: NumberedPart
 ) -> _PartResult:
-    frame, predictor = part.load(), outputs.predictor
+    frame = part.load()
     require_finite(frame, part.position)
     columns = Columns(frame)
-    values = predictor.values(columns)
-    if (exposure := predictor.scale.exposure) is not None and np.isnan(values).any():
-        problem = (
-            f"the exposure {shown(exposure)} is missing or negative. Give it; 1 gives the rate."
-        )
-        raise BadRow(part.position, int(np.isnan(values).argmax()), problem)
-    rows = outputs.compute(columns, values)
-    novelties = predictor.recipe.novelties(columns) if noting else Novelties()
-    capped = predictor.scale.capped(values, predictor.scale.room(columns))
+    rows, capped = outputs.compute(columns, part.position)
+    novelties = outputs.predictor.recipe.novelties(columns) if noting else Novelties()
     return _PartResult(pack(part, rows) if pack else rows, novelties, capped)

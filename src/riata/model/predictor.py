@@ -28,6 +28,11 @@ class Linear(NamedTuple):
     coefs: Floats
 
 
+class Restored(NamedTuple):
+    predictions: Floats  # in the target's units
+    capped: int  # how many of them were held back
+
+
 def pieces(recipe: Recipe, rows: int, least: int = 256, most: int = PIECE_CELLS) -> Iterator[slice]:
     """Runs of rows whose design matrix is small, however many columns the recipe makes."""
     step = max(min(PIECE_CELLS // len(recipe.names), most), least)
@@ -66,7 +71,7 @@ class Predictor:
         )
 
     def values(self, rows: pl.DataFrame | Columns) -> Floats:
-        """On the scale that was fitted, offsets included; `scale.restore` gives predictions."""
+        """On the scale that was fitted, offsets included; `restored` gives predictions."""
         columns = as_columns(rows)
         if self.weighted is not None:
             values = self.weighted.predict(columns)
@@ -76,6 +81,11 @@ class Predictor:
                 values[piece] = apply(self.core, self.recipe.matrix(columns.piece(piece)))
         offsets = self.scale.offsets(columns)
         return values if offsets is None else values + offsets
+
+    def restored(self, columns: Columns, values: Floats) -> Restored:
+        """From the `values` of these rows."""
+        room = self.scale.room(columns)
+        return Restored(self.scale.restore(values, room), self.scale.capped(values, room))
 
 
 def capped_note(rows: int) -> str:

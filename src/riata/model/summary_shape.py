@@ -57,6 +57,7 @@ def check_summary(summary: dict[str, Any]) -> None:
     figures = summary["train"].keys()
     scores = filter(None, (summary[key] for key in ("cv", "nested", "test", "plain")))
     require(all(figures <= score.keys() for score in scores), "its summary lacks an error figure")
+    require(0 < summary["rows"] < 2**63, "its summary's count of rows is out of range")
     require(summary["model"] in MODEL_KINDS, "its summary names no known model")
 
 

@@ -19,7 +19,7 @@ from riata.json_checks import field, floats, is_number, require
 from riata.recipe.columns import Columns, as_columns
 from riata.recipe.headroom import Headroom
 
-_LARGEST_LOGARITHM = 700.0  # whose exponential is still a float
+LARGEST_LOGARITHM = 700.0  # whose exponential is still a float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +83,7 @@ class Logarithm(TargetScale):
 
     kind = "logarithm"
 
-    bounds: tuple[float, float] = (-_LARGEST_LOGARITHM, _LARGEST_LOGARITHM)
+    bounds: tuple[float, float] = (-LARGEST_LOGARITHM, LARGEST_LOGARITHM)
     headroom: tuple[Headroom, ...] = ()  # by which the bounds part as time goes on
     correction: float = 1.0  # the factor that makes the predictions' total right
 
@@ -95,7 +95,7 @@ class Logarithm(TargetScale):
 
     def room(self, columns: Columns) -> Floats:
         room = sum((each.at(columns) for each in self.headroom), super().room(columns))
-        return np.minimum(room, _LARGEST_LOGARITHM - self.bounds[1])
+        return np.minimum(room, LARGEST_LOGARITHM - self.bounds[1])
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"headroom": [each.to_json() for each in self.headroom]}
@@ -111,7 +111,7 @@ class Logarithm(TargetScale):
 
     def _with_own_fields(self, data: Any) -> "Logarithm":
         low, high = floats(data.get("bounds"), 2, "the bounds of the logarithm").tolist()
-        require(low <= high <= _LARGEST_LOGARITHM, "the bounds are not a range of logarithms")
+        require(low <= high <= LARGEST_LOGARITHM, "the bounds are not a range of logarithms")
         correction = data.get("correction", 1.0)
         require(is_number(correction) and correction > 0, "its correction is not a factor")
         headroom = tuple(map(Headroom.from_json, field({"headroom": []} | data, "headroom", list)))
@@ -123,7 +123,7 @@ class LogLink(TargetScale):
     kind = "log link"
 
     def restore(self, values: Floats, room: Floats | float = 0.0) -> Floats:
-        return np.exp(np.minimum(values, _LARGEST_LOGARITHM))
+        return np.exp(np.minimum(values, LARGEST_LOGARITHM))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,7 +131,7 @@ class Logit(TargetScale):
     kind = "logit"
 
     def restore(self, values: Floats, room: Floats | float = 0.0) -> Floats:
-        return 1 / (1 + np.exp(np.minimum(-values, _LARGEST_LOGARITHM)))
+        return 1 / (1 + np.exp(np.minimum(-values, LARGEST_LOGARITHM)))
 
 
 _BY_KIND = {each.kind: each for each in (TargetScale, Logarithm, LogLink, Logit)}

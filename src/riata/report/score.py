@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from riata.outputs import PathLike, open_output
+from riata.report.measures import FIGURES
+from riata.report.numbers import figure
 from riata.report.page.folders import Folders
-from riata.report.screen import Screen, Span, figure
+from riata.report.screen import Screen, Span
 from riata.report.subjects import Summary
-from riata.report.verdict import FIGURES
 from riata.wording import counted
 
 _MEASURES = ("rmse", "mae", "r2", "deviance", "log_loss", "auc", "accuracy")

@@ -1,6 +1,5 @@
-"""Lines, grids and numbers for a terminal. Text is never read as markup or as control codes."""
+"""Lines and grids for a terminal. Text is never read as markup or as control codes."""
 
-import math
 import re
 import shutil
 import textwrap
@@ -27,36 +26,6 @@ Cell = Span | str
 def printable(text: str) -> str:
     """The text with anything that a terminal would obey spelled out, as in \\x1b."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def figure(value: float | None, digits: int = 4) -> str:
-    """A number to so many significant digits; whole numbers under ten million in full."""
-    if value is None:
-        return "-"
-    if 10 ** (digits - 1) <= abs(value) < 1e7:
-        return f"{value:,.0f}"
-    return _short_exponent(f"{value + 0.0:,.{digits}g}")
-
-
-def _short_exponent(text: str) -> str:
-    return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", text)
-
-
-def figures(values: Sequence[float | None], digits: int = 4, largest: float = 1e7) -> list[str]:
-    """Numbers of one kind, in one notation with the same decimals if they are of a similar size."""
-    sizes = [abs(value) for value in values if value]
-    if not sizes or max(sizes) >= 1e3 * min(sizes):
-        return [figure(value, digits) for value in values]
-    spec = f",.{max(0, digits - 1 - math.floor(math.log10(min(sizes))))}f"
-    if min(sizes) < 1e-3 or max(sizes) >= largest:
-        spec = f".{digits - 1}e"
-    return ["-" if each is None else _short_exponent(format(each, spec)) for each in values]
-
-
-def on_the_point(texts: Sequence[str]) -> list[str]:
-    """Numbers padded on the right, so that their decimal points line up in a column."""
-    tails = [len(text.lstrip("-0123456789,")) for text in texts]
-    return [text + " " * (max(tails) - tail) for text, tail in zip(texts, tails, strict=True)]
 
 
 class Screen:

@@ -10,12 +10,11 @@ from functools import cached_property
 from itertools import accumulate, product
 
 from riata.reading.types.column_format import ColumnFormat
-from riata.reading.types.dates import LOCAL, OFFSET, POSIX_LAST_YEAR, UTC
+from riata.reading.types.dates import LOCAL, MONTHS, OFFSET, POSIX_LAST_YEAR, UTC
 from riata.sql.dialect import SqlDialect, case, when
 from riata.sql.numbers import time_of_day
 from riata.sql.steps import QuerySteps
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # Counting years from March puts the leap day last, so each month starts on a fixed day.
 _MONTH_STARTS = dict(
     zip(
@@ -124,7 +123,7 @@ class DateCell:
             start = when({f"{year} <= '{last:02}'": f"'{century}'"}, f"'{century - 1}'")
             year = sql.joined(start, year)
         if "N" in layout:
-            names = {f"'{name}'": f"'{at:02}'" for at, name in enumerate(_MONTHS, 1)}
+            names = {f"'{name}'": f"'{at:02}'" for at, name in enumerate(MONTHS, 1)}
             month = case(f"LOWER({field('N', '')})", names)
         if "q" in layout:
             month = case(field("q", ""), {f"'0{q + 1}'": f"'{3 * q + 1:02}'" for q in range(4)})
@@ -142,7 +141,7 @@ def _layouts(form: ColumnFormat, shapes: Sequence[str]) -> Iterator[str]:
     if not shapes and form.order in ("dmy", "mdy"):  # a model of format 1 recorded no shapes
         shapes = [f"11{mark}11{mark}1111" for mark in "/.-"]
     for shape in shapes:
-        shape = re.sub("(?i)" + "|".join(_MONTHS), "NNN", shape)
+        shape = re.sub("(?i)" + "|".join(MONTHS), "NNN", shape)
         if (match := _THREE_FIELDS.fullmatch(shape)) and not shape.startswith("1111-11-11"):
             yield from _widths(*match.groups(), order=form.order)
         for pattern, other in _OTHER_LAYOUTS.items():

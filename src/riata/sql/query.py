@@ -14,7 +14,7 @@ from riata.reading.types.dates import OFFSET
 from riata.reading.types.written import Written
 from riata.recipe.levels import LevelIndex
 from riata.recipe.recipe import Recipe
-from riata.recipe.target_scale import Logarithm, Logit, LogLink, TargetScale
+from riata.recipe.target_scale import LARGEST_LOGARITHM, Logarithm, Logit, LogLink, TargetScale
 from riata.sql.cells import ValueCell
 from riata.sql.checking import conversion_note, first_misreading, local_time_note
 from riata.sql.dialect import SqlDialect, clamped, literal, when
@@ -24,7 +24,6 @@ from riata.wording import shown
 
 _TERMS_A_GROUP = 30  # SQLite and DuckDB refuse expressions nested 1,000 deep
 _PADDED = r"^[\s\pZ]*{}[\s\pZ]*$"
-_LARGEST_LOGARITHM = 700  # past which PostgreSQL's EXP is an error
 
 
 class Query(NamedTuple):
@@ -157,15 +156,15 @@ def _restored(sql: SqlDialect, writer: _TableWriter, scale: TargetScale, value: 
     """As `TargetScale.restore`."""
 
     def exp(power: str) -> str:
-        return sql.write(
-            "EXP({0})", clamped(power, f"-{_LARGEST_LOGARITHM}", f"{_LARGEST_LOGARITHM}")
-        )
+        """In PostgreSQL, a result too large or too small for a float is an error."""
+        most = literal(LARGEST_LOGARITHM)
+        return sql.write("EXP({0})", clamped(power, f"-{most}", most))
 
     if isinstance(scale, Logarithm):
         low, high = map(literal, scale.bounds)
         if scale.headroom:
             room = writer.shared(_sum([each.sql(writer) for each in scale.headroom]))
-            most = literal(_LARGEST_LOGARITHM - scale.bounds[1])
+            most = literal(LARGEST_LOGARITHM - scale.bounds[1])
             room = writer.shared(when({f"{room} > {most}": most}, room))
             low, high = f"({low} - {room})", f"({high} + {room})"
         held = writer.shared(clamped(value, low, high))

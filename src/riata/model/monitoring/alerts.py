@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from riata.model.monitoring.drift import Reference, rough
-from riata.wording import listed, shown
+from riata.model.monitoring.drift import Reference
+from riata.wording import in_digits, listed, shown
 
 LEVEL = 0.9  # of the intervals whose coverage is measured
 
@@ -44,14 +44,15 @@ def about_errors(score: Figures, fit: Figures, reference: Reference, rows: float
     if min(abs(bias), abs(bias - reference.bias)) > max(chance, matters, runs):
         yield (
             f"Predictions of {target} are too {'high' if bias > 0 else 'low'}, by "
-            f"{rough(abs(bias))} on average, where its mean is {rough(score['mean'])}. Check "
-            "its unit and the columns that have shifted, or fit the model again on recent rows."
+            f"{in_digits(abs(bias))} on average, where its mean is {in_digits(score['mean'])}. "
+            "Check its unit and the columns that have shifted, or fit the model again on recent "
+            "rows."
         )
     elif excess > max(chance, _LARGER_ERRORS * expected["mae"], runs):
         yield (
             f"The errors in {target} are larger than was expected: the RMSE is "
-            f"{rough(score['rmse'])}, against {rough(expected['rmse'])}. Fit the model again on "
-            "recent rows."
+            f"{in_digits(score['rmse'])}, against {in_digits(expected['rmse'])}. Fit the "
+            "model again on recent rows."
         )
     elif reference.clustered:
         return

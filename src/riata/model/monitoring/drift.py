@@ -21,7 +21,7 @@ from riata.json_checks import field, floats, require
 from riata.model.bins import Bins, NumberBins, read_bins
 from riata.recipe.columns import Columns
 from riata.solvers.losses import LOSSES
-from riata.wording import rounded, shown
+from riata.wording import in_digits, shown
 
 _LEAST_DISTANCE = 0.1
 _FALSE_ALARMS = 1e-3  # the chance that any column of fresh rows is called shifted, at most
@@ -103,13 +103,10 @@ class ColumnReference(NamedTuple):
 def _number_in_words(mean: float, sd: float, missing: float) -> str:
     if missing == 1:
         return "always missing"
-    return f"mean {rough(mean)}, SD {rough(sd)}" + f", {missing:.0%} missing" * bool(
-        missing >= 0.005
-    )
-
-
-def rough(value: float) -> str:
-    return f"{rounded(value, 3):,.0f}" if 100 <= abs(value) < 1e15 else f"{value:z.3g}"
+    # A mean far from zero, such as a year's or a latitude's, needs more digits to show a shift.
+    digits = 3 + int(math.log10(min(abs(mean) / sd, 1e6))) if abs(mean) > sd > 0 else 3
+    words = f"mean {in_digits(mean, digits)}, SD {in_digits(sd)}"
+    return words if missing < 0.005 else f"{words}, {missing:.0%} missing"
 
 
 class Reference(NamedTuple):

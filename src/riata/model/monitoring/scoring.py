@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riata.arrays import Floats
 from riata.errors import InputError
 from riata.model.model_file import Contents
 from riata.model.monitoring import alerts
 from riata.model.monitoring.drift import ColumnSums, Reference
 from riata.model.monitoring.rough_reference import rough_reference
+from riata.model.predicting import ABSURD_PREDICTION
 from riata.model.predictor import capped_note
-from riata.options.catalogue import Options
+from riata.options.catalogue import LARGEST, Options
 from riata.passes.rows.batches import (
+    BadRow,
     Batch,
     NumberedPart,
     RowFilter,
@@ -48,8 +49,10 @@ class _KnownTargetSums(NamedTuple):
 
     target: TargetSums
     errors: ErrorSums
-    # Weighted predictions less targets, squared weights, rows inside their interval, rows capped.
-    totals: Floats
+    excess: float  # of the weighted predictions over the targets
+    squared_weights: float
+    inside: int  # rows within their interval
+    capped: int
     distribution: ColumnSums | None  # of the target
     left_out: Counter[str]
 
@@ -58,7 +61,10 @@ class _KnownTargetSums(NamedTuple):
         return _KnownTargetSums(
             self.target.merge(other.target),
             self.errors.merge(other.errors),
-            self.totals + other.totals,
+            self.excess + other.excess,
+            self.squared_weights + other.squared_weights,
+            self.inside + other.inside,
+            self.capped + other.capped,
             first and later and first.merge(later),
             self.left_out + other.left_out,
         )
@@ -106,24 +112,23 @@ class _ScoringPass:
         self, row_filter: RowFilter, batch: Batch, left_out: Counter[str]
     ) -> _KnownTargetSums:
         predictor, y, columns = self.contents.predictor, batch.y, Columns(batch.frame)
-        values = predictor.values(columns) if len(y) else y
-        room = predictor.scale.room(columns)
-        predicted, inside = predictor.scale.restore(values, room), 0
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = predictor.values(columns) if len(y) else y
+            (predicted, capped), inside = predictor.restored(columns, values), 0
+        if not (squarable := np.abs(predicted) <= LARGEST).all():
+            row = int(batch.places[squarable.argmin()])
+            raise BadRow(batch.part.position, row, ABSURD_PREDICTION)
         if self.quantile is not None:
             ends = self.contents.intervals.ends(predictor.scale, columns, predicted, self.quantile)
             inside = int(np.count_nonzero((ends[0] <= y) & (y <= ends[1])))
-        weights = np.ones(len(y)) if batch.weights is None else batch.weights
-        blocks, loss = np.zeros(len(y), np.intp), row_filter.loss
-        totals = (
-            weights @ (predicted - y),
-            weights @ weights,
-            inside,
-            predictor.scale.capped(values, room),
-        )
+        weights, blocks, loss = batch.weights_or_ones, np.zeros(len(y), np.intp), row_filter.loss
         return _KnownTargetSums(
             TargetSums.of(y, weights, blocks, 1, loss, batch.offsets),
             ErrorSums.of(y, predicted, weights, blocks, 1, loss),
-            np.array(totals),
+            float(weights @ (predicted - y)),
+            float(weights @ weights),
+            inside,
+            capped,
             self.reference.target and self.reference.target.sums_of(y),
             left_out,
         )
@@ -169,12 +174,10 @@ def _row_filter(
     weight = reference.weight if reference.weight in answers else None
     scale = predictor.scale
     roles = Roles(summary["target"], predictor.recipe.inputs, weight, exposure=scale.exposure)
-    if isinstance(
-        scale, Logarithm
-    ):  # it cannot be fitted to a target of 0, but can be wrong on one
+    if isinstance(scale, Logarithm):  # it cannot be fitted to a 0, but can be wrong on one
         scale = TargetScale()
     required = roles.features if predictor.recipe.missing == "drop" else ()
-    return RowFilter(roles, scale, required, loss=loss_named(reference.loss, summary.get("power")))
+    return RowFilter(roles, scale, required, loss=loss_named(reference.loss, summary["power"]))
 
 
 def _quantile(contents: Contents) -> float | None:
@@ -187,17 +190,16 @@ def _quantile(contents: Contents) -> float | None:
 def _result(run: _ScoringPass, sums: _ScoreSums, source: str) -> Score:
     summary, reference, errors = run.contents.summary, run.reference, sums.errors
     columns = list(map(reference.compare, reference.columns, sums.columns if sums.compared else ()))
-    columns.sort(key=lambda column: -column["drift"])
-    drift = {column["name"]: column["drift"] for column in columns}
+    drift = {column["name"]: column["drift"] for column in _worst_first(columns)}
     score: Score = {}
     warnings = list(alerts.about_gaps(1 - sums.compared / sums.rows, sums.rows, summary, reference))
     if errors is not None and errors.target.rows[0]:
         score = _figures(run, errors)
-        effective_rows = errors.target.weight[0] ** 2 / errors.totals[1]
+        effective_rows = errors.target.weight[0] ** 2 / errors.squared_weights
         warnings += alerts.about_errors(score, summary, reference, effective_rows)
         if reference.target and errors.distribution:
             columns.append(reference.compare(reference.target, errors.distribution))
-            columns.sort(key=lambda column: -column["drift"])
+    columns = _worst_first(columns)
     return score | {
         "drift": drift,
         "warnings": warnings + alerts.about_columns(columns, summary["target"]),
@@ -206,6 +208,10 @@ def _result(run: _ScoringPass, sums: _ScoreSums, source: str) -> Score:
         "source": source,
         "rows_read": sums.rows,
     }
+
+
+def _worst_first(columns: list[Score]) -> list[Score]:
+    return sorted(columns, key=lambda column: -column["drift"])
 
 
 def _figures(run: _ScoringPass, sums: _KnownTargetSums) -> Score:
@@ -221,14 +227,14 @@ def _figures(run: _ScoringPass, sums: _KnownTargetSums) -> Score:
             "baseline_rmse": (squares / weight) ** 0.5,
             "baseline_deviance": deviance / weight,
         }
-    expected = {key: validated.get(key) for key in score if key in validated}
+    averages = (key for key in score if key in validated and key not in ("rss", "rows"))
+    expected = {key: validated[key] for key in averages}
     return score | {
         "expected_rmse": validated.get("rmse"),
-        "bias": float(sums.totals[0]) / weight,
-        "coverage": None if run.quantile is None else float(sums.totals[2]) / score["rows"],
+        "bias": sums.excess / weight,
+        "coverage": None if run.quantile is None else sums.inside / score["rows"],
         "mean": float(target.mean[0]),
-        "expected": {key: expected[key] for key in expected if key not in ("rss", "rows")}
-        | {"bias": reference.bias},
+        "expected": expected | {"bias": reference.bias},
     }
 
 
@@ -245,5 +251,5 @@ def _notes(run: _ScoringPass, sums: _ScoreSums) -> list[str]:
         notes.append(f"The errors leave out {counted(rows, 'row')} with {reason}.")
     if (weight := run.reference.weight) and run.row_filter.roles.weight is None:
         notes.append(f"There is no column {shown(weight)}, so every row has the same weight.")
-    capped = int(sums.errors.totals[3])
+    capped = sums.errors.capped
     return notes + [capped_note(capped)] * bool(capped)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Container, Iterator
 
 from riata.arrays import Floats
+from riata.reading.types.dates import MONTHS
 from riata.recipe.clock import YEARS, Clock, Subdivision
 from riata.recipe.levels import LevelIndex
 from riata.recipe.naming import spaced
 from riata.recipe.profile import Survey
 
 _MOST_MISSING = 0.02  # of the rows: those without a time cannot be put in order
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # For each subdivision, its greatest count and the words that name it.
 _SUBDIVISIONS = {
     "month": (12, {"month", "mon", "mo", "mth", "mnth", "mm", "mes", "mois", "monat"}),
@@ -97,7 +97,7 @@ def _as_subdivision(survey: Survey, name: str, unit: str) -> Subdivision | None:
 
 def _count_of(label: str, unit: str, named: bool) -> int:
     """Of "March", "m03" or "Q3"; 0 for any other label."""
-    if unit == "month" and label[:3] in _MONTHS:
-        return _MONTHS.index(label[:3]) + 1
+    if unit == "month" and label[:3] in MONTHS:
+        return MONTHS.index(label[:3]) + 1
     match = re.fullmatch(r"([a-z]*)\W?([0-9]{1,2})", label)
     return int(match[2]) if match and (named or match[1] in _SUBDIVISIONS[unit][1]) else 0

@@ -15,8 +15,8 @@ POSIX_LAST_YEAR = 2068
 """Two-digit years stand for the hundred years that end here, unless a column shows otherwise."""
 
 OFFSET = r"[-+][0-9]{2}:[0-5][0-9]"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _YEAR = "(?:1[6-9]|2[01])[0-9]{2}"
 _CLOCK = (
     r"(?<hour>[0-9]{1,2})[:.](?<minute>[0-5][0-9])(?:[:.](?<second>[0-5][0-9](?:[.,][0-9]+)?))?"
@@ -133,7 +133,7 @@ def assembled(text: pl.Series, parts: pl.DataFrame, style: DateStyle) -> pl.Seri
     day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
     in_window = _in_window(year.cast(pl.Int32, strict=False), style.last_year or POSIX_LAST_YEAR)
     year = pl.when(year.str.len_bytes() == 2).then(in_window.cast(pl.String)).otherwise(year)
-    month = month.str.head(3).str.replace_many(list(_MONTHS), [str(n) for n in range(1, 13)])
+    month = month.str.head(3).str.replace_many(list(MONTHS), [str(n) for n in range(1, 13)])
     iso = pl.when(year.str.len_bytes() == 4).then(pl.concat_str(year, month, day, separator="-"))
     midnight = iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))
     microseconds = (pl.col("seconds") * 1e6).round().cast(pl.Int64)

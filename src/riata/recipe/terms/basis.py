@@ -26,7 +26,7 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 import numpy as np
 
 from riata.arrays import Floats
-from riata.json_checks import field, floats, require
+from riata.json_checks import field, floats, proportions, require
 from riata.recipe.columns import Columns
 from riata.recipe.terms.axes import Axis, Knots
 
@@ -80,7 +80,7 @@ class Basis:
         walks = style in ALONG_KNOTS
         valid = style in get_args(Style) and (isinstance(axis, Knots) or not walks)
         require(valid, f"the functions of {axis.name!r} are of an unknown style")
-        shares = floats(data.get("shares"), axis.size, f"the shares of {axis.name!r}")
+        shares = proportions(data.get("shares"), axis.size, f"the shares of {axis.name!r}")
         steps = floats(data.get("steps"), walks * (axis.size - 1), f"the steps of {axis.name!r}")
         require(bool((steps > 0).all()), f"the steps of {axis.name!r} are not positive")
         return cls(axis, style, shares, steps)

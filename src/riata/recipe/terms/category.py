@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from riata.arrays import Bools, Floats, Ints
-from riata.json_checks import field, floats, require
+from riata.json_checks import field, proportions, require
 from riata.recipe.columns import Columns
 from riata.recipe.levels import UNFAMILIAR, LevelIndex
 from riata.recipe.profile import Kind, Survey
@@ -137,7 +137,7 @@ class Category(Term):
     def from_json(cls, data: dict[str, Any]) -> Self:
         term = cls(LevelIndex.from_json(data), field(data, "skips_first", bool), np.empty(0))
         require(len(term.levels) > 0 and term.width > 0, f"{term.name!r} has no level")
-        shares = floats(data.get("shares"), term.width, f"the shares of {term.name!r}")
+        shares = proportions(data.get("shares"), term.width, f"the shares of {term.name!r}")
         return replace(term, shares=shares)
 
     def _entries(self, columns: Columns) -> tuple[Floats, tuple[Ints, Ints]]:

@@ -24,7 +24,7 @@ from riata.recipe.terms.tabulated import Curve, Pair
 from riata.recipe.terms.time_axes import ClockKnots
 from riata.recipe.terms.words import Words
 from riata.report.effects.uncertainty import Draws, weights_of
-from riata.report.screen import figure
+from riata.report.numbers import figure
 from riata.report.subjects import NothingToDraw
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 DATE, DAY_OF_YEAR, TIME_OF_DAY = "%Y-%m-%d", "%b %d", "%H:%M"
 
 _MOST_IN_ORDER = 31  # codes, past which they are more likely labels than hours or days
+_DRAWN_DAYS = -500_000, 2_500_000  # since 1970
 _CALENDAR_WORDS: dict[str | None, dict[str, str]] = {
     "month": {str(month): calendar.month_abbr[month] for month in range(1, 13)},
     "hour": {str(hour): f"{hour}:00" for hour in range(24)},
@@ -176,7 +177,7 @@ class Profiles:
         if isinstance(line, Number):
             ends = np.array([line.low, line.high])
             histogram = self._histogram(line.source, Histogram(ends, np.zeros(2)))
-            dated = DATE if line.source_kind == "date" else None
+            dated = _date_format(ends) if line.source_kind == "date" else None
             sides.append(self._boolean(name, NumberProfile(name, ends, ends, histogram, dated)))
         found = next((side for side in sides if isinstance(side, LevelProfile)), sides[0])
         if isinstance(found, NumberProfile):
@@ -194,7 +195,8 @@ class Profiles:
             in_order = (codes is not None or part is not None) and axis.size <= _MOST_IN_ORDER
             labels = _in_calendar_words(axis.labels(), part)
             return LevelProfile(axis.name, none, labels, basis.shares, in_order, codes)
-        places, time_format = np.array(axis.knots), DATE if axis.dated else None
+        places = np.array(axis.knots)
+        time_format = _date_format(places) if axis.dated else None
         if axis.wraps:
             time_format = DAY_OF_YEAR if places[-1] > 1 else TIME_OF_DAY
         elif isinstance(axis, ClockKnots) and not axis.dated:
@@ -237,6 +239,11 @@ class Profiles:
             shares = np.bincount(cells.ravel(), parts.ravel(), math.prod(shape))
             shares = shares.reshape(shape)[:-1, :-1]
         return PairProfile(name, tuple(map(self._side, pair.bases)), values, shares, pair, weights)
+
+
+def _date_format(days: Floats) -> str | None:
+    """None near the ends of the calendar, such as 9999-12-31, which an axis would run past."""
+    return DATE if _DRAWN_DAYS[0] < days[0] and days[-1] < _DRAWN_DAYS[1] else None
 
 
 def size_of(profile: ColumnProfile) -> int:

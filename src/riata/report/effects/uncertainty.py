@@ -129,7 +129,7 @@ def _from_refits(model: FittedModel, resamples: int) -> Draws:
 
 def _from_posterior(model: FittedModel) -> Draws:
     evidence, weights, summary = evidence_of(model), weights_of(model), model.contents.summary
-    loss = loss_named(summary["loss"], summary.get("power"))
+    loss = loss_named(summary["loss"], summary["power"])
     if loss.scale is not None:  # Huber's threshold, which only a penalised fit keeps
         loss = SQUARED if evidence.path is None else evidence.path.loss
     penalty = np.zeros(len(weights))

@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
+from riata.recipe.clock import DAYS_A_YEAR
 from riata.recipe.target_scale import TargetScale
 from riata.recipe.terms.number import Number
-from riata.report.screen import figure
+from riata.report.numbers import figure, rough
 from riata.report.subjects import abridged
-from riata.wording import rounded
 
 if TYPE_CHECKING:
     from riata.model.fitted import FittedModel
 
 _LARGEST_LOGARITHM = 300.0
-_DAYS_IN = {"year": 365.2425, "week": 7.0, "day": 1.0, "hour": 1 / 24}
+_DAYS_IN = {"year": DAYS_A_YEAR, "week": 7.0, "day": 1.0, "hour": 1 / 24}
 
 
 class Amounts:
@@ -24,11 +24,11 @@ class Amounts:
     multiplies = False
 
     def text(self, effect: float, digits: int = 3) -> str:
-        return "+" * bool(effect > 0) + _rough(effect, digits)
+        return "+" * bool(effect > 0) + rough(effect, digits)
 
     def size(self, spread: float) -> str:
         """Of an effect that goes either way."""
-        return "±" + _rough(spread, 3 if spread >= 100 else 2)
+        return "±" + rough(spread, 3 if spread >= 100 else 2)
 
     def title(self, target: str) -> str:
         return f"Effect on {target}" if target else "Effect"
@@ -41,7 +41,7 @@ class Percentages(Amounts):
 
     def text(self, effect: float, digits: int = 3) -> str:
         if effect > math.log(10):
-            return "×" + _rough(_ratio(effect), digits - 1)
+            return "×" + rough(_ratio(effect), digits - 1)
         percent = 100 * math.expm1(effect)
         # Whole percentages, but for those close to nothing or to everything.
         return super().text(percent, digits - (-99 < percent < 100)) + "%"
@@ -55,7 +55,7 @@ class OddsRatios(Percentages):
 
     def text(self, effect: float, digits: int = 3) -> str:
         ratio = _ratio(effect)
-        return f"×{ratio:.{digits - 1}f}" if 0.1 <= ratio < 10 else f"×{_rough(ratio, digits - 1)}"
+        return f"×{ratio:.{digits - 1}f}" if 0.1 <= ratio < 10 else f"×{rough(ratio, digits - 1)}"
 
     def size(self, spread: float) -> str:
         return _fold(spread)
@@ -80,7 +80,7 @@ def units_note(model: FittedModel) -> str:
         )
         return f"An odds ratio of 2 takes the average probability, {usual}, to {doubled}."
     name = abridged(contents.summary["target"], 40)
-    return f"At the mean {name}, 10% is {_rough(target.mean / 10, 2)}."
+    return f"At the mean {name}, 10% is {rough(target.mean / 10, 2)}."
 
 
 class Step(NamedTuple):
@@ -127,8 +127,4 @@ def _ratio(effect: float) -> float:
 
 def _fold(spread: float) -> str:
     ratio = _ratio(spread)
-    return f"{ratio:.{1 + (ratio < 1.2)}f}-fold" if ratio < 10 else f"{_rough(ratio, 2)}-fold"
-
-
-def _rough(value: float, digits: int) -> str:
-    return figure(rounded(value, digits), max(digits, 4))
+    return f"{ratio:.{1 + (ratio < 1.2)}f}-fold" if ratio < 10 else f"{rough(ratio, 2)}-fold"

@@ -15,8 +15,8 @@ from riata.report.effects.profiles import Profiles
 from riata.report.effects.statements import Statement
 from riata.report.effects.uncertainty import draws_of, no_draws, selects
 from riata.report.effects.units import Amounts, units_note, units_of
+from riata.report.measures import LOG_LOSS, measure_of
 from riata.report.subjects import Summary, strongest
-from riata.report.verdict import LOG_LOSS, measure_of
 
 if TYPE_CHECKING:
     from riata.model.fitted import FittedModel
@@ -127,7 +127,7 @@ def errors_by_label(fit: Summary) -> dict[str, Summary]:
     labels = {"train": "Training", "cv": "Cross-validated", "nested": "Nested, tuning too"}
     labels |= {"test": "Test", "plain": "The plain model"}
     errors = {label: fit[key] for key, label in labels.items() if fit.get(key)}
-    for naive in fit["time"]["naive"] if fit.get("time") else ():
+    for naive in fit["time"]["naive"] if fit["time"] else ():
         errors[f"Repeating {naive['name']}"] = naive
     if baseline := fit["baseline"]:
         measure = measure_of(fit)

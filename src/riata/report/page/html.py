@@ -13,10 +13,11 @@ from markupsafe import Markup
 from riata.model.fitted import Contest, FittedModel
 from riata.options.model_kinds import LINEAR_MODELS
 from riata.outputs import PathLike, check_output, open_output
-from riata.report import verdict
+from riata.report import descriptions, measures, numbers, verdict
+from riata.report.numbers import figure, figures
 from riata.report.page import contents
 from riata.report.page.folders import Folders, words_of
-from riata.report.screen import figure, figures, printable
+from riata.report.screen import printable
 from riata.report.subjects import Summary, abridged, shortened
 from riata.wording import counted
 
@@ -45,7 +46,7 @@ def page(subject: FittedModel | Contest) -> str:
     model, facts = _facts(subject)
     explained, contestants = model, {}
     if isinstance(subject, Contest):
-        places = [each for each in facts["ranking"] if not verdict.is_repeat(each.fit)]
+        places = [each for each in facts["ranking"] if not measures.is_repeat(each.fit)]
         contestants = {place.name: subject.models[place.name] for place in places}
         # Neighbours and trees have no weights, so the best linear model stands in for them.
         linear = (each for name, each in contestants.items() if name in (*LINEAR_MODELS, "auto"))
@@ -77,18 +78,18 @@ def _facts(subject: FittedModel | Contest) -> tuple[FittedModel, dict[str, Any]]
         model, overall, ranking = subject, subject.contents.summary, []
     else:
         overall = subject.summary()
-        model, ranking = subject.best, verdict.ranking(overall)
+        model, ranking = subject.best, measures.ranking(overall)
     fit, evidence = model.contents.summary, model.evidence
     folders = Folders([*model.inputs, *words_of(fit["command"])])
     return model, {
         "folders": folders,
         "fit": fit,
-        "error": verdict.estimate(fit),
+        "error": measures.estimate(fit),
         "nine_in_ten": verdict.nine_in_ten(model),
         "commoner_share": verdict.commoner_share(model),
         "rivals": list(verdict.rivals(fit)),
         "labels": model.contents.predictor.scale.labels or ("0", "1"),
-        "yes_or_no": verdict.measure_of(fit) == verdict.LOG_LOSS,
+        "yes_or_no": measures.measure_of(fit) == measures.LOG_LOSS,
         "ranking": ranking,
         "skipped": overall.get("skipped", {}),
         "warnings": list(map(folders.hidden_in, overall["warnings"])),
@@ -114,7 +115,7 @@ def _minus(number: str) -> str:
 def _named_figure(score: Summary, key: str) -> str:
     if score.get(key) is None:
         return ""
-    return _minus((verdict.r_squared if key in verdict.SHARES else figure)(score[key]))
+    return _minus((numbers.r_squared if key in measures.SHARES else figure)(score[key]))
 
 
 @cache
@@ -130,10 +131,10 @@ def environment() -> jinja2.Environment:
     environment.filters |= {
         "figure": lambda value, digits=4: _minus(figure(value, digits)),
         "figures": figures,
-        "rough": lambda value: verdict.rough(value or 0.0),
+        "rough": lambda value: numbers.rough(value or 0.0),
         "minus": _minus,
-        "share": lambda r2: _minus(verdict.r_squared(r2)),
-        "percent": verdict.percent,
+        "share": lambda r2: _minus(numbers.r_squared(r2)),
+        "percent": numbers.percent,
         "commas": "{:,}".format,
         "counted": counted,
         "name": lambda text: shortened(text, _LONGEST_NAME),
@@ -141,10 +142,10 @@ def environment() -> jinja2.Environment:
         "zip": zip,
         "with_options": _with_options,
         "grouped": contents.grouped,
-        "model_title": verdict.title,
+        "model_title": descriptions.title,
         "named_figure": _named_figure,
-        "settings": verdict.settings,
-        "objective": verdict.objective,
+        "settings": descriptions.settings,
+        "objective": descriptions.objective,
     }
-    environment.globals |= {"titles": verdict.TITLES, "figure_titles": verdict.FIGURES}
+    environment.globals |= {"titles": descriptions.TITLES, "figure_titles": measures.FIGURES}
     return environment

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from markupsafe import Markup
 
 from riata.report import plots
+from riata.report.descriptions import TITLES
 from riata.report.effects.profiles import LevelProfile, PairProfile
+from riata.report.measures import DEVIANCE, LOG_LOSS, RMSE, measure_of
 from riata.report.page.contents import DriverTable
 from riata.report.page.svg import HALF, THIRD, WIDE, svg
 from riata.report.plots.terms import draw_term, grouping_side
 from riata.report.subjects import abridged
-from riata.report.verdict import DEVIANCE, LOG_LOSS, RMSE, TITLES, measure_of
 
 if TYPE_CHECKING:
     from riata.model.fitted import FittedModel

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
+from riata.report.numbers import figure
 from riata.report.plots.style import BLUE, legend, log_ticks, name_axes, prepared, scale_x
-from riata.report.screen import figure
 from riata.report.subjects import NothingToDraw, evidence_of
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from riata.arrays import Floats
+from riata.report.measures import LOG_LOSS, measure_of
 from riata.report.plots.style import BLUE, ORANGE, legend, name_axes, prepared
 from riata.report.subjects import NothingToDraw, Predictions, evidence_of, predictions, shortened
-from riata.report.verdict import LOG_LOSS, measure_of
 
 if TYPE_CHECKING:
     from riata.model.fitted import FittedModel

@@ -12,6 +12,8 @@ from matplotlib.collections import LineCollection
 from riata.arrays import Floats, Ints
 from riata.model.fitted import FittedModel
 from riata.report.drivers import spreads
+from riata.report.measures import DEVIANCE, LOG_LOSS, RMSE, error_label
+from riata.report.numbers import figure
 from riata.report.plots.style import (
     BLUE,
     GREY,
@@ -23,9 +25,7 @@ from riata.report.plots.style import (
     prepared,
     scale_x,
 )
-from riata.report.screen import figure
 from riata.report.subjects import NothingToDraw, evidence_of, shortened
-from riata.report.verdict import DEVIANCE, LOG_LOSS, RMSE, error_label
 from riata.solvers.solution import Path
 
 if TYPE_CHECKING:

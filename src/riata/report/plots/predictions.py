@@ -8,9 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from riata.arrays import Floats
+from riata.report.measures import FIGURES, error_label, measure_of
+from riata.report.numbers import r_squared
 from riata.report.plots.style import BLUE, GREY, ORANGE, legend, name_axes, prepared, whole_ticks
 from riata.report.subjects import NothingToDraw, Predictions, predictions, shortened
-from riata.report.verdict import FIGURES, error_label, measure_of, r_squared
 
 if TYPE_CHECKING:
     from riata.model.fitted import FittedModel
@@ -110,7 +111,7 @@ def fold_errors(model: FittedModel, ax: Axes | None = None) -> Axes:
     else:
         _dots(ax, numbers.astype(np.float64), errors, len(errors))
     lines = [(ax.axhline(measure.of(summary["cv"]), color=ORANGE, linewidth=1.2), "all folds")]
-    if summary.get("baseline"):
+    if summary["baseline"]:
         mean = ax.axhline(
             measure.of(summary["baseline"]), color=GREY, linewidth=1.2, linestyle="--"
         )

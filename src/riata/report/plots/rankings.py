@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from riata.report.drivers import drivers
 from riata.report.effects.profiles import Profiles
 from riata.report.effects.uncertainty import no_draws
+from riata.report.measures import error_label, ranking
 from riata.report.plots.style import BLUE, GREY, ORANGE, PALE, name_axes, name_rows, prepared
 from riata.report.subjects import NothingToDraw, shortened
-from riata.report.verdict import error_label, ranking
 
 if TYPE_CHECKING:
     from riata.model.fitted import Contest, FittedModel

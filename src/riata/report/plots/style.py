@@ -22,7 +22,8 @@ from matplotlib.ticker import (
 
 from riata.arrays import Floats
 from riata.report.effects.units import Amounts
-from riata.report.screen import figure, printable
+from riata.report.numbers import figure
+from riata.report.screen import printable
 from riata.report.subjects import shortened
 
 BLUE, ORANGE, GREY, PALE = "#2563a8", "#c8601a", "#66707c", "#c5cbd3"

@@ -1,18 +1,13 @@
 """What `riata compare` prints."""
 
+from riata.report.descriptions import settings
+from riata.report.measures import FIGURES, RMSE, measure_of, ranking
 from riata.report.screen import Screen, Span
 from riata.report.subjects import Summary
 from riata.report.terminal.errors import errors_by_alpha, metric_column
 from riata.report.terminal.lines import heading
 from riata.report.terminal.weights import weights_side_by_side
-from riata.report.verdict import (
-    FIGURES,
-    RMSE,
-    measure_of,
-    ranking,
-    rivals,
-    settings,
-)
+from riata.report.verdict import rivals
 from riata.wording import counted
 
 _SPLITS = {"cv": "Cross-validated", "test": "Test", "train": "Training"}

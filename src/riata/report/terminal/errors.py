@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from riata.report.screen import Screen, Span, figure, figures
+from riata.report.measures import FIGURES, RMSE, SHARES, measure_of
+from riata.report.numbers import figure, figures
+from riata.report.screen import Screen, Span
 from riata.report.subjects import Summary
 from riata.report.terminal.lines import mention_more
-from riata.report.verdict import FIGURES, RMSE, SHARES, measure_of
 
 _MOST_FOLDS = 20
 _MOST_ALPHAS = 40

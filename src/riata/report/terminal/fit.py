@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from riata.report import verdict
-from riata.report.screen import Screen, figures
+from riata.report import descriptions, measures, verdict
+from riata.report.numbers import figures
+from riata.report.screen import Screen
 from riata.report.subjects import Summary
 from riata.report.terminal.errors import error_grid, errors_by_alpha, fold_grid
 from riata.report.terminal.lines import heading, how_fitted
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 def show_fit(screen: Screen, fit: Summary, model: FittedModel) -> None:
     event = f" = {fit['event']}" if fit["loss"] == "logistic" and fit["event"] else ""
-    heading(screen, f"{verdict.title(fit)} for {fit['target']}{event}", fit)
+    heading(screen, f"{descriptions.title(fit)} for {fit['target']}{event}", fit)
     screen.paragraph(how_fitted(fit))
     if fit["cv"] or fit["test"]:
         screen.line()
@@ -29,7 +30,7 @@ def show_fit(screen: Screen, fit: Summary, model: FittedModel) -> None:
     if fit["cv"]:
         fold_grid(screen, fit)
     errors_by_alpha(screen, fit)
-    if verdict.has_shaped_terms(fit):
+    if descriptions.has_shaped_terms(fit):
         from riata.report.terminal.terms import term_grid
 
         term_grid(screen, model)
@@ -40,7 +41,7 @@ def show_fit(screen: Screen, fit: Summary, model: FittedModel) -> None:
 
 
 def _expected_error(fit: Summary) -> str:
-    error = verdict.estimate(fit)
+    error = measures.estimate(fit)
     ours, theirs, *ends = figures([error.value, error.baseline, *(error.likely or ())])
     likely = f", likely {' to '.join(ends)}" if ends else ""
     return f"Expected {error.measure.name} {ours}{likely}. Predicting the mean: {theirs}."

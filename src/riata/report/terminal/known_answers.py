@@ -1,10 +1,11 @@
 """What `riata verify` and `riata generate` print: answers to check a fit against."""
 
-from riata.report.screen import Cell, Screen, Span, figure
+from riata.report.descriptions import title
+from riata.report.numbers import figure
+from riata.report.screen import Cell, Screen, Span
 from riata.report.subjects import Summary
 from riata.report.terminal.lines import heading, how_fitted
 from riata.report.terminal.weights import BIAS, listed_weights, number_column
-from riata.report.verdict import title
 from riata.wording import counted
 
 

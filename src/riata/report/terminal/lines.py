@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from riata.report.screen import Screen, Span, figure
+from riata.report.descriptions import settings
+from riata.report.numbers import figure
+from riata.report.screen import Screen, Span
 from riata.report.subjects import Summary
-from riata.report.verdict import settings
 from riata.wording import counted
 
 BAR_COLOURS = {1: "cyan", -1: "magenta", 0: ""}  # by the sign of an effect

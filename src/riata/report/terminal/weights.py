@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from riata.report.screen import Cell, Screen, Span, figure, on_the_point
+from riata.report.numbers import figure, on_the_point
+from riata.report.screen import Cell, Screen, Span
 from riata.report.subjects import Summary, shortened, strongest
 from riata.report.terminal.lines import BAR_COLOURS, mention_more
 from riata.wording import counted

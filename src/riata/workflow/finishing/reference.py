@@ -22,10 +22,12 @@ _DIGITS = 5
 
 def describe(setup: FitSetup, sample: BinnedSample, target: TargetSums) -> Reference:
     stretches, kinds = _Stretches(sample.order), setup.counts.survey.kinds
+    # Later times are what new rows should have.
+    times = {setup.roles.time, *(name for name, kind in kinds.items() if kind == "date")}
     columns = tuple(
         _column(bins, codes, stretches, sample.columns.numbers)
         for bins, codes in sample.codes.items()
-        if kinds[bins.source] != "date"  # later dates are what new rows should have
+        if bins.source not in times
     )
     bins = number_bins(setup.roles.target, sample.y)
     assert bins is not None

@@ -135,7 +135,8 @@ def _measure_test(row_filter: RowFilter, tuned: Sequence[TunedModel], batch: Bat
         novelties = tuned[0].predictor.recipe.novelties(batch.frame)
     errors = []
     for predictor, _, sweep in tuned:
-        values = predictor.values(batch.frame) if len(y) else y
+        columns = Columns(batch.frame)  # each recipe fills its gaps in its own way
+        predicted, capped = predictor.restored(columns, predictor.values(columns) if len(y) else y)
         deviances = np.zeros(len(sweep.alphas) if sweep else 0)
         for rows in pieces(predictor.recipe, len(y)) if sweep else ():
             assert sweep is not None
@@ -143,11 +144,8 @@ def _measure_test(row_filter: RowFilter, tuned: Sequence[TunedModel], batch: Bat
             means = sweep.predict(X, None if batch.offsets is None else batch.offsets[rows])
             actual = row_filter.scale.as_fitted(y[rows])[:, None]
             deviances += weights[rows] @ unit_deviances(row_filter.loss, actual, means)
-        room = predictor.scale.room(Columns(batch.frame))
-        sums = ErrorSums.of(
-            y, predictor.scale.restore(values, room), weights, blocks, 1, row_filter.loss
-        )
-        errors.append(TestErrors(sums, deviances, predictor.scale.capped(values, room)))
+        sums = ErrorSums.of(y, predicted, weights, blocks, 1, row_filter.loss)
+        errors.append(TestErrors(sums, deviances, capped))
     target = TargetSums.of(y, weights, blocks, 1, row_filter.loss, batch.offsets)
     return TestResults(target, novelties, errors)
 
