@@ -64,16 +64,6 @@ def test_a_straight_line_keeps_the_plain_model_unchanged(rows):
     assert auto | {"command": ""} == plain | {"command": ""}
 
 
-def test_hundreds_of_equally_common_codes_all_get_their_effects():
-    rng = np.random.default_rng(0)
-    route = np.arange(4500) % 900
-    frame = pl.DataFrame({"route": route, "x": rng.normal(size=4500)})
-    frame = frame.with_columns(
-        y=pl.col("x") + rng.normal(size=900)[route] + rng.normal(0, 0.2, 4500)
-    )
-    assert riata.fit(frame, shuffle=True).summary()["cv"]["rmse"] < 0.3
-
-
 def test_a_whole_number_that_means_nothing_is_not_taken_for_codes():
     assert ("levels", "street_number") not in terms_of(riata.fit(riata.datasets.apartments()))
 

@@ -12,7 +12,6 @@ from riata.recipe.terms.dates import Trend
 from riata.recipe.terms.number import Number
 
 FEWEST_STEPS, MOST_STEPS = 6, 32
-MOST_CODES = 1_000
 MOST_LEVELS_IN_A_PAIR = 100  # the most frequent ones
 
 _ROWS_A_CODE = 4
@@ -55,7 +54,7 @@ def codes_of(number: Number, columns: Columns) -> Codes | None:
     codes = np.unique(values)
     if not len(codes) or YEARS[0] <= codes[0] <= codes[-1] <= YEARS[1]:
         return None  # a later year would have no effect of its own
-    if not _FEWEST_CODES <= len(codes) <= min(MOST_CODES, len(values) / _ROWS_A_CODE):
+    if not _FEWEST_CODES <= len(codes) <= len(values) / _ROWS_A_CODE:
         return None
     return Codes(number.source, tuple(codes.tolist()))
 

@@ -13,8 +13,9 @@ import numpy as np
 from riata.arrays import Floats, Ints
 from riata.recipe.columns import Columns
 from riata.recipe.terms.axes import Knots
-from riata.recipe.terms.base import Term
+from riata.recipe.terms.base import INDICATOR_SD, Term
 from riata.recipe.terms.basis import ALONG_KNOTS, Basis
+from riata.recipe.terms.many_codes import ManyCodes
 from riata.recipe.terms.tabulated import Tabulated, write_products
 from riata.term_search.bases import MOST_LEVELS_IN_A_PAIR
 
@@ -93,6 +94,18 @@ class ColumnBlock:
     def narrowed(self, which: Ints) -> Term:
         term: Any = self.term
         return term if len(which) == term.width else term.take(which)
+
+
+class ManyCodesBlock(ColumnBlock):
+    """It is only screened. In a model it becomes `ManyLevels`, and takes no room."""
+
+    def __init__(self, term: ManyCodes, columns: Columns) -> None:
+        self.term, self.codes = term, term.codes(columns)
+
+    def projections(self, slopes: Floats) -> tuple[Floats, Floats]:
+        size = self.term.width + 1
+        totals, counts = (np.bincount(self.codes, each, size)[:-1] for each in (slopes, None))
+        return totals / INDICATOR_SD, counts / len(slopes) / INDICATOR_SD**2
 
 
 class TabulatedBlock(ColumnBlock):

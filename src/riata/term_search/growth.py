@@ -25,6 +25,7 @@ _PAIRS_A_ROUND = (0, 9, 15, 22)
 _SHARES_OF_ROOM = (0.55, 0.55, 0.75, 1.0)
 _LEAST_GAIN = 0.1  # of log marginal likelihood
 _LEAST_GAIN_OF_CODES = 3.0  # odds of 20 to 1, since most whole numbers are no labels
+_LEAST_GAIN_A_CODE = 0.02  # and more for each, so that their effects are not mostly noise
 _LEAST_GAIN_A_ROW = 1e-4  # on many rows: a gain that would cut the error by a 10,000th
 _LEAST_FALL = 0.015  # of the error in a round, for there to be another
 _LEAST_FREEDOM = 0.3  # of a term that stays
@@ -125,8 +126,10 @@ class Growth:
         slopes = standardised(gradients, model)
 
         def is_enough(gain: Gain, block: ColumnBlock) -> bool:
-            codes = isinstance(block.term, CodeLevels)
-            return gain.gain > self._least(_LEAST_GAIN_OF_CODES if codes else _LEAST_GAIN)
+            of_codes = _LEAST_GAIN_OF_CODES + _LEAST_GAIN_A_CODE * block.term.width
+            return gain.gain > self._least(
+                of_codes if isinstance(block.term, CodeLevels) else _LEAST_GAIN
+            )
 
         blocks = [each.main for each in self._offers if each.main and each.main not in self._tried]
         gains = zip(gains_of(blocks, slopes, model), blocks, strict=True)
@@ -169,7 +172,7 @@ class Growth:
         wanted = signals > max(_LEAST_SIGNAL, _LEAST_SIGNAL_A_ROW * model.rows * rows)
         # Early rounds take only part of the room, so that later ones need not turn columns out.
         room = int(self._room * _SHARES_OF_ROOM[self._round]) + sum(b.term.width for b in plain)
-        room = max(room, np.count_nonzero(signals == np.inf))
+        room = max(room, int(np.isinf(signals).sum()))
         self._crowded = bool(np.count_nonzero(wanted) > room)
         wanted[np.argsort(-signals, kind="stable")[room:]] = False
         ends = pairwise(accumulate(map(len, by_block), initial=0))

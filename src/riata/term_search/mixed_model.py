@@ -24,7 +24,7 @@ from riata.compute.lapack import factorise, invert_triangle
 from riata.compute.median import weighted_median
 from riata.compute.threads import checkpoint
 from riata.solvers.losses import SQUARED, Loss
-from riata.term_search.blocks import ColumnBlock
+from riata.term_search.blocks import ColumnBlock, ManyCodesBlock
 from riata.term_search.design import GrowingDesign, RowProducts
 from riata.term_search.many_levels import ManyLevels
 from riata.term_search.noise import relative_noise
@@ -115,9 +115,13 @@ class MixedModel:
 
     def admit(self, variances: Mapping[ColumnBlock, float]) -> None:
         """New blocks, which have no columns until `use_columns`."""
-        self.blocks += variances
-        self.variances = np.append(self.variances, list(variances.values()))
-        self.freedoms = np.append(self.freedoms, np.zeros(len(variances)))
+        for block, variance in variances.items():
+            if isinstance(block, ManyCodesBlock):
+                self.levels.append(ManyLevels(block.term, block.codes, variance))
+            else:
+                self.blocks.append(block)
+                self.variances = np.append(self.variances, variance)
+                self.freedoms = np.append(self.freedoms, 0.0)
 
     def use_columns(self, wanted: list[Bools]) -> None:
         """Keep, add and drop columns until each block has these. One with none leaves."""

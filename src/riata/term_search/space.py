@@ -9,17 +9,19 @@ import polars as pl
 from riata.arrays import Floats, Ints, as_dense
 from riata.errors import InputError
 from riata.recipe.columns import Columns
+from riata.recipe.levels import UNFAMILIAR
 from riata.recipe.planning import FREE_TEXT
 from riata.recipe.recipe import Recipe
-from riata.recipe.terms.axes import Axis
+from riata.recipe.terms.axes import Axis, Codes
 from riata.recipe.terms.base import INDICATOR_SD, Term
 from riata.recipe.terms.basis import Style
 from riata.recipe.terms.category import Category, CommonLevels
+from riata.recipe.terms.many_codes import ManyCodes
 from riata.recipe.terms.number import Number
 from riata.recipe.terms.tabulated import CodeLevels, Curve, Pair
 from riata.recipe.terms.words import Words
 from riata.term_search import bases
-from riata.term_search.blocks import ColumnBlock, TabulatedBlock, Variable
+from riata.term_search.blocks import ColumnBlock, ManyCodesBlock, TabulatedBlock, Variable
 
 Made = TypeVar("Made")
 
@@ -83,7 +85,8 @@ class SearchSpace:
 
     def many_levels(self) -> Iterator[tuple[Term, Ints]]:
         for term in filter(has_many_levels, self.plain.categories):
-            yield term, self.columns.codes(term.index)
+            codes = self.columns.codes(term.index)
+            yield term, np.where(codes == UNFAMILIAR, term.width, codes)
 
     def order(self, variable: Variable) -> tuple[int, str]:
         """A pair names its columns as the table orders them."""
@@ -141,12 +144,15 @@ class SearchSpace:
             curve = TabulatedBlock(Curve, variable) if knots.size > 2 else None
             offers.append(Offer(curve, variable, term))
         if style == "nested" and not groups and (codes := bases.codes_of(term, self.columns)):
-            variable = self._variable(codes, "levels")
-            few = codes.size <= bases.MOST_LEVELS_IN_A_PAIR
-            offers.append(
-                Offer(TabulatedBlock(CodeLevels, variable), variable if few else None, None)
-            )
+            offers.append(self._as_codes(codes))
         return offers
+
+    def _as_codes(self, codes: Codes) -> Offer:
+        variable = self._variable(codes, "levels")
+        if codes.size > MOST_DENSE_LEVELS:
+            return Offer(ManyCodesBlock(ManyCodes.whole(variable.basis), self.columns), None, None)
+        few = codes.size <= bases.MOST_LEVELS_IN_A_PAIR
+        return Offer(TabulatedBlock(CodeLevels, variable), variable if few else None, None)
 
     def _groups_described_by(self, number: Number) -> int:
         """How many groups there are, if it is constant within each, and otherwise 0."""

@@ -10,6 +10,7 @@ from riata.passes.fit_setup import FitSetup
 from riata.workflow.finishing.finish import Measured, measure_all
 from riata.workflow.measuring.summary import Summary
 from riata.workflow.searching import PendingSearch, search_and_fit
+from riata.workflow.training.memory import TooLarge
 
 _LEAST_GAIN = 0.02  # of the mean squared error or deviance: 1% of the RMSE
 _BENT = 0.85  # of the plain model's error on the training rows
@@ -20,10 +21,16 @@ class Chosen(NamedTuple):
     setup: FitSetup  # with its terms, and the scale of its target
 
 
-def better_than_plain(search: PendingSearch, plain: Measured) -> Chosen | None:
+def better_than_plain(pending: PendingSearch, plain: Measured) -> Chosen | None:
     """The model that the search finds, if it is clearly better."""
     summary = plain.summary
-    outcome = search_and_fit(search(plain.sample), MODEL_KINDS[summary["model"]])
+    search = pending(plain.sample)
+    try:
+        outcome = search_and_fit(search, MODEL_KINDS[summary["model"]])
+    except TooLarge as refusal:  # of thousands of codes, when the table is streamed
+        summary["notes"].append(note := f"The searched model was given up. {refusal}")
+        search.setup.note(note)
+        return None
     if outcome is None:
         return None
     setup = outcome.training.setup

@@ -7,6 +7,7 @@ from riata.recipe.terms import time_axes  # noqa: F401 (axes make themselves kno
 from riata.recipe.terms.base import Term
 from riata.recipe.terms.category import Category, CommonLevels
 from riata.recipe.terms.dates import CalendarPart, Trend
+from riata.recipe.terms.many_codes import ManyCodes
 from riata.recipe.terms.number import Boolean, Number
 from riata.recipe.terms.product import Product
 from riata.recipe.terms.tabulated import CodeLevels, Curve, Pair
@@ -23,6 +24,7 @@ TERM_TYPES: tuple[type[Term], ...] = (
     Words,
     Curve,
     CodeLevels,
+    ManyCodes,
     Pair,
 )
 _BY_TAG = {each.tag: each for each in TERM_TYPES}

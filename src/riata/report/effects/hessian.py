@@ -74,7 +74,7 @@ def loss_hessian(model: FittedModel, loss: Loss) -> BlockHessian:
 def _from_rows(model: FittedModel, loss: Loss, used: Ints, has_intercept: bool) -> BlockHessian:
     rows, predictor = evidence_of(model).rows, model.contents.predictor
     recipe = predictor.recipe
-    wide = [term for term in recipe.categories if term.width > _MANY_LEVELS]
+    wide = [term for term in recipe.terms if term.cells_a_row == 1 and term.width > _MANY_LEVELS]
     widest = max(wide, key=lambda term: term.width) if wide and len(recipe.terms) > 1 else None
     rest, of_rest = recipe.restricted(term for term in recipe.terms if term is not widest)
     columns, levels = np.intersect1d(used, of_rest), np.setdiff1d(used, of_rest)

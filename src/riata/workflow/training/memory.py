@@ -3,7 +3,8 @@
 from riata.errors import InputError
 from riata.passes.fit_setup import FitSetup
 
-_ALWAYS_ALLOWED = 2**28  # however low the memory limit
+# However low the memory limit. A search for terms has already held about as much.
+_ALWAYS_ALLOWED, _ALLOWED_AFTER_SEARCH = 2**28, 2**30
 
 
 class TooLarge(InputError):
@@ -11,7 +12,8 @@ class TooLarge(InputError):
 
 
 def require_room(setup: FitSetup, needed: float, what: str) -> None:
-    room = max(setup.rows.workers.memory_limit, _ALWAYS_ALLOWED)
+    least = _ALWAYS_ALLOWED if setup.prior is None else _ALLOWED_AFTER_SEARCH
+    room = max(setup.rows.workers.memory_limit, least)
     if needed > room:
         fewer = "Lower --degree" if setup.options.degree > 1 else "Leave columns out with --drop"
         raise TooLarge(
