@@ -52,6 +52,12 @@ IN_ORDER = {
     "year and month": (by_year(int), ["year", "mon"], []),
     "year and month's name": (by_year(calendar.month_abbr.__getitem__), ["year", "mon"], []),
     "year and month's code": (by_year("m{:02}".format), ["year", "mon"], []),
+    "numbered weeks": (pl.DataFrame({"Week No": range(120), "y": GROWING["y"]}), ["Week No"], []),
+    "a panel of numbered weeks": (
+        shops().with_columns(pl.col("week").rank("dense")),
+        ["week"],
+        ["shop"],
+    ),
     "a panel": (shops(), ["week"], ["shop"]),
     "a panel with gaps": (shops().sample(fraction=0.7, seed=0), ["week"], ["shop"]),
     "a panel of two keys": (
@@ -69,6 +75,8 @@ SHUFFLED = {
     "birthdays, sorted": sales(walk).sort("sold").rename({"sold": "BirthDate"}),
     "model years": cars(),
     "model years, sorted": cars().sort("year"),
+    "ages in months": pl.DataFrame({"months": range(120), "y": GROWING["y"]}),
+    "a day on events": cars().with_columns(pl.col("year") * 3 - 5980).rename({"year": "day"}),
     "independent days": independent_days(),
     "a panel that stands still": shops(wander=0.0),
 }

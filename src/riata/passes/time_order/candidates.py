@@ -19,6 +19,8 @@ _SUBDIVISIONS = {
     "day": (31, {"day", "dd", "dia", "jour", "tag"}),
 }
 _TIME_WORDS = {"year", "yr", "time", "date", "period"}
+_LARGEST_COUNT = 100_000  # of periods. 202401 is a code, which jumps at the end of each year
+_NUMBERING = {"no", "num", "number", "index", "id"}
 _ATTRIBUTE = re.compile(
     r".*birth.*|dob|born|buil[td]|blt|construct.*|model.*|made|manufactur.*|vintage|"
     r"found(ed|ing)|establish.*|remod.*|renovat.*"
@@ -26,11 +28,12 @@ _ATTRIBUTE = re.compile(
 
 
 def candidate_clocks(survey: Survey, dropped: Container[str]) -> Iterator[Clock]:
-    """Dates first, then years with whatever columns subdivide them."""
+    """Dates first, then years with whatever columns subdivide them, then counts of periods."""
     kept = {name: kind for name, kind in survey.kinds.items() if name not in dropped}
     facts, positions = survey.quantities, survey.positions
     complete = facts.missing <= _MOST_MISSING * survey.rows
     yearlike = complete & (facts.low >= YEARS[0]) & (facts.high <= YEARS[1])
+    counting = complete & facts.whole & ~yearlike & (facts.high < _LARGEST_COUNT)
     for name, kind in kept.items():
         if kind == "date" and complete[positions[name]]:
             yield Clock(name, "date")
@@ -40,6 +43,12 @@ def candidate_clocks(survey: Survey, dropped: Container[str]) -> Iterator[Clock]
                 yield Clock(name, "year", _subdivisions(survey, dropped))
             elif _TIME_WORDS & _words(name):  # as in 1960.25
                 yield Clock(name, "year")
+    for name, kind in kept.items():
+        if kind == "number" and counting[at := positions[name]]:
+            words, span = _words(name) - _NUMBERING, facts.high[at] - facts.low[at]
+            # Weeks that run past 53 do not come round again.
+            if any(words and words <= own and span > most for most, own in _SUBDIVISIONS.values()):
+                yield Clock(name, "number")
 
 
 def named_clock(

@@ -96,9 +96,9 @@ def _found_timeline(rows: Rows, counts: RowCounts, dropped: Container[str]) -> T
         if describes_the_subject(clock) and distinct < len(times):
             continue
         series = _series(frame, clock, times, len(y) / counts.survey.rows)
-        # A bare year on rows that form no grid is a model year, a vintage, a cohort.
-        bare_year = clock.unit == "year" and not clock.subdivisions
-        is_attribute = series is None and (bare_year or describes_the_subject(clock))
+        # A bare number on rows that form no grid is a model year, a cohort, an age.
+        bare = clock.unit != "date" and not clock.subdivisions
+        is_attribute = series is None and (bare or describes_the_subject(clock))
         enough = series is not None or distinct >= _FEWEST_EVENT_TIMES
         if enough and not is_attribute and is_autocorrelated(frame, y[known], clock, times, series):
             return Timeline(clock, series)
