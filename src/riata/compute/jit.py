@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from riata.compute.numba_internals import dispatcher
+from riata.compute.numba_internals import dispatcher, linked
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -60,14 +60,13 @@ def strict_kernel(function: Function) -> Function:
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, and so need not count references to its arrays."""
-    return _compile(function, fastmath=_VECTORISING, _nrt=False)
+    return _compile(function, fastmath=_VECTORISING, _nrt=False, no_rewrites=True)
 
 
 def subroutine(function: Function) -> Function:
     """A lean kernel that only other kernels call. It is cached as part of them."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    options |= {"error_model": "numpy", "fastmath": _VECTORISING}
-    return cast(Function, dispatcher(function, cache=False, **options))
+    linked(function, nrt=False, no_rewrites=True, error_model="numpy", fastmath=_VECTORISING)
+    return function
 
 
 def inlined(function: Function) -> Function:

@@ -5,15 +5,18 @@ gets one message that names a version that works.
 """
 
 import functools
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import numba
+from numba import types
+from numba.extending import lower_builtin, type_callable
 
 from riata.errors import InputError
 
-__all__ = ["HAS_AVX512", "binding", "cgutils", "dispatcher", "ir", "on_compilation"]
+__all__ = ["HAS_AVX512", "binding", "cgutils", "dispatcher", "ir", "linked", "on_compilation"]
 
 NEWEST_TESTED = "0.68"
 
@@ -34,9 +37,11 @@ def _explaining_failure() -> Iterator[None]:
 
 with _explaining_failure():
     from llvmlite import binding, ir
-    from numba.core import cgutils, event
+    from numba.core import cgutils, compiler, event
     from numba.core.caching import FunctionCache
+    from numba.core.codegen import JITCodeLibrary
     from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.registry import cpu_target
     from numba.core.runtime import rtsys
     from numba.core.types.misc import unliteral
 
@@ -85,26 +90,79 @@ def _compiler_enabled() -> Iterator[None]:
             numba.config.DISABLE_JIT = disabled
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes millions of objects, which Python would search for cycles again and again."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
 def dispatcher(function: Callable[..., Any], *, cache: bool, **options: Any) -> Any:
     """`numba.njit(**options)(function)`, with the guards above."""
     with _explaining_failure(), _compiler_enabled():
         compiled = numba.njit(**options)(function)
         # numba calls this when Python passes types of arguments that it has no code for.
         compile_for_arguments = compiled._compile_for_args
-        # And this when a kernel calls it. Each constant argument would compile it once more.
-        template = compiled.get_call_template
 
     @functools.wraps(compile_for_arguments)
     def guarded(*arguments: Any, **keywords: Any) -> Any:
-        with _explaining_failure(), _compiler_enabled():
+        with _explaining_failure(), _compiler_enabled(), _collector_paused():
             return compile_for_arguments(*arguments, **keywords)
 
     compiled._compile_for_args = guarded
-    compiled.get_call_template = lambda kinds, named: template(tuple(map(unliteral, kinds)), named)
     if cache:
         with suppress(RuntimeError):  # neither the installation nor the user's folder is writable
             compiled._cache = _ExpendableCache(function)
     return compiled
+
+
+class _UnfinishedLibrary(JITCodeLibrary):
+    """Code that is optimised, and turned into machine code, only as part of its callers."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def linked(function: Callable[..., Any], **settings: Any) -> None:
+    """Let kernels call this function, which is compiled with these of numba's flags.
+
+    Under `njit`, numba would finish it, and then do all that work again within each caller.
+    """
+
+    @functools.cache
+    def compiled(kinds: tuple[Any, ...]) -> Any:
+        flags, target = compiler.Flags(), cpu_target.target_context
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        for name, value in settings.items():
+            setattr(flags, name, value)
+        library = _UnfinishedLibrary(target.codegen(), function.__name__)
+        return compiler.compile_extra(
+            cpu_target.typing_context, target, function, kinds, None, flags, {}, library
+        )
+
+    @functools.wraps(function)
+    def signature_for(*kinds: Any) -> Any:
+        # numba gives each constant its own type, for which it would compile once more.
+        return compiled(tuple(map(unliteral, kinds))).signature
+
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        callee = compiled(signature.args)
+        context.add_linking_libs([callee.library])
+        return context.call_internal(builder, callee.fndesc, signature, values)
+
+    type_callable(function)(lambda _: signature_for)
+    lower_builtin(function, types.VarArg(types.Any))(call)
 
 
 @contextmanager

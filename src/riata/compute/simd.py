@@ -6,11 +6,10 @@ residuals at eight alphas side by side makes every access one cache line and one
 
 import math
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from riata.arrays import Floats
 from riata.compute.buffers import work_array, work_zeros
@@ -60,9 +59,9 @@ def as_vector(builder: Any, value: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, values[0])
+    data = context.data_model_manager[signature.args[0]].get(builder, values[0], "data")
     row = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(array.data, VECTOR.as_pointer()), [row])
+    return builder.gep(builder.bitcast(data, VECTOR.as_pointer()), [row])
 
 
 @intrinsic
@@ -115,11 +114,13 @@ def total(_context: Any, value: Any) -> Any:
     return types.float64(value), generate
 
 
-def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
-    """An operation on two operands, either of which may be a single float."""
+def _choice(comparison: str) -> Any:
+    """In each lane, the left operand if it compares so with the right, and else the right. Either
+    may be a single float."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, as_vector(builder, values[0]), as_vector(builder, values[1]))
+        left, right = (as_vector(builder, value) for value in values)
+        return builder.select(builder.fcmp_ordered(comparison, left, right), left, right)
 
     def operation(_context: Any, left: Any, right: Any) -> Any:
         return _lanes(left, right), generate
@@ -127,20 +128,20 @@ def _lanewise(emit: Callable[[Any, Any, Any], Any]) -> Any:
     return intrinsic(operation)
 
 
-def _overload(symbol: Any, instruction: str) -> None:
-    operation = _lanewise(
-        lambda builder, a, b: getattr(builder, instruction)(a, b, "", ["contract"])
-    )
+def _define(symbol: Any, instruction: str) -> None:
+    """An arithmetic operator, for which either operand may be a single float."""
 
-    # numba requires the same signature as the lambda's, which can have no annotations.
-    @overload(symbol, inline="always")
-    def implement(left, right):  # type: ignore[no-untyped-def]
-        return (lambda left, right: operation(left, right)) if _lanes in (left, right) else None
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left, right = (as_vector(builder, value) for value in values)
+        return getattr(builder, instruction)(left, right, "", ["contract"])
+
+    type_callable(symbol)(lambda _: lambda left, right: _lanes if _lanes in (left, right) else None)
+    for operands in ((_lanes, _lanes), (_lanes, types.Float), (types.Float, _lanes)):
+        lower_builtin(symbol, *operands)(generate)
 
 
-larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-smaller = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-_overload(operator.add, "fadd")
-_overload(operator.sub, "fsub")
-_overload(operator.mul, "fmul")
-_overload(operator.truediv, "fdiv")
+larger, smaller = _choice(">"), _choice("<")
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

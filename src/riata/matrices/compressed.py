@@ -86,11 +86,11 @@ def copy_columns(Z: Compressed, indices: Ints, out: Compressed, first: int) -> N
 
 
 @lean_kernel
-def lane_products(Z: Compressed, first: int, residuals: Floats, out: Floats) -> None:
-    """out[t] = z_(first + t)' residuals"""
+def lane_products(Z: Compressed, residuals: Floats, out: Floats) -> None:
+    """out = Z' residuals, for as many columns as `out` has."""
     for t in range(len(out)):
         total = splat(0.0)
-        for e in range(np.uintp(Z.starts[first + t]), np.uintp(Z.starts[first + t + 1])):
+        for e in range(np.uintp(Z.starts[t]), np.uintp(Z.starts[t + 1])):
             total = total + Z.values[e] * load(residuals, Z.rows[e])
         store(out, t, total)
 

@@ -39,7 +39,7 @@ def _products(Z: Compressed, residuals: Floats) -> Floats:
 
     def multiply(span: tuple[int, int]) -> None:
         for group, sums in zip(lanes, out, strict=True):
-            lane_products(Z, span[0], group, sums[span[0] : span[1]])
+            lane_products(Z._replace(starts=Z.starts[span[0] :]), group, sums[span[0] : span[1]])
 
     parallel_map(multiply, pairwise(ends))
     return out

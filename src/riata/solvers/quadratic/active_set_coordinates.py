@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from riata.compute.jit import inlined, subroutine
+from riata.compute.jit import subroutine
 from riata.solvers.quadratic.active_set_state import (
     ACTIVE,
     COLUMNS,
@@ -74,7 +74,7 @@ def _best_value(s: NewtonState, j: int, alpha: float) -> float:
     return min(max(shrunk / (diagonal + alpha * s.l2[j]), s.lower[j]), s.upper[j])
 
 
-@inlined
+@subroutine
 def _violation(s: NewtonState, j: int, alpha: float, slack: float, noise: float) -> float:
     """By how much an inactive column breaks its optimality condition, in the target's units."""
     w = s.w[j]

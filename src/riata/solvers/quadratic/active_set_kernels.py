@@ -17,7 +17,7 @@ as preconditioner; the difference being diagonal, they need no product with G.
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.compute.jit import inlined, lean_kernel, subroutine
+from riata.compute.jit import lean_kernel, subroutine
 from riata.compute.rounding import ROUNDING
 from riata.compute.substitution import solve_lower, solve_upper
 from riata.solvers.quadratic.active_set_coordinates import enter, move, piece, recompute, refresh
@@ -47,7 +47,7 @@ def _settled(s: NewtonState, alpha: float, slack: float, noise: float) -> bool:
     return settled
 
 
-@inlined
+@subroutine
 def _overshoot_cost(s: NewtonState, alpha: float, step: float, crossing: int) -> float:
     """The rise in the objective when, after `step`, those that crossed return to the breakpoint."""
     cost = 0.0
@@ -107,7 +107,7 @@ def _step(s: NewtonState, alpha: float, noise: float) -> bool:
     return not (crossing or flat)
 
 
-@inlined
+@subroutine
 def _newton(s: NewtonState, alpha: float, slack: float, noise: float, most_steps: int) -> None:
     """Descend over the active columns. Only their part of g is kept up to date."""
     steps, run, previous = 0, 0, 1.0
@@ -134,7 +134,7 @@ def _newton(s: NewtonState, alpha: float, slack: float, noise: float, most_steps
         steps += s.counts[SIZE] == size
 
 
-@inlined
+@subroutine
 def _extrapolate(s: NewtonState, alpha: float) -> None:
     """Continue the line through the last two solutions, along which g is linear too."""
     last, before = s.last_alphas[0], s.last_alphas[1]
@@ -162,7 +162,7 @@ def _extrapolate(s: NewtonState, alpha: float) -> None:
     prune(s)
 
 
-@inlined
+@subroutine
 def _restart(s: NewtonState, alpha: float, c: Floats, w: Floats, g: Floats) -> None:
     """Move to the point w of a problem with another c, keeping what still holds of the factor."""
     entering = 0
@@ -182,7 +182,7 @@ def _restart(s: NewtonState, alpha: float, c: Floats, w: Floats, g: Floats) -> N
         prune(s)
 
 
-@inlined
+@subroutine
 def _follow_near_columns(s: NewtonState, alpha: float) -> bool:
     """Update g where it may matter soon, or everywhere if that costs no more. True if so."""
     near = 0

@@ -6,7 +6,7 @@ plus a trace of G's diagonal, so no pivot is ever refused.
 
 import numpy as np
 
-from riata.compute.jit import inlined, subroutine
+from riata.compute.jit import subroutine
 from riata.compute.rounding import JITTER
 from riata.compute.simd import LANES
 from riata.compute.substitution import solve_lanes
@@ -82,14 +82,14 @@ def prune(s: NewtonState) -> None:
                 bottom[t] = cosine * y - sine * x
 
 
-@inlined
+@subroutine
 def refactor(s: NewtonState, alpha: float) -> None:
     size = s.counts[SIZE]
     s.counts[SIZE] = s.counts[STALE_STEPS] = 0
     extend_factor(s, size, alpha, False)
 
 
-@inlined
+@subroutine
 def outdated(s: NewtonState, alpha: float, ratio: float) -> bool:
     """Whether some L2 term in the factor is off by more than this ratio."""
     stale = False

@@ -4,7 +4,7 @@ Every column is weighted by its norm, so that no choice of units matters.
 """
 
 from riata.arrays import Floats
-from riata.compute.jit import inlined, subroutine
+from riata.compute.jit import subroutine
 from riata.compute.simd import larger, load, smaller, splat, store
 from riata.solvers.penalty import Penalty
 
@@ -28,7 +28,7 @@ def record_step(
     return change + moved, moved, total
 
 
-@inlined
+@subroutine
 def _shares_to_undo(norms: Floats, steps: Floats, system: Floats) -> None:
     """The iterates get weights that sum to one and minimise their steps' weighted sum. `system` has
     lanes (SWEEPS, SWEEPS + 1), and its first row ends as how much of each step that undoes."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats
-from riata.compute.jit import inlined, subroutine
+from riata.compute.jit import subroutine
 from riata.compute.simd import any_nonzero, larger, load, smaller, splat, store
 from riata.matrices.compressed import Compressed
 from riata.solvers.penalty import Penalty
@@ -65,7 +65,7 @@ def sparse_sweep(
         store(residuals, i, load(residuals, i) - roots[i] * mean)
 
 
-@inlined
+@subroutine
 def gram_sweeps(
     gram: Floats,
     span: tuple[int, int],

@@ -18,7 +18,7 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.compute.blas import PLAIN, UPPER, syrk
-from riata.compute.jit import inlined, subroutine
+from riata.compute.jit import subroutine
 from riata.compute.simd import any_nonzero, larger, load, splat, store
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.descent.blocks import best_value
@@ -63,7 +63,7 @@ def weighted_mean(forest: Forest, tree: Any, values: Floats, are_sums: bool) -> 
     return total * (forest.centred / weight)
 
 
-@inlined
+@subroutine
 def sum_descendants(forest: Forest, tree: Any, sums: Floats) -> None:
     """From the residuals' sums by node to the columns' gradients."""
     mean = weighted_mean(forest, tree, sums, True)
@@ -73,7 +73,7 @@ def sum_descendants(forest: Forest, tree: Any, sums: Floats) -> None:
         store(sums, node, forest.values[node] * total)
 
 
-@inlined
+@subroutine
 def _pass_up(
     forest: Forest, tree: Any, penalty: Penalty, alphas: Floats, w: Floats, work: Floats
 ) -> None:
@@ -114,7 +114,7 @@ def _pass_up(
     store(curvatures, root, root_h)
 
 
-@inlined
+@subroutine
 def _pass_down(
     forest: Forest, tree: Any, penalty: Penalty, alphas: Floats, w: Floats, work: Floats
 ) -> Floats:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.compute.jit import inlined, lean_kernel, subroutine
+from riata.compute.jit import lean_kernel, subroutine
 from riata.compute.simd import LANES, any_nonzero, larger, load, smaller, splat, store
 from riata.matrices.compressed import lane_products, subtract_columns
 from riata.solvers.penalty import Penalty
@@ -110,7 +110,7 @@ def _dense_step(
     add_dense(basis, start, stop, gains, state)
 
 
-@inlined
+@subroutine
 def _sweep(blocks: Blocks, penalty: Penalty, it: Iterates, number: int, has_l1: bool) -> None:
     basis, forest, work = blocks.basis, blocks.forest, it.work
     alphas, w, state = load(it.alphas, 0), it.history[CURRENT], it.states[0]
@@ -133,7 +133,7 @@ def _sweep(blocks: Blocks, penalty: Penalty, it: Iterates, number: int, has_l1: 
         sparse_sweep(blocks.sparse, basis.roots, penalty, alphas, w, state)
 
 
-@inlined
+@subroutine
 def _extrapolate(
     blocks: Blocks, penalty: Penalty, norms: Floats, it: Iterates, rounding: float
 ) -> None:
@@ -220,7 +220,7 @@ def fill_gradients(blocks: Blocks, state: Floats, out: Floats) -> None:
     read_all(basis, forest.trees, state, out)
     for t in range(len(forest.trees)):
         sum_descendants(forest, forest.trees[t], out)
-    lane_products(sparse.Z, 0, state, out[sparse.first : sparse.first + len(sparse.norms)])
+    lane_products(sparse.Z, state, out[sparse.first : sparse.first + len(sparse.norms)])
 
 
 @lean_kernel
