@@ -15,7 +15,7 @@ from riata.matrices.sparse import SparseColumns, SparseDesign
 from riata.solvers import thresholds
 from riata.solvers.quadratic.descent.blocks import SparseBlock
 from riata.solvers.quadratic.descent.levels import TREE, Forest
-from riata.solvers.quadratic.descent.residuals import Basis
+from riata.solvers.quadratic.descent.residuals import BlockBasis
 from riata.solvers.quadratic.descent.sweeps import Blocks, read_basis
 
 _EXPLAINED = 0.5  # the share of a number's variance beyond which it is solved with a hierarchy
@@ -27,7 +27,7 @@ class Layout(NamedTuple):
 
     blocks: Blocks
     columns: Ints  # at each position, or -1 at the root of a tree
-    rows: Basis  # the same basis, for residuals that are held by row
+    rows: BlockBasis  # the same basis, for residuals that are held by row
 
     def aimed_at(self, targets: Floats) -> Blocks:
         """The blocks for `targets`, which have one column or one for each lane."""
@@ -137,7 +137,7 @@ def _by_rows(
         )
         forest.weights[root:end], root = each.weights, end
     values = np.zeros((count + TILE if count else 0, problem.rows))
-    basis = Basis(True, count, values, design.roots, nodes, _NO_COLUMNS, np.empty((0, 1)))
+    basis = BlockBasis(True, count, values, design.roots, nodes, _NO_COLUMNS, np.empty((0, 1)))
     crossed = np.empty((size, count))
     if count:
         values[:count] = design.columns(dense)
@@ -147,7 +147,7 @@ def _by_rows(
     return Layout(Blocks(basis, forest, sparse, crossed, count), columns, basis)
 
 
-def _products(basis: Basis, forest: Forest, lanes: Floats) -> Floats:
+def _products(basis: BlockBasis, forest: Forest, lanes: Floats) -> Floats:
     out = lane_array(len(forest.weights) + LANES)
     read_basis(basis, forest.trees, lanes, out)
     return out[:-LANES]

@@ -17,7 +17,7 @@ from riata.compute.simd_products import TILE, add_products
 from riata.matrices.compressed import Compressed
 
 
-class Basis(NamedTuple):
+class BlockBasis(NamedTuple):
     by_row: bool
     width: int  # how many dense columns it has
     dense: Floats  # as rows, they or their products with B; then zeros, to fill a last tile
@@ -40,7 +40,7 @@ def _add_lane_products(A: Floats, lanes: Floats, out: Floats) -> None:
 
 
 @subroutine
-def read_dense(basis: Basis, start: int, stop: int, state: Floats, out: Floats) -> None:
+def read_dense(basis: BlockBasis, start: int, stop: int, state: Floats, out: Floats) -> None:
     """B'r for these dense columns. Up to a tile of `out` beyond them is spoiled."""
     for j in range(start, stop):
         store(out, j, splat(0.0) if basis.by_row else target(basis.targets, j))
@@ -49,7 +49,7 @@ def read_dense(basis: Basis, start: int, stop: int, state: Floats, out: Floats) 
 
 
 @subroutine
-def add_dense(basis: Basis, start: int, stop: int, coefs: Floats, state: Floats) -> None:
+def add_dense(basis: BlockBasis, start: int, stop: int, coefs: Floats, state: Floats) -> None:
     """r += B coefs, for these dense columns."""
     if basis.by_row:
         _add_lane_products(basis.dense[start:stop, 0 : len(state)], coefs[start:], state)
@@ -59,7 +59,7 @@ def add_dense(basis: Basis, start: int, stop: int, coefs: Floats, state: Floats)
 
 
 @subroutine
-def read_nodes(basis: Basis, tree: Any, state: Floats, out: Floats) -> None:
+def read_nodes(basis: BlockBasis, tree: Any, state: Floats, out: Floats) -> None:
     """B'r for a tree's nodes."""
     if basis.by_row:
         nodes = basis.nodes[tree.number]
@@ -78,7 +78,7 @@ def read_nodes(basis: Basis, tree: Any, state: Floats, out: Floats) -> None:
 
 
 @subroutine
-def add_nodes(basis: Basis, tree: Any, coefs: Floats, state: Floats) -> None:
+def add_nodes(basis: BlockBasis, tree: Any, coefs: Floats, state: Floats) -> None:
     """r += B coefs, for a tree's nodes."""
     if basis.by_row:
         nodes = basis.nodes[tree.number]
@@ -90,7 +90,7 @@ def add_nodes(basis: Basis, tree: Any, coefs: Floats, state: Floats) -> None:
 
 
 @subroutine
-def read_all(basis: Basis, trees: np.ndarray, state: Floats, out: Floats) -> None:
+def read_all(basis: BlockBasis, trees: np.ndarray, state: Floats, out: Floats) -> None:
     read_dense(basis, 0, basis.width, state, out)
     for t in range(len(trees)):
         read_nodes(basis, trees[t], state, out)

@@ -26,7 +26,7 @@ from riata.solvers.quadratic.descent.levels import (
     weighted_mean,
 )
 from riata.solvers.quadratic.descent.residuals import (
-    Basis,
+    BlockBasis,
     add_dense,
     add_nodes,
     centre_rows,
@@ -47,7 +47,7 @@ _MOST_PASSES = 5  # over a tree, for each reading of the residuals
 
 
 class Blocks(NamedTuple):
-    basis: Basis
+    basis: BlockBasis
     forest: Forest
     sparse: SparseBlock
     crossed: Floats  # (basis, dense columns): their products
@@ -90,7 +90,7 @@ def _set_residuals(blocks: Blocks, w: Floats, state: Floats, gains: Floats) -> N
 
 @subroutine
 def _dense_step(
-    basis: Basis, gram: Floats, span: tuple[int, int], penalty: Penalty, it: Iterates
+    basis: BlockBasis, gram: Floats, span: tuple[int, int], penalty: Penalty, it: Iterates
 ) -> None:
     """Correlated columns get many sweeps on their Gram matrix: as many as cost one reading."""
     w, state, gradients, gains = (
@@ -206,7 +206,7 @@ def descend(
 
 
 @lean_kernel
-def read_basis(basis: Basis, trees: np.ndarray, state: Floats, out: Floats) -> None:
+def read_basis(basis: BlockBasis, trees: np.ndarray, state: Floats, out: Floats) -> None:
     """B'r"""
     read_all(basis, trees, state, out)
 
