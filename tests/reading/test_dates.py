@@ -140,3 +140,26 @@ def test_a_spreadsheet_s_serial_numbers_under_the_name_of_a_date(tmp_path, memor
     assert "could be a spreadsheet's dates (put date in the name): 'sales_to" in notes_of(path)
     for new in ([45365], ["2024-03-14"], [date(2024, 3, 14)]):
         assert read({"SaleDate": new}, trained=path) == {"SaleDate": [datetime(2024, 3, 14)]}
+
+
+@pytest.mark.parametrize("memory_limit", [None, 1])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_digits_under_the_name_of_a_date(tmp_path, suffix, memory_limit):
+    numbers = {"code": [20240314, 20240401], "week": [202403, 202404], "period": [202412, 202413]}
+    frame = pl.DataFrame({"OrderDate": [20240314, None], "month": [202403, 202404]} | numbers)
+    getattr(frame, f"write_{suffix}")(path := tmp_path / f"table.{suffix}")
+    dated = {
+        "OrderDate": [datetime(2024, 3, 14), None],
+        "month": [datetime(2024, 3, 1), datetime(2024, 4, 1)],
+    }
+    assert read(path, memory_limit=memory_limit) == dated | numbers
+    for new in (frame, frame.cast(pl.Float64), frame.cast(pl.String), dated | numbers):
+        assert read(new, trained=path) == dated | numbers
+
+
+def test_digits_among_other_dates_do_not_settle_their_order():
+    cells = ["03/04/2024", "03/14/2024", "03/15/2024", "20240316"]
+    assert read({"date": cells}) == {"date": [*(datetime(2024, 3, d) for d in (4, 14, 15)), None]}
+    assert read({"date": ["20240316", "-", " 20240317"]})["date"][::2] == [
+        datetime(2024, 3, day) for day in (16, 17)
+    ]

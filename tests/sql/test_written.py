@@ -40,6 +40,8 @@ COLUMNS = {
     "built": [f"{each.month}/{each.day}/{each:%y} {each:%I:%M %p}" for each in MOMENTS[::-1]],
     "seen": dated("%d-%b-%Y"),
     "stamp": dated("%Y%m%dT%H%M%S"),
+    "order date": dated("%Y%m%d"),
+    "month": dated("%Y%m")[::-1],
     "quarter": [f"{each.year}Q{each.day % 4 + 1}" for each in MOMENTS],
     "opens": dated("%H:%M"),
 }

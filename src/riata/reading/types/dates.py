@@ -68,8 +68,9 @@ RECENT_SERIALS = (36_526, 49_000)  # from 2000 to 2034: few columns of amounts s
 
 _DATE_NAME = re.compile(
     r"(?!.*to date).*\b(?:date|datum|fecha|dob)\b.*|.+ (?:on|at)"
-    r"|day|week|month|period|timestamp|datetime"
+    r"|day|week|month|period|timestamp|datetime|year ?month|yyyymm(?:dd)?"
 )
+_DIGIT_DATES = {"%Y%m%d": (1900_01_01, 2100_12_31), "%Y%m": (1900_01, 2100_12)}
 
 
 class DateStyle(NamedTuple):
@@ -162,6 +163,17 @@ def patterned(text: pl.Series, pattern: str) -> pl.Series:
 def is_name_of_dates(name: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
     return _DATE_NAME.fullmatch(words) is not None
+
+
+def digits_pattern(name: str, numbers: pl.Series) -> str:
+    """The format under which all of a column's numbers are dates, as 20240314 is; or ''."""
+    for pattern, ends in _DIGIT_DATES.items():
+        if pattern == "%Y%m" and "week" in name.lower():  # 202412 may be the twelfth week
+            continue
+        if numbers.is_between(*ends).all() and (numbers == numbers.floor()).all():
+            digits = numbers.unique().cast(pl.Int64).cast(pl.String)
+            return "" if patterned(digits, pattern).has_nulls() else pattern
+    return ""
 
 
 def from_serials(days: pl.Series) -> pl.Series:

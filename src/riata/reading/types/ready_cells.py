@@ -29,6 +29,10 @@ _DATES_BY_ORDER = {
     order: re.compile(rf"(?P<{a}>[0-9]{{1,2}})([-/.])(?P<{b}>[0-9]{{1,2}})\2{_YEAR}{_CLOCK}")
     for order, a, b in [("dmy", "day", "month"), ("mdy", "month", "day")]
 }
+_DIGITS = {
+    "%Y%m": re.compile(_YEAR + "(?P<month>[0-9]{2})"),
+    "%Y%m%d": re.compile(_YEAR + "(?P<month>[0-9]{2})(?P<day>[0-9]{2})"),
+}
 
 
 class _NotReady(Exception):
@@ -94,6 +98,9 @@ def _boolean(cell: Any, form: ColumnFormat) -> bool | None:
 
 
 def _date(cell: Any, form: ColumnFormat) -> datetime | None:
+    if type(cell) in (str, int) and form.pattern in _DIGITS:
+        found = _DIGITS[form.pattern].fullmatch(str(cell))
+        return found and _date_of(found)
     if type(cell) is str and not form.pattern:
         found = _YEAR_FIRST.fullmatch(cell) or _DATES_BY_ORDER.get(
             form.order, _YEAR_FIRST
@@ -106,9 +113,9 @@ def _date(cell: Any, form: ColumnFormat) -> datetime | None:
 
 
 def _date_of(found: re.Match[str]) -> datetime | None:
-    day = f"{found['year']}-{found['month']:0>2}-{found['day']:0>2}"
+    fields = {"day": "1", "clock": "00"} | {k: v for k, v in found.groupdict().items() if v}
     try:
-        return datetime.fromisoformat(f"{day} {found['clock'] or '00'}")
+        return datetime.fromisoformat("{year}-{month:0>2}-{day:0>2} {clock}".format_map(fields))
     except ValueError:
         return None
 

@@ -1,7 +1,7 @@
 """From the tally of a column's spellings to its format, or to a question that asks for it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from riata.reading.source import Reading
@@ -44,6 +44,7 @@ class Inference:
     marks: DecimalMarks
     findings: Findings
     comma_is_noted: bool  # for the whole file
+    patterns: Mapping[str, str]  # of dates, by column
 
     def format(
         self, name: str, seen: Sequence[Spelling], trained: ColumnFormat | None
@@ -136,7 +137,7 @@ class Inference:
     def _date(
         self, name: str, seen: Sequence[Spelling], form: ColumnFormat, *, trained: bool
     ) -> tuple[ColumnFormat, str]:
-        pattern = self.reading.date_format or ""
+        pattern = (self.reading.date_format or "") if trained else self.patterns.get(name, "")
         form, question = with_date_style(name, seen, form, pattern, trained=trained)
         if form.serial and any(map(is_serial, seen)):
             self.findings.note("Read a spreadsheet's serial numbers as dates", name)

@@ -1,6 +1,6 @@
 """The format of every column of a table, from how it is stored and the tally of its text."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -10,7 +10,7 @@ from riata.reading.types.column_format import ColumnFormat
 from riata.reading.types.inferring.decimal_marks import DecimalMarks
 from riata.reading.types.inferring.findings import Findings
 from riata.reading.types.inferring.inference import Inference
-from riata.reading.types.inferring.tally import Tally
+from riata.reading.types.inferring.tally import Tallier, Tally
 from riata.wording import shown
 
 
@@ -18,17 +18,18 @@ def decide_formats(
     sources: Sequence[Source],
     names: Sequence[str],
     total: Tally,
-    labels: Collection[str],
+    tallier: Tallier,
     trained: Mapping[str, ColumnFormat],
     reading: Reading,
-    na: str,
 ) -> tuple[dict[str, ColumnFormat], list[str]]:
     """Each column's format, and the notes. An error names all that stands in the way."""
     first, findings = sources[0], Findings()
+    labels, na = tallier.labels, "\n".join(tallier.na)
     texts = {name: total.seen(name) for name in names if name in total.spellings}
     parsed = [name for name in names if name not in texts and name not in labels]
     marks = DecimalMarks.of(reading, sources, texts, parsed)
-    inference = Inference(reading, marks, findings, bool(first.separator) and first.decimal == ",")
+    comma_is_noted = bool(first.separator) and first.decimal == ","
+    inference = Inference(reading, marks, findings, comma_is_noted, tallier.patterns)
 
     @cache
     def plain(kind: str) -> ColumnFormat:

@@ -1,7 +1,7 @@
 """A tally of how each column is stored and spelled, which adds up over chunks."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -9,7 +9,7 @@ import polars as pl
 from riata.reading.source import Chunk
 from riata.reading.types import cells
 from riata.reading.types.column_format import spelled, stored_kind
-from riata.reading.types.dates import RECENT_SERIALS, SERIALS, is_name_of_dates
+from riata.reading.types.dates import RECENT_SERIALS, SERIALS, digits_pattern, is_name_of_dates
 from riata.reading.types.inferring.second_header import refuse_second_header
 from riata.reading.types.inferring.spellings import EXAMPLES, KEY, Spelling, classified
 from riata.reading.types.written import WrittenCells
@@ -28,6 +28,8 @@ class Tally:
     with_na: set[str] = field(default_factory=set)  # columns of text with the cell NA
     with_serials: set[str] = field(default_factory=set)  # typed numbers that may be dates
     with_blanks: set[str] = field(default_factory=set)
+    # Under the name of a date: each chunk's `dates.digits_pattern`.
+    digit_patterns: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     written: WrittenCells = field(default_factory=WrittenCells)
 
     def add(self, name: str, new: Spelling) -> None:
@@ -46,6 +48,8 @@ def merged(tallies: Iterable[Tally]) -> Tally:
         for name, spellings in one.spellings.items():
             for spelling in spellings.values():
                 total.add(name, spelling)
+        for name, patterns in one.digit_patterns.items():
+            total.digit_patterns[name] |= patterns
         total.zones = one.zones | total.zones
         total.with_na |= one.with_na
         total.with_serials |= one.with_serials
@@ -54,73 +58,85 @@ def merged(tallies: Iterable[Tally]) -> Tally:
     return total
 
 
-def tally(
-    stored: pl.DataFrame,
-    chunk: Chunk,
-    *,
-    labels: Collection[str],
-    na: Sequence[str],
-    pattern: str,
-    percentages: Collection[str] = (),
-    seek_serials: bool = False,
-    spell_all: bool = False,
-    training: bool = False,
-) -> Tally:
-    """Tally one chunk. The spellings of columns that are known to be `labels` do not matter.
+@dataclass(frozen=True)
+class Tallier:
+    """Tallies the chunks of one table."""
 
-    Of typed columns that held `percentages` in training, only the size does.
-    """
-    result = Tally(written=WrittenCells.of(stored, na)) if training else Tally()
-    written = []
-    firsts = stored.row(0) if seek_serials and stored.height else [None] * stored.width
-    for column, dtype, first in zip(stored.get_columns(), stored.dtypes, firsts, strict=True):
-        name, kind = column.name, stored_kind(dtype)
-        result.stored[name].add(kind)
-        if kind == "written":
-            result.with_na.update([name] * (column == "NA").any())
-            result.with_blanks.update([name] * (column.has_nulls() or (column == "").any()))
-        elif seek_serials and dtype == pl.Float64 and _could_be_serials(column, first):
-            result.with_serials.add(name)
-        elif isinstance(dtype, pl.Datetime) and dtype.time_zone:
-            result.zones[name] = dtype.time_zone
-        if name in percentages and dtype.is_numeric():
-            result.add(name, _by_size(column, chunk))
-        elif (kind == "written" or spell_all) and kind != "nested" and name not in labels:
-            text = spelled(column)
-            if words := _as_free_text(text, chunk, na, pattern):
-                result.add(name, words)
-            else:
-                written.append(text)
-    if not written or not stored.height:
+    labels: Collection[str]  # columns that are known to be text, whose spellings do not matter
+    na: Sequence[str]
+    patterns: Mapping[str, str]  # of dates, by column
+    percentages: Collection[str]  # in training; of such a column that is typed, only sizes matter
+    training: bool
+    seeks_serials: bool
+    spells_all: bool = False  # typed columns too are judged as text
+
+    def __call__(self, stored: pl.DataFrame, chunk: Chunk) -> Tally:
+        result = Tally(written=WrittenCells.of(stored, self.na)) if self.training else Tally()
+        by_pattern = defaultdict(list)
+        firsts = stored.row(0) if self.seeks_serials and stored.height else [None] * stored.width
+        for column, dtype, first in zip(stored.get_columns(), stored.dtypes, firsts, strict=True):
+            name, kind = column.name, stored_kind(dtype)
+            result.stored[name].add(kind)
+            if kind == "written":
+                result.with_na.update([name] * (column == "NA").any())
+                result.with_blanks.update([name] * (column.has_nulls() or (column == "").any()))
+            elif self.seeks_serials and dtype == pl.Float64 and _could_be_serials(column, first):
+                result.with_serials.add(name)
+            elif isinstance(dtype, pl.Datetime) and dtype.time_zone:
+                result.zones[name] = dtype.time_zone
+            if name in self.labels or kind == "nested":
+                continue
+            if kind in ("number", "written") and self.may_find_dates_in(name):
+                result.digit_patterns[name].update(_digit_patterns(column))
+            if name in self.percentages and dtype.is_numeric():
+                result.add(name, _by_size(column, chunk))
+            elif kind == "written" or self.spells_all:
+                text, pattern = spelled(column), self.patterns.get(name, "")
+                if words := _as_free_text(text, chunk, self.na, pattern):
+                    result.add(name, words)
+                else:
+                    by_pattern[pattern].append(text)
+        for pattern, texts in by_pattern.items() if stored.height else ():
+            distinct = _distinct_cells(texts, self.na, pattern)
+            if not self.spells_all:
+                refuse_second_header(stored, distinct, chunk)
+            for index, spelling in _spellings(distinct, chunk):
+                result.add(texts[index].name, spelling)
         return result
-    place = pl.col("place")
+
+    def may_find_dates_in(self, name: str) -> bool:
+        """Whether numbers such as 20240314 in this column would be taken for dates."""
+        return self.training and name not in self.patterns and is_name_of_dates(name)
+
+
+def _distinct_cells(texts: Sequence[pl.Series], na: Sequence[str], pattern: str) -> pl.DataFrame:
+    """Each different `cell` of each `column`, classified, with its `count` and first `row`."""
+    place, height = pl.col("place"), len(texts[0])
     distinct = (
-        cells.labels(pl.concat(written), na)
+        cells.labels(pl.concat(texts), na)
         .to_frame("cell")
         .with_row_index("place")
         .drop_nulls()
-        .group_by("cell", column=place // stored.height)
+        .group_by("cell", column=place // height)
         .agg(place.min(), count=pl.len())
         .sort("place")
     )
-    distinct = distinct.hstack(classified(distinct["cell"], pattern))
-    distinct = distinct.with_columns(row=place % stored.height)
-    if not spell_all:
-        refuse_second_header(stored, distinct, chunk)
+    return distinct.hstack(classified(distinct["cell"], pattern)).with_columns(row=place % height)
+
+
+def _spellings(distinct: pl.DataFrame, chunk: Chunk) -> Iterator[tuple[int, Spelling]]:
+    """Each spelling, after the position of its column."""
     groups = distinct.group_by("column", *KEY, maintain_order=True).agg(
         pl.col("count").sum(),
         pl.col("row").first(),
-        pl.col("cell").head(EXAMPLES),
+        examples=pl.col("cell").head(EXAMPLES),
         low=pl.col("size").min(),
         high=pl.col("size").max(),
         short_dates=pl.col("short_date").drop_nulls().unique(),
     )
-    for index, tag, suffix, grouped, other, count, row, some, low, high, short in groups.rows():
-        spelling = Spelling(
-            tag, count, chunk, row, some, suffix, grouped, other, low, high, frozenset(short)
-        )
-        result.add(written[index].name, spelling)
-    return result
+    for fields in groups.iter_rows(named=True):
+        fields["short_dates"] = frozenset(fields["short_dates"])
+        yield fields.pop("column"), Spelling(chunk=chunk, **fields)
 
 
 def _as_free_text(
@@ -142,6 +158,18 @@ def _as_free_text(
     examples = sample[words].unique(maintain_order=True).head(EXAMPLES).to_list()
     count = len(text) * sample.count() // len(sample)
     return Spelling("word", count, chunk, words[0] * step, examples)
+
+
+def _digit_patterns(column: pl.Series) -> list[str]:
+    """The `digits_pattern` of a chunk's cells, unless they are all missing or words."""
+    if column.dtype == pl.String:
+        column = column.filter(column.str.contains("[1-9]")).str.strip_chars()
+    elif column.dtype.is_temporal():
+        return [""]
+    numbers = column.drop_nulls().cast(pl.Float64, strict=False).drop_nans()
+    if numbers.has_nulls():  # some dates are written in another way
+        return [""]
+    return [digits_pattern(column.name, numbers)] if len(numbers) else []
 
 
 def _could_be_serials(column: pl.Series, first: float | None) -> bool:
