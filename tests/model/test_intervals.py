@@ -149,9 +149,19 @@ def test_bike_rentals_are_covered_at_every_hour(public_data):
     table = table.drop("instant", "dteday", "casual", "registered")
     new = np.arange(table.height) % 2 == 1
     new ^= np.arange(table.height) // 24 % 2 == 1
-    model = riata.fit(table.filter(~new), model="ridge", categorical="hr", shuffle=True)
-    inside, hours = held(model, table.filter(new)), table["hr"].to_numpy()[new]
-    off = np.array([inside[hours == hour].mean() for hour in range(24)]) - 0.9
-    # With 360 rows an hour on either side, chance alone gives a standard deviation of 0.022.
-    assert np.sqrt(np.mean(off**2)) < 0.03 and np.abs(off).max() < 0.08
-    assert model.intervals(table).lower.min() >= 0
+    # Each half is held out in turn: on a fifth of the rows, chance alone moves an hour by 2.5%.
+    inside, hours = np.empty(table.height), table["hr"].to_numpy()
+    for half in (new, ~new):
+        model = riata.fit(table.filter(~half), model="ridge", categorical="hr", shuffle=True)
+        inside[half] = held(model, table.filter(half))
+        assert model.intervals(table).lower.min() >= 0
+    by_hour = np.bincount(hours, inside) / np.bincount(hours)
+    assert by_hour == pytest.approx(np.full(24, 0.9), abs=0.06)
+
+
+def test_smokers_are_covered_as_others_are(public_data):
+    table = pl.read_csv(public_data / "tables/insurance.csv")
+    inside, smokes = np.empty(table.height), (table["smoker"] == "yes").to_numpy()
+    for new in np.arange(table.height) % 3 == np.arange(3)[:, None]:
+        inside[new] = held(riata.fit(table.filter(~new)), table.filter(new))
+    assert [inside[smokes].mean(), inside[~smokes].mean()] == pytest.approx([0.9, 0.9], abs=0.04)

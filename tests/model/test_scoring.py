@@ -190,3 +190,20 @@ def test_and_shows_a_gross_drift():
     assert [name for name, drift in old.score(fresh * [1, 10])["drift"].items() if drift > 1] == [
         "c2"
     ]
+
+
+def test_the_year_that_orders_the_rows_never_drifts():
+    years, noise = np.arange(1950, 2030), np.random.default_rng(0).normal(size=80)
+    table = pl.DataFrame(
+        {"year": years, "latitude": 48.85 + noise / 100, "y": years - 1900 + noise}
+    )
+    score = riata.fit(table[:40], model="ols").score(table[60:])
+    assert list(score["drift"]) == ["latitude"]
+    assert any(column["training"].startswith("mean 48.8") for column in score["columns"])
+
+
+def test_a_prediction_too_large_to_square_is_refused_by_its_row():
+    table = pl.DataFrame({"x": np.arange(40) / 10 + 0.05, "y": np.arange(40) // 3})
+    model = riata.fit(table, loss="poisson", model="ols")
+    with pytest.raises(riata.InputError, match="row 2: the prediction is too large"):
+        model.score(pl.DataFrame({"x": [1.0, 1e4], "y": [1, 2]}))

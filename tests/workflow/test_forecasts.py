@@ -111,11 +111,16 @@ def test_intervals_hold_their_share_of_many_wandering_series():
 
 
 def test_the_public_series_beat_their_peers_and_are_covered(public_data):
-    peers = {"air": 46.9, "air_by_year": 46.9, "bike_days": 1058, "walmart": 87_000}
+    peers = {  # the target, and the RMSE of boosting or of least squares on the logarithm
+        "air": ("passengers", 46.9),
+        "air_by_year": ("passengers", 46.9),
+        "bike_days": ("cnt", 1058),
+        "bike_hours": ("cnt", 80.5),
+        "walmart": ("Weekly_Sales", 87_000),
+    }
     ratios, shares = [], []
-    for name, peer in peers.items():
+    for name, (target, peer) in peers.items():
         past, future = (public_data / f"forecasts/{name}_{each}.csv" for each in ("past", "future"))
-        target = {"bike_days": "cnt", "walmart": "Weekly_Sales"}.get(name, "passengers")
         score = riata.fit(past, target=target).score(future)
         ratios.append(score["rmse"] / peer)
         shares.append(score["coverage"])

@@ -60,13 +60,7 @@ def drivers(profiles: Profiles, most: int) -> list[Driver]:
         return float(own.any(axis=1).mean())
 
     return [
-        Driver(
-            name,
-            term["kind"],
-            term["effect"],
-            statements(profiles, name),
-            selected(name),
-        )
+        Driver(name, term["kind"], term["effect"], statements(profiles, name), selected(name))
         for term in profiles.model.contents.summary["terms"][:most]
         if profiles.has(name := term["name"])
     ]

@@ -17,8 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.json_checks import field, floats, require
+from riata.json_checks import field, floats, proportions, require
 from riata.model.bins import Bins, NumberBins, read_bins
+from riata.options.catalogue import LARGEST
 from riata.recipe.columns import Columns
 from riata.solvers.losses import LOSSES
 from riata.wording import in_digits, shown
@@ -92,8 +93,8 @@ class ColumnReference(NamedTuple):
     def from_json(cls, data: Any, kinds: dict[str, str], stretches: int) -> ColumnReference:
         bins = read_bins(data, kinds)
         require("part" not in data, "its reference has a part of a date")
-        sizes = {"shares": len(bins), "distances": stretches, "reaches": stretches}
-        shares, distances, reaches = (_sizes(data, key, count) for key, count in sizes.items())
+        shares = proportions(data.get("shares"), len(bins), "the shares of its reference")
+        distances, reaches = (_sizes(data, key, stretches) for key in ("distances", "reaches"))
         return cls(bins, shares, distances, reaches, _number(data, "mean"), _number(data, "sd"))
 
     def _counts(self, codes: Ints) -> Floats:
@@ -172,13 +173,15 @@ class Reference(NamedTuple):
         require(bool(valid), "the rows or stretches of its reference are out of range")
         columns, loss = field(data, "columns", list), field(data, "loss", str)
         require(loss in LOSSES, "its loss is unknown")
+        nulls = floats(data.get("null_predictions"), 2, "the null predictions")
+        require(np.abs(nulls).max() <= LARGEST, "its null predictions are too large")
         return cls(
             rows,
             tuple(ColumnReference.from_json(each, kinds, count) for each in columns),
             stretches,
             ColumnReference.from_json(field(data, "target", dict), {target: "number"}, count),
             loss,
-            tuple(floats(data.get("null_predictions"), 2, "the null predictions").tolist()),
+            tuple(nulls.tolist()),
             _number(data, "bias"),
             _sizes(data, "bias_reaches", count),
             field(data, "clustered", bool),

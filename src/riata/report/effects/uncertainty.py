@@ -137,10 +137,8 @@ def _from_posterior(model: FittedModel) -> Draws:
         # |w| is replaced by the parabola that touches it at the fit.
         penalty = evidence.penalty.l2 + evidence.penalty.l1 / np.where(weights, np.abs(weights), 1)
     deviations = loss_hessian(model, loss).normal_draws(penalty, _POSTERIOR_DRAWS)
-    deviations *= np.sqrt(
-        _dispersion(model, loss, int(np.count_nonzero(weights))) / summary["rows"]
-    )
-    return Draws(deviations, NormalDist().inv_cdf((1 + LEVEL) / 2))
+    variance = _dispersion(model, loss, int(np.count_nonzero(weights))) / summary["rows"]
+    return Draws(deviations * np.sqrt(variance), NormalDist().inv_cdf((1 + LEVEL) / 2))
 
 
 def _dispersion(model: FittedModel, loss: Loss, columns: int) -> float:
@@ -151,11 +149,7 @@ def _dispersion(model: FittedModel, loss: Loss, columns: int) -> float:
     # A prediction may have underflowed, and its logarithm must still be a number.
     predicted = np.maximum(rows.predicted, 1e-300) if scale.kind != "identity" else rows.predicted
     at = loss.derivatives(scale.as_fitted(rows.actual), loss.link(scale.as_fitted(predicted)))
-    dispersion = (
-        rows.weights
-        @ at.gradient**2
-        / (rows.weights @ np.broadcast_to(at.curvature, len(predicted)))
-    )
+    dispersion = rows.weights @ at.gradient**2 / np.sum(rows.weights * at.curvature)
     freedom = 1 if rows.held_out else 1 - (columns + 1) / model.contents.summary["rows"]
     if not (freedom > 0 and np.isfinite(dispersion)):
         raise NothingToDraw("Without folds, so few rows cannot show the size of the noise.")

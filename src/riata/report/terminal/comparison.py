@@ -31,10 +31,9 @@ def show_comparison(screen: Screen, comparison: Summary) -> None:
         columns = [metric_column(name, [model[split] for model in models]) for name in metrics]
         head = [_SPLITS[split], *map(FIGURES.__getitem__, metrics)]
         if split == splits[0]:
-            head, columns = (
-                [*head, ""],
-                [*columns, [settings({**model, "loss": "squared"}) for model in models]],
-            )
+            head.append("")
+            # All were judged by the one loss, so no row names it.
+            columns.append([settings({**model, "loss": "squared"}) for model in models])
         styles = ["bold green" if model["model"] == best else "" for model in models]
         rows = zip([model["model"] for model in models], *columns, strict=True)
         screen.line()

@@ -21,10 +21,8 @@ def show_verification(screen: Screen, result: Summary) -> None:
     pairs += [(name, ours["coefficients"][name], theirs["coefficients"][name]) for name in names]
     pairs += [("MSE", ours["mse"], theirs["mse"])]
     pairs += [("Objective", ours["objective"], theirs["objective"])]
-    left, right = (
-        number_column((a for _, a, _ in pairs), 10),
-        number_column((b for _, _, b in pairs), 10),
-    )
+    left = number_column((a for _, a, _ in pairs), 10)
+    right = number_column((b for _, _, b in pairs), 10)
     rows: list[list[Cell]] = [
         [name, *texts, Span(figure(a - b, 2), "dim")]
         for (name, a, b), *texts in zip(pairs, left, right, strict=True)

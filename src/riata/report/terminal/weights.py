@@ -44,9 +44,8 @@ def weight_grid(screen: Screen, model: FittedModel) -> None:
     zeros = sum(value == 0 for value in coefficients.values())
     if len(names) < len(coefficients):
         weaker = len(coefficients) - zeros - len(names)
-        rest = [counted(weaker, "weaker weight")] * bool(weaker) + [counted(zeros, "zero")] * bool(
-            zeros
-        )
+        counts = {"weaker weight": weaker, "zero": zeros}
+        rest = (counted(count, noun) for noun, count in counts.items() if count)
         screen.line(Span(f"  And {' and '.join(rest)}, which --json lists.", "dim"))
 
 

@@ -34,9 +34,8 @@ class Totals(NamedTuple):
         cls, y: Floats, predicted: Floats, weights: Floats | None, blocks: Ints, count: int
     ) -> "Totals":
         scale = 1.0 if weights is None else weights
-        return cls(
-            np.column_stack([blocks, scale * y, scale * predicted]), np.zeros((count, 2))
-        )._cut()
+        rows = np.column_stack([blocks, scale * y, scale * predicted])
+        return cls(rows, np.zeros((count, 2)))._cut()
 
     def merge(self, other: "Totals") -> "Totals":
         return Totals(np.vstack([self.apart, other.apart]), self.rest + other.rest)._cut()
@@ -50,10 +49,9 @@ class Totals(NamedTuple):
 
     def _cut(self) -> "Totals":
         errors = np.abs(self.apart[:, 1] - self.apart[:, 2])
-        room = _MOST_OUTLIERS + 1
-        kept = (
-            np.argpartition(-errors, room)[:room] if len(errors) > room else np.arange(len(errors))
-        )
+        room, kept = _MOST_OUTLIERS + 1, np.arange(len(errors))
+        if len(errors) > room:
+            kept = np.argpartition(-errors, room)[:room]
         kept = kept[np.argsort(-errors[kept])]
         others = np.delete(self.apart, kept, axis=0)
         return Totals(self.apart[kept], self.rest + _sums(others, len(self.rest)))
