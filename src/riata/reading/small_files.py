@@ -48,7 +48,7 @@ class JoinedChunk(Chunk):
     def _owners(self, rows: Sequence[int]) -> list[tuple[int, int]]:
         """The member that holds each row, and the row's place in it."""
         if not self._heights:
-            self.cells(self.names[:1])
+            self._heights[:] = [member.cells(member.names[:1]).height for member in self.members]
         starts = np.cumsum([0, *self._heights[:-1]])
         members = starts.searchsorted(rows, side="right") - 1
         return list(zip(members.tolist(), (rows - starts[members]).tolist(), strict=True))
