@@ -64,6 +64,14 @@ def test_a_straight_line_keeps_the_plain_model_unchanged(rows):
     assert auto | {"command": ""} == plain | {"command": ""}
 
 
+@pytest.mark.parametrize("slope", [0, 1])
+def test_a_new_code_is_an_average_one_unless_the_codes_rise(slope):
+    frame, _ = table(3000, lambda a, b, store, kind: STORES[store] + slope * store + a)
+    new = {"a": 0.0, "b": 0.0, "store": 999, "kind": "flat"}
+    (predicted,) = riata.fit(frame).predict([new])
+    assert predicted == pytest.approx(STORES[1:].mean() + slope * 999, rel=0.1, abs=0.3)
+
+
 def test_a_whole_number_that_means_nothing_is_not_taken_for_codes():
     assert ("levels", "street_number") not in terms_of(riata.fit(riata.datasets.apartments()))
 

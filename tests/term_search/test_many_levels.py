@@ -55,6 +55,13 @@ def test_a_measurement_in_whole_numbers_is_not_taken_for_codes():
     assert len(riata.fit(frame).summary()["coefficients"]) < 200
 
 
+def test_the_rare_large_values_of_a_noisy_measurement_are_not_codes():
+    rng = np.random.default_rng(0)
+    area = rng.lognormal(5.5, 0.7, 8000).round()
+    frame = pl.DataFrame({"area": area, "y": area**1.5 * rng.lognormal(0, 0.4, 8000)})
+    assert len(riata.fit(frame, log_target=False).summary()["coefficients"]) < 100
+
+
 def test_a_file_a_single_row_and_sql_give_the_same_predictions(model, tmp_path):
     new = sales(300, 1200, seed=2).with_columns(pl.col("store") + (pl.int_range(300) < 9))
     expected = model.predict(new)

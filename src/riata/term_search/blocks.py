@@ -103,9 +103,11 @@ class ManyCodesBlock(ColumnBlock):
         self.term, self.codes = term, term.codes(columns)
 
     def projections(self, slopes: Floats) -> tuple[Floats, Floats]:
-        size = self.term.width + 1
-        totals, counts = (np.bincount(self.codes, each, size)[:-1] for each in (slopes, None))
-        return totals / INDICATOR_SD, counts / len(slopes) / INDICATOR_SD**2
+        """Each code is judged against its own rows' squares, so only rows that agree can count for
+        it. Otherwise the rare, large values of a measurement would pass for codes."""
+        size, squares = self.term.width + 1, slopes**2 / (slopes @ slopes or 1.0)
+        totals, shares = (np.bincount(self.codes, each, size)[:-1] for each in (slopes, squares))
+        return totals / INDICATOR_SD, shares / INDICATOR_SD**2
 
 
 class TabulatedBlock(ColumnBlock):

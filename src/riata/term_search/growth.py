@@ -29,6 +29,8 @@ _LEAST_GAIN_A_CODE = 0.02  # and more for each, so that their effects are not mo
 _LEAST_GAIN_A_ROW = 1e-4  # on many rows: a gain that would cut the error by a 10,000th
 _LEAST_FALL = 0.015  # of the error in a round, for there to be another
 _LEAST_FREEDOM = 0.3  # of a term that stays
+_BEYOND_CHANCE = 9.0  # three standard errors, squared
+_NEGLIGIBLE = 1e-15  # as a variance
 _LEAST_SIGNAL = 0.35  # of a column
 _LEAST_SIGNAL_A_ROW = 1 / 8_000  # on many rows: a column that explains this share of the noise
 
@@ -79,7 +81,23 @@ class Growth:
             columns, places = model.rows_of(at)
             found[block.narrowed(np.sort(places))] = variances[columns[places.argsort()]]
         plain = {term: found.pop(term) for term in self.space.plain.terms}
+        for line in self._chance_lines():
+            plain[line][0] = _NEGLIGIBLE
         return Prior(plain | found, model.dispersion)
+
+    def _chance_lines(self) -> Iterator[Term]:
+        """Of numbers that are mere labels, whose slope would run wild at a new one such as 9999.
+
+        By chance alone, a line through k codes has about 1 / k of their variance.
+        """
+        effects = self._effects()
+        for offer in self._offers:
+            codes = offer.main and offer.main.term
+            if isinstance(codes, CodeLevels) and codes in effects:
+                (line,) = (t for t in self.space.plain.numbers.terms if t.source == codes.name)
+                by_chance = effects[line] < _BEYOND_CHANCE * effects[codes] / codes.width
+                if by_chance and not is_exempt(line, self.space.wishes.unpenalized):
+                    yield line
 
     def _advance(self) -> None:
         """One round. The first adds terms of single columns, and the others pairs too."""
