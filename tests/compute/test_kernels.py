@@ -70,7 +70,7 @@ def test_the_cache_watches_every_file_whose_subroutines_are_used_elsewhere():
         for name, tree in trees.items()
         for node in tree.body
         for decorator in getattr(node, "decorator_list", ())
-        if ast.unparse(decorator) in ("subroutine", "inlined", "intrinsic")
+        if ast.unparse(decorator) in ("subroutine", "intrinsic")
     }
     imported = {
         (node.module.removeprefix("riata.").replace(".", "/") + ".py", alias.name)

@@ -67,8 +67,3 @@ def subroutine(function: Function) -> Function:
     """A lean kernel that only other kernels call. It is cached as part of them."""
     linked(function, nrt=False, no_rewrites=True, error_model="numpy", fastmath=_VECTORISING)
     return function
-
-
-def inlined(function: Function) -> Function:
-    """Pasted into its caller before compiling, which for a helper used once compiles sooner."""
-    return cast(Function, dispatcher(function, cache=False, inline="always"))

@@ -9,7 +9,7 @@ from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import Accuracy
 from riata.solvers.losses import loss_named
 from riata.solvers.penalty import PenaltyForm
-from riata.solvers.proximal_newton import continuation, held_rows, sums
+from riata.solvers.proximal_newton import continuation, dual_ridge, fitting, held_rows, sums
 from riata.solvers.proximal_newton.fitting import loss_path
 from riata.solvers.samples import RowSample
 from riata.solvers.thresholds import StepMethod
@@ -130,6 +130,21 @@ def test_ridge_with_free_columns_and_repeated_rows(shape, fit_intercept):
     options = {"l1_ratio": 0, "penalty_factor": factors, "fit_intercept": fit_intercept}
     path = riata.path(X, y, loss="poisson", alphas=12, **options)
     Glm(X, y, "poisson", **options).check(path)
+
+
+@pytest.mark.parametrize("most_products", [1500, 12])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_sparse_wide_ridge_by_conjugate_gradients(monkeypatch, fit_intercept, most_products):
+    loss = "logistic"
+    monkeypatch.setattr(fitting, "uses_kernel", lambda *problem: False)
+    monkeypatch.setattr(dual_ridge, "_MOST_PRODUCTS", most_products)
+    X, y, rng = problem(loss, SHAPES["wide"])
+    X[:, 3], X[:, 4] = 0.0, rng.normal(size=len(y)) + 5 * fit_intercept
+    given = {"sample_weight": rng.integers(4, size=len(y)) * 1.0, "offset": rng.normal(size=len(y))}
+    given |= {"l1_ratio": 0, "fit_intercept": fit_intercept, "standardize": True}
+    path = riata.path(sparse.csr_array(X), y, loss=loss, alphas=11, **given)
+    Glm(X, y, loss, **given).check(path)
+    assert (path.rounds.max() == 1) == (most_products > 12)  # one round certifies a right guess
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -65,47 +65,32 @@ def _forgiven(g: float, low: float, high: float, allowance: float) -> float:
 
 
 @subroutine
-def certify(
-    problem: Objective, alpha: float, model: Floats, sums: Floats, lenience: float, errors: Floats
-) -> tuple[float, float, float, float]:
-    """One model's part of an `Assessment`: it fills `errors`, and returns the rest. Rounding is
-    taken to be `lenience` times its usual bound."""
-    penalty, norms, root_weight = problem.penalty, problem.norms, np.sqrt(problem.weight)
-    w, slopes, column_errors = model[1:], sums[GRADIENT + 1 :], errors[1:]
-    cost, reach, size = 0.0, root_weight * abs(model[0]), np.sqrt(sums[SQUARES])
+def _gap(
+    problem: Objective,
+    alpha: float,
+    w: Floats,
+    sums: Floats,
+    excess: float,
+    allowance: float,
+    noise: float,
+) -> float:
+    """`excess` is the share by which the slopes of one sign are shrunk."""
+    penalty, norms, slopes = problem.penalty, problem.norms, sums[GRADIENT + 1 :]
+    drifts, shrink, charge = excess * np.sqrt(sums[SQUARES]), 1.0, 0.0
     for j in range(len(norms)):
-        cost += penalty.l1[j] * abs(w[j]) + 0.5 * penalty.l2[j] * w[j] * w[j]
-        reach += norms[j] * abs(w[j])
-    objective = sums[LOSS] + alpha * cost
-    # Over a column's norm: the rounding of eta reaches the slopes, and that of a sum grows with
-    # its length.
-    noise = ROUNDING * (size + reach * sums[CURVATURE] / problem.weight)
-    allowance = lenience * (4 * noise + ROUNDING * size * np.sqrt(problem.rows))
-
-    errors[0] = sums[GRADIENT] if problem.fit_intercept else 0.0
-    worst = max(abs(errors[0]) / root_weight - allowance, 0.0)
-    excess = 2 * worst * root_weight / (sums[ABSOLUTE] + abs(errors[0])) if worst else 0.0
-    shrink, charge = 1.0, 0.0
-    for j in range(len(norms)):
-        g, drift, l1 = -slopes[j], excess * size * norms[j], alpha * penalty.l1[j]
+        g, drift, room = -slopes[j], drifts * norms[j], allowance * norms[j]
         low, high = subgradients(penalty, j, alpha, w[j])
-        column_errors[j] = error = min(max(g, low), high) - g if norms[j] > 0 else 0.0
-        worst = max(worst, abs(error) / (norms[j] + 1e-300) - allowance)
-        charge += (noise * norms[j] + min(abs(error), allowance * norms[j])) * abs(w[j])
-        up = _forgiven(g + drift, low, high, allowance * norms[j])
-        down = -_forgiven(g - drift, low, high, allowance * norms[j])
-        pull = max(up * (penalty.upper[j] == np.inf), down * (penalty.lower[j] == -np.inf))
-        if (pull * shrink > l1) & (norms[j] > 0):
-            shrink = l1 / pull * (1 - 4e-16)
-    if not objective + allowance + worst < np.inf:
-        return np.inf, np.inf, np.inf, 0.0
-
-    least = objective  # the gap of the dual point zero
+        charge += (noise * norms[j] + min(abs(min(max(g, low), high) - g), room)) * abs(w[j])
+        up, down = _forgiven(g + drift, low, high, room), _forgiven(g - drift, low, high, room)
+        pull = max(up * (penalty.upper[j] == np.inf), -down * (penalty.lower[j] == -np.inf))
+        if (pull * shrink > alpha * penalty.l1[j]) & (norms[j] > 0):
+            shrink = alpha * penalty.l1[j] / pull * (1 - 4e-16)
+    least = np.inf
     for s in (1.0, shrink):
         lost = min(1 - s + excess, 1.0)
         gap = charge + (lost * min(sums[LOSS], lost * sums[PEARSON]) if lost else 0.0)
         for j in range(len(norms)):
-            g, drift = -slopes[j], excess * size * norms[j]
+            g, drift = -slopes[j], drifts * norms[j]
             l1, l2 = alpha * penalty.l1[j], alpha * penalty.l2[j]
             if (norms[j] == 0) | ((w[j] == 0) & (abs(g) + drift <= l1)):
                 continue
@@ -119,7 +104,50 @@ def certify(
             if gap >= least:
                 break
         least = min(least, gap)
-    return objective, max(least, 0.0), worst / size if worst else 0.0, allowance
+    return least
+
+
+@subroutine
+def certify(
+    problem: Objective,
+    alpha: float,
+    model: Floats,
+    sums: Floats,
+    lenience: float,
+    hopeless: float,
+    errors: Floats,
+) -> tuple[float, float, float, float]:
+    """One model's part of an `Assessment`: it fills `errors`, and returns the rest.
+
+    Rounding is taken to be `lenience` times its usual bound. A model whose violation is above
+    `hopeless` gets only the gap of the dual point zero, which is its objective.
+    """
+    penalty, norms, root_weight = problem.penalty, problem.norms, np.sqrt(problem.weight)
+    w, slopes, column_errors = model[1:], sums[GRADIENT + 1 :], errors[1:]
+    cost, reach, size = 0.0, root_weight * abs(model[0]), np.sqrt(sums[SQUARES])
+    for j in range(len(norms)):
+        cost += penalty.l1[j] * abs(w[j]) + 0.5 * penalty.l2[j] * w[j] * w[j]
+        reach += norms[j] * abs(w[j]) + 0 * slopes[j]  # an overflow in a slope shows here
+        low, high = subgradients(penalty, j, alpha, w[j])
+        column_errors[j] = (min(max(-slopes[j], low), high) + slopes[j]) * (norms[j] > 0)
+    objective = sums[LOSS] + alpha * cost
+    # Over a column's norm: the rounding of eta reaches the slopes, and that of a sum grows with
+    # its length.
+    noise = ROUNDING * (size + reach * sums[CURVATURE] / problem.weight)
+    allowance = lenience * (4 * noise + ROUNDING * size * np.sqrt(problem.rows))
+
+    errors[0] = sums[GRADIENT] if problem.fit_intercept else 0.0
+    worst = max(abs(errors[0]) / root_weight - allowance, 0.0)
+    excess = 2 * worst * root_weight / (sums[ABSOLUTE] + abs(errors[0])) if worst else 0.0
+    for j in range(len(norms)):
+        if abs(column_errors[j]) > (worst + allowance) * norms[j]:
+            worst = max(abs(column_errors[j]) / norms[j] - allowance, 0.0)
+    if not objective + allowance + worst < np.inf:
+        return np.inf, np.inf, np.inf, 0.0
+    violation, gap = worst / size if worst else 0.0, objective
+    if violation <= hopeless:
+        gap = min(gap, _gap(problem, alpha, w, sums, excess, allowance, noise))
+    return objective, max(gap, 0.0), violation, allowance
 
 
 @lean_kernel
@@ -129,19 +157,27 @@ def _assess(
     models: Floats,
     sums: Floats,
     stalls: Floats,
+    hopeless: float,
     out: Assessment,
 ) -> None:
     for t in range(len(alphas)):
         lenience = max(stalls[t] - 3, 1.0) ** 2  # if steps keep failing, rounding is larger
-        found = certify(problem, alphas[t], models[t], sums[t], lenience, out.errors[t])
+        limit = np.inf if stalls[t] else hopeless
+        found = certify(problem, alphas[t], models[t], sums[t], lenience, limit, out.errors[t])
         out.objectives[t], out.gaps[t], out.violations[t], out.roundings[t] = found
 
 
 def assess(
-    problem: Objective, alphas: Floats, models: Floats, sums: Floats, stalls: Floats
+    problem: Objective,
+    alphas: Floats,
+    models: Floats,
+    sums: Floats,
+    stalls: Floats,
+    hopeless: float,
 ) -> Assessment:
-    """`alphas` include the weight. `stalls` counts each model's rounds without progress."""
+    """`alphas` include the weight. `stalls` counts each model's rounds without progress. Until it
+    stalls, a model whose violation is above `hopeless` is spared the work of a close gap."""
     objectives, gaps, violations, roundings = np.empty((4, len(alphas)))
     out = Assessment(objectives, gaps, violations, roundings, np.empty_like(models))
-    _assess(problem, alphas, models, sums, stalls, out)
+    _assess(problem, alphas, models, sums, stalls, hopeless, out)
     return out

@@ -27,7 +27,6 @@ _REACH = 0.45  # a run ends above this share of the last alpha solved, while the
 _LONGEST_RUNS = {StepMethod.GRAM: 4 * LANES, StepMethod.DESCENT: LANES, StepMethod.ROWS: 1}
 _TALL_REACH = 0.1  # the same with ten rows to a column, where Hessians differ less
 _QUICK, _SLOW = 5, 12  # rounds, after which the next run reaches further, or less far
-_FORESIGHT = 0.95  # of a run's last alpha, for screening: a spare column costs less than a failure
 _CELLS_BETWEEN_CHECKS = 10**8  # for Ctrl-C, counted once for each alpha
 _ROUGH = 1e-3  # the tolerance at an alpha that is only a waypoint
 
@@ -98,14 +97,15 @@ def on_working_sets(task: Task, alphas: Floats, trail: Trail, problem: RowProble
     stops, wanted = with_waypoints(top, alphas)
     screening = Screening(problem, penalty, gradient, max(top, stops[0]))
     needed = unshrunk = varying & (penalty.l1 == 0)
-    corrector = PredictorCorrector(task)
+    # A spare column costs the corrector little, so it screens a little beyond the run.
+    corrector, foresight = PredictorCorrector(task), 1.0 if problem.design.sparse else 0.95
     while len(stops):
         checkpoint()
         inside = needed | (trail.model[1:] != 0)
         screening.outside[:] = varying & ~inside
         run = _next_run(stops, _REACH, LANES)
         room = max(128, 3 * int(np.count_nonzero(inside)))
-        inside[screening.most_urgent(_FORESIGHT * run[-1], room)] = True
+        inside[screening.most_urgent(foresight * run[-1], room)] = True
         aim = task if wanted[: len(run)].any() else task.roughly(_ROUGH)
         found = _on_columns(aim, np.flatnonzero(inside), run, trail, corrector)
         inside[found.columns] = True
@@ -129,6 +129,8 @@ def _on_columns(
         found = corrector.solve(columns, alphas, trail, task.goal(), with_slopes=True)
         if len(found.slopes):
             return found
+    assert isinstance(task.rows, HeldRows)
+    columns = task.rows.in_best_order(columns, trail.model[1 + columns] != 0)
     narrow = task.on(columns)
     run = alphas[: _LONGEST_RUNS[narrow.rows.method]]
     loop = ProximalNewton(narrow, run, *trail.guesses(run, columns))

@@ -21,7 +21,7 @@ from riata.solvers.proximal_newton.continuation import (
 )
 from riata.solvers.proximal_newton.held_rows import HeldRows
 from riata.solvers.proximal_newton.progress import Fits
-from riata.solvers.proximal_newton.row_space import in_row_space
+from riata.solvers.proximal_newton.row_space import by_dual_ridge, in_row_space
 from riata.solvers.proximal_newton.rows import LossRows, Question
 from riata.solvers.proximal_newton.steps import GramSteps, Hessian
 from riata.solvers.proximal_newton.streamed_rows import StreamedRows
@@ -29,7 +29,7 @@ from riata.solvers.proximal_newton.sums import CURVATURE, GRADIENT, LOSS, SQUARE
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.proximal_newton.trail import Solved, Trail
 from riata.solvers.quadratic.descent.layout import is_categorical
-from riata.solvers.quadratic.ridge import uses_kernel
+from riata.solvers.quadratic.ridge import is_ridge, uses_kernel
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path
 from riata.solvers.thresholds import moments_pay, row_space_pays
@@ -107,9 +107,12 @@ class LossProblem:
             models = np.tile(np.append(self.level, penalty.start()), (len(alphas), 1))
             fits = Fits(models, 0 * alphas, 0 * alphas, np.zeros(len(alphas), np.intp))
             return [Solved(np.arange(len(plain.norms)), fits)]
-        if uses_kernel(plain, penalty, alphas) and row_space_pays(plain.rows, len(plain.norms)):
-            assert isinstance(plain, RowProblem)
-            return in_row_space(task, alphas, self._trail(penalty, None), plain)
+        if isinstance(plain, RowProblem) and is_ridge(penalty, alphas):
+            if uses_kernel(plain, penalty, alphas) and row_space_pays(plain.rows, len(plain.norms)):
+                return in_row_space(task, alphas, self._trail(penalty, None), plain)
+            wide = plain.design.sparse and np.count_nonzero(plain.norms) > plain.rows
+            if wide and penalty.l2.all() and not is_categorical(plain):
+                return by_dual_ridge(task, alphas, self._trail(penalty, None))
         trail = self._trail(penalty, start)
         if isinstance(self.rows, StreamedRows):
             return in_shared_passes(task, alphas, trail, self.rows.runs_at_once)
@@ -214,7 +217,9 @@ class LossProblem:
     def _as_path(self, alphas: Floats, solved: list[Solved]) -> Path:
         used = [np.flatnonzero(run.fits.models[:, 1:].any(axis=0)) for run in solved]
         runs = list(zip(solved, used, strict=True))
-        support = np.unique(np.concatenate([run.columns[own] for run, own in runs]))
+        support = np.flatnonzero(
+            np.bincount(np.concatenate([run.columns[own] for run, own in runs]))
+        )
         values, top = np.zeros((len(alphas), len(support))), 0
         for run, own in runs:
             coefs = run.fits.models[:, 1 + own]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from riata.arrays import Floats, Ints
+from riata.arrays import Bools, Floats, Ints
 from riata.compute.median import weighted_median
 from riata.compute.rounding import ROUNDING
 from riata.compute.simd import LANES, lane_array
@@ -98,9 +98,18 @@ class HeldRows:
         )
 
     def suits_corrector(self, columns: Ints) -> bool:
-        X, n = self.matrix.values, len(self.indices)
-        entries = int(np.diff(X.indptr)[columns].sum()) if self.matrix.sparse else None
-        return corrector_pays(n, len(columns), entries)
+        entries = int(self._entries(columns).sum()) if self.matrix.sparse else None
+        return corrector_pays(len(self.indices), len(columns), entries)
+
+    def in_best_order(self, columns: Ints, used: Bools) -> Ints:
+        """Sparse loops run far quicker if neighbouring columns take the same branches."""
+        if not self.matrix.sparse:
+            return columns
+        return columns[np.lexsort((-self._entries(columns), ~used))]
+
+    def _entries(self, columns: Ints) -> Ints:
+        starts = self.matrix.values.indptr
+        return starts[columns + 1] - starts[columns]
 
     def gather(self, columns: Ints, places: Ints, out: Floats) -> None:
         """Write these columns, centred, at the start of the rows `places` of `out`."""
@@ -130,15 +139,19 @@ class HeldRows:
         return [self._answer(*question) for question in questions]
 
     def _answer(self, loss: Loss, models: Floats, anchor: int | None, damping: float) -> Answer:
-        if anchor is None:
+        by_moments = self.method is StepMethod.GRAM
+        if anchor is None and by_moments:
             return Answer(self.sums(loss, models)[0], None)
-        sums, (eta, _) = self.sums(loss, models, range(anchor, anchor + 1))
+        watched = range(anchor or 0, (anchor or 0) + 1) if by_moments else range(len(models))
+        sums, by_row = self.sums(loss, models, watched)
+        if anchor is None:
+            return Answer(sums, None, by_row)
         weights, no_target = np.zeros((2, self.matrix.shape[0]))
-        curvature = working_weights(loss, self.targets.y, eta[0], damping)
+        curvature = working_weights(loss, self.targets.y, by_row[0, anchor - watched[0]], damping)
         weights[self.indices] = self.targets.weights * curvature
-        if self.method is StepMethod.GRAM:
+        if by_moments:
             return Answer(sums, self.matrix.moments(no_target[:, None], weights, [self.indices])[0])
-        return Answer(sums, self.matrix.problem(no_target, weights, self.fit_intercept))
+        return Answer(sums, self.matrix.problem(no_target, weights, self.fit_intercept), by_row)
 
     def by_row(self, loss: Loss, models: Floats) -> Floats:
         """The linear predictors and the weighted slopes: (2, models, rows)."""
@@ -173,24 +186,24 @@ class HeldRows:
         add_dense_sums(loss, *rows, self.targets, work)
 
     def _sparse_sums(self, loss: Formula, work: Pass) -> None:
-        starts, columns, values, centre = self._by_rows
-        models, gradients = lane_array(*work.models.shape[:2]), work.sums[:, GRADIENT:]
-        models[:] = work.models
-        with np.errstate(all="ignore"):
-            models[:, 0] -= centre @ models[:, 1:]
-            add_sparse_sums(
-                loss, starts, columns, values, self.targets, work._replace(models=models)
-            )
-            gradients[:, 1 : 1 + len(centre)] -= centre[:, None] * gradients[:, :1]
+        X, centre = self.by_rows
+        add_sparse_sums(loss, *self._structure, X.data, centre, self.targets, work)
 
     @cached_property
-    def _by_rows(self) -> tuple[Ints, Any, Floats, Floats]:
-        """A sparse matrix by rows, and the part of the centre that is yet to be taken from it.
+    def by_rows(self) -> tuple[Any, Floats]:
+        """A sparse matrix as CSR, and the part of the centre that is yet to be taken from it.
 
         Only a column without gaps can be far from zero for its spread. It is centred as stored.
         """
-        X = self.matrix.values.tocsr()
-        X = X if len(self.indices) == X.shape[0] else X[self.indices]
-        full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
-        values = X.data - (self.centre * full)[X.indices] if full.any() else X.data
-        return X.indptr.astype(np.intp), X.indices.astype(np.uint32), values, self.centre * ~full
+        X = self.matrix.values
+        if len(self.indices) < X.shape[0]:
+            X = X[self.indices]
+        full, X = np.diff(X.indptr) == X.shape[0], X.tocsr()
+        if full.any():
+            X.data -= (self.centre * full)[X.indices]
+        return X, self.centre * ~full
+
+    @cached_property
+    def _structure(self) -> tuple[Ints, Any]:
+        X, _ = self.by_rows
+        return X.indptr.astype(np.intp), X.indices.astype(np.uint32)

@@ -38,16 +38,17 @@ class ProximalNewton:
         fallback: Floats,
         ceilings: Floats,
         hessian: Hessian | None = None,
+        likely_finished: bool = False,
     ) -> None:
         """`alphas` include the weight. Each starts from its guess, unless that is worse than the
         model `fallback`, whose objective at each alpha is `ceilings`. A given `hessian` serves for
-        the first steps."""
+        the first steps. If the guesses are `likely_finished`, the first round takes no Hessian."""
         self.task, self.alphas, self.hessian = task, alphas, hessian
         self._best = best = Progress.at(fallback, ceilings)
         self.fits = Fits(best.points[:, 0], best.objectives, best.gaps, best.rounds)
         self._goal, self._memory = task.goal(), StepMemory(len(alphas), task.objective.penalty.l2)
         self._open, self._trials = np.arange(len(alphas)), guesses.copy()
-        self._damping, self._wants_hessian = LEAST_DAMPING, hessian is None
+        self._damping, self._wants_hessian = LEAST_DAMPING, hessian is None and not likely_finished
         self.roundings = np.zeros(1)  # in the last gradients, over a column's norm
 
     @property
@@ -63,7 +64,10 @@ class ProximalNewton:
         which, best, middle = self._open, self._best, len(self._open) // 2
         lengths, (accepted, unfinished) = best.lengths.copy(), np.empty((2, len(which)), bool)
         trials = (self._trials, answer.sums)
-        found = assess(self.task.objective, self.alphas[which], *trials, best.stalls[which])
+        # The gap of a fit that `max_iter` cuts short is reported, so that one must be close.
+        ending = best.rounds[which[0]] + 2 >= self._goal.max_iter
+        limits = (best.stalls[which], np.inf if ending else self._goal.violation)
+        found = assess(self.task.objective, self.alphas[which], *trials, *limits)
         record(best, which, *trials, found, self._goal, accepted, unfinished)
         self._open, self.roundings = which[unfinished], found.roundings
         if self.finished:
@@ -84,21 +88,26 @@ class ProximalNewton:
                 # This Hessian's full step failed, and so might the next. Stand still for a new one.
                 best.lengths[anchor], self._wants_hessian = 0.0, True
             self._wants_hessian |= not fresh and self._is_slow(anchor)
-        self._trials = self._next_trials(found.errors[unfinished])
+        by_row = answer.by_row if accepted[unfinished].all() else None
+        by_row = by_row if by_row is None or unfinished.all() else by_row[:, unfinished]
+        self._trials = self._next_trials(found.errors[unfinished], by_row)
 
-    def _next_trials(self, errors: Floats) -> Floats:
+    def _next_trials(self, errors: Floats, by_row: Floats | None) -> Floats:
         which, best = self._open, self._best
         alphas, points, lengths = self.alphas[which], best.points[which], best.lengths[which]
         models = points[:, 0].copy()
         if self.hessian is None:
             best.lengths[which] = 0.0
             return models
-        self._memory.improve(which, alphas, lengths, errors, points)
+        if self.task.rows.method is StepMethod.GRAM:  # elsewhere it costs what it saves
+            self._memory.improve(which, alphas, lengths, errors, points)
         violations = best.violations[which] * 0.1 ** best.stalls[which]
         # Much of the difference between two models' Hessians is one of size.
         sizes = (best.curvatures[which] + _TINY) / (self.hessian.curvature + _TINY)
         sizes = np.minimum(np.maximum(sizes, 0.25), 4)
-        stepped = self.hessian.steps.take(Subproblems(alphas, points, sizes, models, violations))
+        stepped = self.hessian.steps.take(
+            Subproblems(alphas, points, sizes, models, violations, by_row)
+        )
         if not np.isfinite(stepped.sum()):  # a singular Hessian has defeated its solver
             self.hessian, self._wants_hessian, best.lengths[which] = None, True, 0.0
             return models

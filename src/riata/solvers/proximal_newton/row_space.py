@@ -6,6 +6,7 @@ the columns of L. Rounding is larger there, so its answers are only guesses for 
 """
 
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -17,6 +18,7 @@ from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import Accuracy, RowProblem
 from riata.solvers.penalty import Penalty
 from riata.solvers.proximal_newton.continuation import on_all_columns
+from riata.solvers.proximal_newton.dual_ridge import DualRidge
 from riata.solvers.proximal_newton.held_rows import HeldRows
 from riata.solvers.proximal_newton.loop import ProximalNewton, minimise
 from riata.solvers.proximal_newton.task import Task
@@ -44,10 +46,33 @@ def in_row_space(task: Task, alphas: Floats, empty: Trail, problem: RowProblem) 
         pulls = design.products(duals - np.outer(duals @ unit, unit))
         guesses = np.column_stack([own[:, 0], pulls / np.where(l2 > 0, l2, np.inf)])
         guesses[:, 1 + spectrum.apart] = own[:, n + 1 :]
-        loop = ProximalNewton(task, run, guesses, empty.model, np.full(len(run), empty.loss))
-        minimise([loop])
-        solved.append(Solved(np.arange(len(l2)), loop.fits))
+        solved.append(_certified(task, run, guesses, empty))
     return solved
+
+
+def by_dual_ridge(task: Task, alphas: Floats, trail: Trail) -> list[Solved]:
+    """The same for sparse rows. Where conjugate gradients are slow, the loop does the rest."""
+    dual, solved = DualRidge(task, trail.model[0]), []
+    while len(alphas):
+        with np.errstate(all="ignore"):
+            guesses = list(
+                takewhile(lambda each: each is not None, map(dual.guess, alphas[:LANES]))
+            )
+        run, alphas = np.split(alphas, [len(guesses)])
+        if guesses:
+            solved.append(_certified(task, run, np.array(guesses), trail))
+            trail.extend(run, solved[-1])
+        if len(guesses) < LANES:
+            break
+    return solved + on_all_columns(task, alphas, trail)
+
+
+def _certified(task: Task, alphas: Floats, guesses: Floats, trail: Trail) -> Solved:
+    columns = np.arange(guesses.shape[1] - 1)
+    ceilings = trail.loss + alphas * trail.penalty.value(trail.model[1:])
+    loop = ProximalNewton(task, alphas, guesses, trail.model, ceilings, likely_finished=True)
+    minimise([loop])
+    return Solved(columns, loop.fits)
 
 
 def _ridge_on(task: Task, weighted: Floats, roots: Floats, l2: Floats) -> Task:

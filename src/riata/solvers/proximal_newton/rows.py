@@ -21,6 +21,7 @@ class Answer(NamedTuple):
     sums: Floats  # (models, sums), in the order that `sums.py` gives
     # The rows under the anchor's working weights: as moments, or if too wide, as they are.
     hessian: Moments | RowProblem | None
+    by_row: Floats | None = None  # as `HeldRows.by_row` gives it, if the steps will need it
 
 
 class LossRows(Protocol):

@@ -34,6 +34,7 @@ class Subproblems(NamedTuple):
     sizes: Floats
     starts: Floats  # feasible models nearby
     violations: Floats  # of their KKT conditions
+    by_row: Floats | None  # their linear predictors and slopes, if those are at hand
 
 
 class StepSolver(Protocol):
@@ -84,7 +85,7 @@ class GramSteps:
         # Going to and fro, each problem finds the factor as its neighbour left it.
         order = slice(None, None, -1 if self._backwards else 1)
         self._backwards = not self._backwards
-        alphas, points, sizes, starts, violations = (part[order] for part in problems)
+        alphas, points, sizes, starts, violations = (part[order] for part in problems[:-1])
         about, gradients, coefs = points[:, 0], points[:, 1] / sizes[:, None], starts[:, 1:].copy()
         # The level is eliminated, by centring the columns under the working weights.
         pulls = gradients[:, :1] * self._shift - gradients[:, 1:]
@@ -108,13 +109,16 @@ class RowSteps:
 
     def take(self, problems: Subproblems) -> Floats:
         quadratic, rows, roots = self._quadratic, self._rows, self._quadratic.design.roots
-        eta, slopes = rows.by_row(self._task.loss, problems.points[:, 0])
-        slopes /= problems.sizes[:, None]
+        known, models = problems.by_row, problems.points[:, 0]
+        eta, slopes = rows.by_row(self._task.loss, models) if known is None else known
         # The working responses, times the roots of the working weights.
-        targets = (eta - rows.targets.offset) * roots - slopes / roots
-        targets = np.nan_to_num(targets).clip(-1e100, 1e100)
+        targets, work = np.subtract(eta, rows.targets.offset), slopes / roots
+        targets *= roots
+        targets -= np.divide(work, problems.sizes[:, None], out=work)
+        if not -1e100 < targets.min() <= targets.max() < 1e100:
+            targets = np.nan_to_num(targets).clip(-1e100, 1e100)
         means = targets @ roots / quadratic.weight * rows.fit_intercept
-        targets -= means[:, None] * roots
+        targets -= np.multiply(means[:, None], roots, out=work)
         coefs = self._solve(
             problems.alphas / problems.sizes, targets, problems.starts[:, 1:], problems.violations
         )

@@ -141,13 +141,21 @@ def add_dense_sums(
 
 @lean_kernel
 def add_sparse_sums(
-    loss: Formula, starts: Ints, columns: Any, values: Floats, targets: Targets, work: Pass
+    loss: Formula,
+    starts: Ints,
+    columns: Any,
+    values: Floats,
+    centre: Floats,
+    targets: Targets,
+    work: Pass,
 ) -> None:
-    """X is stored as in SciPy's CSR, and is not centred."""
+    """X is stored as in SciPy's CSR, and `centre` is yet to be taken from it."""
     eta = work.eta
     for group in range(len(work.models)):
         level, coefs = load(work.models[group], 0), work.models[group, 1:]
         gradient = work.sums[group, GRADIENT + 1 :]
+        for j in range(len(centre)):
+            level = level - centre[j] * load(coefs, j)
         for top in range(work.first, work.last, len(eta)):
             count, ends = min(len(eta), work.last - top), starts[top:]
             for i in range(count):
@@ -160,3 +168,6 @@ def add_sparse_sums(
                 slope = load(eta, i)
                 for e in range(np.uintp(ends[i]), np.uintp(ends[i + 1])):
                     store(gradient, columns[e], load(gradient, columns[e]) + values[e] * slope)
+        slopes = load(work.sums[group], GRADIENT)
+        for j in range(len(centre)):
+            store(gradient, j, load(gradient, j) - centre[j] * slopes)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.compute.jit import inlined, lean_kernel, subroutine
+from riata.compute.jit import lean_kernel, subroutine
 from riata.compute.simd import LANES
 from riata.compute.tracing import Formula
 from riata.solvers.penalty import Penalty
@@ -47,7 +47,7 @@ class Run(NamedTuple):
     slopes: Floats  # (alphas, rows), or empty if they are not wanted
 
 
-@inlined
+@subroutine
 def _predict(s: NewtonState, run: Run, t: int, points: int) -> None:
     """Continue the polynomial through the last models, as far as each coefficient's breakpoints."""
     alphas, models, m = run.alphas, run.fits.models, s.counts[COLUMNS]
@@ -71,7 +71,7 @@ def _predict(s: NewtonState, run: Run, t: int, points: int) -> None:
             s.w[j] = min(max(onward[j], low), high)
 
 
-@inlined
+@subroutine
 def _list_columns(s: NewtonState, near: float, listed: Ints) -> tuple[int, int]:
     """List the columns in use, then those that would enter at the alpha `near`, then the rest.
     Gives the ends of the first two parts."""
@@ -115,7 +115,7 @@ def _is_certified(
     problem: Objective, goal: Goal, s: NewtonState, sums: Floats, run: Run, t: int, stalled: bool
 ) -> bool:
     lenience = 1.0 if stalled else 0.1  # while steps still gain, little of the error is rounding
-    found = certify(problem, run.alphas[t], s.w, sums, lenience, s.slope_error)
+    found = certify(problem, run.alphas[t], s.w, sums, lenience, goal.violation, s.slope_error)
     objective, gap, violation, rounding = found
     run.fits.objectives[t], run.fits.gaps[t], run.roundings[t] = objective, gap, rounding / lenience
     return gap <= goal.gap and violation <= goal.violation
@@ -165,7 +165,7 @@ def follow(
                 rest, entering = listed[followed:m], False
                 for j in rest:
                     s.g[j] = 0.0
-                add_gradient(rows, rest, (np.intp(0), len(rows.eta) // LANES), s.g)
+                add_gradient(rows, rest, (0, len(rows.eta) // LANES), s.g)
                 for j in rest:
                     entering |= abs(s.g[j]) > (1 - 1e-6) * alpha * s.l1[j]
                 if not entering or _is_certified(problem, goal, s, sums, run, t, stalled):

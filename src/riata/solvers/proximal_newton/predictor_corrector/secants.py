@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.compute.jit import inlined, subroutine
+from riata.compute.jit import subroutine
 
 _DEPTH = 8  # pairs remembered
 PAIRS, OPEN = 0, 1  # places in `Secants.counts`
@@ -50,7 +50,7 @@ def _add_multiple(x: Floats, multiple: float, other: Floats, size: int) -> None:
         x[i] += multiple * other[i]
 
 
-@inlined
+@subroutine
 def apply_inverse(memory: Secants, x: Floats, size: int) -> None:
     """Turn the gradient x into minus the step, by the two-loop recursion, and remember both."""
     steps, changes, ring = memory.steps, memory.changes, len(memory.steps)

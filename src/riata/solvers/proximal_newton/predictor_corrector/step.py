@@ -8,7 +8,7 @@ column 0 and with g as the loss's gradient. Only the entries of `gram` that join
 import numpy as np
 
 from riata.arrays import Ints
-from riata.compute.jit import inlined, subroutine
+from riata.compute.jit import subroutine
 from riata.compute.substitution import solve_lower, solve_upper
 from riata.solvers.proximal_newton.predictor_corrector.columns import DenseRows, fill_hessian
 from riata.solvers.proximal_newton.predictor_corrector.secants import (
@@ -25,7 +25,7 @@ from riata.solvers.quadratic.cholesky import extend_factor, prune
 _ENTERING = 0.3
 
 
-@inlined
+@subroutine
 def empty_factor(s: NewtonState, memory: Secants) -> None:
     for j in s.order[: s.counts[SIZE]]:
         s.status[j] = OUTSIDE
@@ -41,7 +41,7 @@ def _drop_inactive(s: NewtonState, memory: Secants) -> None:
         memory.counts[PAIRS] = memory.counts[OPEN] = 0
 
 
-@inlined
+@subroutine
 def update_factor(
     s: NewtonState, rows: DenseRows, memory: Secants, alpha: float, followed: Ints
 ) -> None:
@@ -76,7 +76,7 @@ def update_factor(
         _drop_inactive(s, memory)
 
 
-@inlined
+@subroutine
 def take_step(s: NewtonState, memory: Secants, alpha: float) -> None:
     """Move w to the minimum of the quadratic. Whenever a coefficient would cross a breakpoint on
     the way, it stays there, and the minimum moves to that of the others."""
