@@ -81,8 +81,8 @@ def _by_columns(
     fit_intercept: bool,
     visit: Callable[[Ints, Floats], Result],
 ) -> list[Result]:
-    sample, problem, p = samples[0], problems[0], len(penalty.l2)
-    basis, inverses = Pencil(problem, penalty.l2, alphas).spectrum(p)
+    sample, problem = samples[0], problems[0]
+    basis, inverses = Pencil(problem, penalty.l2, alphas).spectrum()
     rotated = np.array([each.correlations for each in problems]) @ basis
     coefs = (rotated[:, None] * inverses).reshape(len(problems) * len(alphas), -1)
     means, weights = np.array([each.target_mean for each in problems]), sample.row_weights()

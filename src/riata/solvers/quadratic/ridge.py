@@ -3,7 +3,8 @@
 A problem may hold one target for each alpha, stacked along a first axis.
 """
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,7 +19,7 @@ from riata.matrices.problem import GramProblem, Problem, RowProblem, Solutions
 from riata.matrices.sparse import SparseDesign
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.duality_gap import duality_gaps
-from riata.solvers.thresholds import kernel_pays
+from riata.solvers.thresholds import FEW_COLUMNS, kernel_pays
 
 _DOMINANT = 1e6  # times the typical column's share of AA'
 _THIN = 0.1  # the share of rows filled, up to which a sparse product beats a dense one
@@ -42,7 +43,7 @@ class Pencil:
     """
 
     def __init__(self, problem: GramProblem, l2: Floats, alphas: Floats) -> None:
-        mu = np.sqrt(alphas.max()) * np.sqrt(alphas.min())
+        mu, self.columns = np.sqrt(alphas.max()) * np.sqrt(alphas.min()), len(l2)
         self.ratios, self.varying = alphas / mu, np.flatnonzero(problem.norms)
         penalty, p = mu * l2[self.varying], len(self.varying)
         self.scale = 1 / np.sqrt(problem.norms[self.varying] ** 2 + penalty)  # F = R / scale
@@ -55,34 +56,38 @@ class Pencil:
             raise np.linalg.LinAlgError("The Gram matrix is not positive semi-definite.")
         whiten(self.M, self.R)
 
-    def spectrum(self, columns: int) -> tuple[Floats, Floats]:
+    def spectrum(self) -> tuple[Floats, Floats]:
         """V such that every V'(G + alpha D)V is diagonal, and those diagonals' reciprocals."""
         shares, vectors = np.linalg.eigh(self.M, "U")
-        basis, rows = np.zeros((columns, len(shares))), vectors.T.copy()
+        basis, rows = np.zeros((self.columns, len(shares))), vectors.T.copy()
         substitute(self.R, rows)
         basis[self.varying] = (rows * self.scale).T
         shares = shares.clip(0.0, 1.0)
-        return basis, 1 / (1 - shares + np.outer(self.ratios, shares))
+        return basis, 1 / (1 - shares + self.ratios[:, None] * shares)
+
+    def solver(self) -> Callable[[Floats], Floats]:
+        """The function from b, or from a row b for each alpha, to the rows (G + alpha D)^-1 b."""
+        if len(self.varying) <= FEW_COLUMNS:
+            basis, inverses = self.spectrum()
+            return lambda right: (right @ basis * inverses) @ basis.T
+        return partial(self._solve, Tridiagonal(self.M))
+
+    def _solve(self, reduced: Tridiagonal, right: Floats) -> Floats:
+        rows = np.atleast_2d(right).take(self.varying, axis=1) * self.scale
+        substitute(self.R, rows, transposed=True)
+        reduced.rotate(rows, transposed=True)
+        rows = np.broadcast_to(rows, (len(self.ratios), len(self.varying))).copy()
+        reduced.solve_shifted(self.ratios - 1, rows)
+        reduced.rotate(rows)
+        substitute(self.R, rows)
+        coefs = np.zeros((len(rows), self.columns))
+        coefs[:, self.varying] = rows * self.scale
+        return coefs
 
 
 def ridge_by_columns(problem: GramProblem, penalty: Penalty, alphas: Floats) -> Solutions:
-    """With M in tridiagonal form, each alpha costs only products. A solution that has lost digits
-    gets an infinite gap."""
-    pencil, c = Pencil(problem, penalty.l2, alphas), problem.correlations
-    reduced = Tridiagonal(pencil.M)
-
-    def solve(right: Floats) -> Floats:
-        rows = np.atleast_2d(right).take(pencil.varying, axis=1) * pencil.scale
-        substitute(pencil.R, rows, transposed=True)
-        reduced.rotate(rows, transposed=True)
-        rows = np.broadcast_to(rows, (len(alphas), len(pencil.varying))).copy()
-        reduced.solve_shifted(pencil.ratios - 1, rows)
-        reduced.rotate(rows)
-        substitute(pencil.R, rows)
-        coefs = np.zeros((len(alphas), len(problem.norms)))
-        coefs[:, pencil.varying] = rows * pencil.scale
-        return coefs
-
+    """A solution that has lost digits gets an infinite gap."""
+    solve, c = Pencil(problem, penalty.l2, alphas).solver(), problem.correlations
     coefs = solve(c)
     errors = problem.gradients(coefs) - np.outer(alphas, penalty.l2) * coefs
     corrections = solve(errors)

@@ -53,7 +53,9 @@ def with_waypoints(top: float, alphas: Floats) -> tuple[Floats, Bools]:
     """The falling `alphas` with others between them and `top`, so that few columns enter at once;
     and which of them were asked for."""
     ends = np.maximum(np.minimum(np.concatenate([[top], alphas]), top), 1e-7 * top)
-    long = np.flatnonzero(ends[1:] < _LONGEST_STEP * ends[:-1]).tolist()
+    long = (ends[1:] < _LONGEST_STEP * ends[:-1]).nonzero()[0].tolist()
+    if not long:
+        return alphas, np.ones(len(alphas), dtype=bool)
     pieces, wanted, done = [], [], 0
     for t in long:
         count = int(np.log(ends[t + 1] / ends[t]) / np.log(_LONGEST_STEP))
