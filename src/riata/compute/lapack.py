@@ -48,6 +48,8 @@ class Tridiagonal:
         p, self._reflectors = len(matrix), matrix
         self.diagonal, self.beside, self._scales = parts = np.zeros((3, p))
         _call("sytrd", b"L", p, matrix, p, *parts, np.empty(_PANEL * p), _PANEL * p)
+        # LAPACK sets these to 1 while it rotates, and then back, which other threads might see.
+        matrix.flat[1 :: p + 1] = 1.0
 
     def rotate(self, rows: Floats, transposed: bool = False) -> None:
         """Replace each row b by Qb, or by Q'b."""

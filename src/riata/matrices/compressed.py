@@ -6,7 +6,7 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.compute.jit import lean_kernel
-from riata.compute.simd import any_nonzero, load, splat, store
+from riata.compute.simd import LANES, any_nonzero, load, splat, store
 
 
 class Compressed(NamedTuple):
@@ -30,7 +30,9 @@ class Compressed(NamedTuple):
         from scipy import sparse
 
         end = self.starts[-1]
-        arrays = (self.values[:end], self.rows[:end].view(np.int32), self.starts)
+        # With wider `starts`, SciPy would widen a copy of the rows to match.
+        starts = self.starts.astype(np.int32) if end < 2**31 else self.starts
+        arrays = (self.values[:end], self.rows[:end].view(np.int32), starts)
         return sparse.csc_array(arrays, shape=(n, len(self.starts) - 1))
 
 
@@ -107,17 +109,18 @@ def subtract_columns(Z: Compressed, w: Floats, residuals: Floats) -> None:
 
 @lean_kernel
 def predict_rows(by_row: Compressed, rows: Ints, places: Ints, coefs: Floats, out: Floats) -> None:
-    """out = X[rows] @ coefs[places], plus the last row of `coefs`. A place of -1 has no term."""
+    """out = X[rows] @ coefs[places], plus the last row of `coefs`. A place of -1 has no term.
+    Rows of `coefs` and `out` are whole groups of lanes."""
+    groups = out.shape[1] // LANES
     for t in range(len(rows)):
-        sums = out[t]
-        for model in range(len(sums)):
-            sums[model] = coefs[len(coefs) - 1, model]
-        for e in range(np.uintp(by_row.starts[rows[t]]), np.uintp(by_row.starts[rows[t] + 1])):
-            place, value = places[by_row.rows[e]], by_row.values[e]
-            if place >= 0:
-                own = coefs[place]
-                for model in range(len(sums)):
-                    sums[model] += value * own[model]
+        entries = range(np.uintp(by_row.starts[rows[t]]), np.uintp(by_row.starts[rows[t] + 1]))
+        for group in range(groups):
+            total = load(coefs, (len(coefs) - 1) * groups + group)
+            for e in entries:
+                place = places[by_row.rows[e]]
+                if place >= 0:
+                    total = total + by_row.values[e] * load(coefs, place * groups + group)
+            store(out, t * groups + group, total)
 
 
 @lean_kernel

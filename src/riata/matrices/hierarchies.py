@@ -13,7 +13,7 @@ from riata.compute.jit import lean_kernel
 from riata.matrices.compressed import Compressed
 from riata.matrices.sparse import SparseDesign
 
-_MOST_TREES = 32
+_MOST_TREES = 256
 _NESTED = 0.6  # the share of a category's levels that must each lie within one node of a tree
 
 
@@ -103,7 +103,7 @@ def _categories(design: SparseDesign, columns: Ints, fewest: int) -> list[Ints]:
     Z, runs = design.stored, np.empty_like(columns)
     sizes = np.diff(Z.starts)
     _disjoint_runs(Z, columns, np.full(len(design.roots), -1), runs)
-    if not len(columns) or runs[-1] > 8 * _MOST_TREES:
+    if not len(columns) or runs[-1] > 2 * _MOST_TREES:
         return []
     found = np.split(columns, np.flatnonzero(np.diff(runs)) + 1)
     return sorted((run for run in found if len(run) > fewest), key=lambda run: -sizes[run].mean())

@@ -9,7 +9,7 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.compute.buffers import work_array, work_zeros
-from riata.compute.simd import empty_lanes
+from riata.compute.simd import LANES, empty_lanes
 from riata.compute.simd_products import from_lanes, to_lanes
 from riata.compute.threads import parallel_map, spans
 from riata.matrices.compressed import (
@@ -101,12 +101,16 @@ class SparseMatrix:
         return lambda rows: by_row[rows] @ right - offset
 
     def times(self, rows: Ints, support: Ints, values: Floats, centre: Floats) -> Floats:
-        places, coefs = np.full(self.shape[1], -1), work_array(len(support) + 1, len(values))
+        places, count, groups = np.full(self.shape[1], -1), len(values), -(-len(values) // LANES)
         places[support] = np.arange(len(support))
-        coefs[:-1], coefs[-1] = values.T, -(values @ centre[support])
-        out = work_array(len(rows), len(values))
+        coefs, out = (
+            empty_lanes(size, groups).reshape(size, groups * LANES)
+            for size in (len(support) + 1, len(rows))
+        )
+        coefs[:-1, :count], coefs[-1, :count] = values.T, -(values @ centre[support])
+        coefs[:, count:] = 0.0
         predict_rows(self._by_row, np.array(rows, np.intp), places, coefs, out)
-        return out
+        return out[:, :count]
 
 
 class SparseDesign:
@@ -134,7 +138,13 @@ class SparseDesign:
         return fitted
 
     def products(self, residuals: Floats) -> Floats:
+        if len(residuals) == 1:  # lanes would read eight times as much
+            return (self._transposed @ residuals[0])[None]
         return from_lanes(_products(self.stored, residuals), len(residuals))
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.stored.to_scipy(len(self.roots)).T
 
     def estimates(self, residuals: Floats) -> tuple[Floats, Floats]:
         return _products(self.stored, residuals), np.zeros(self.shape[1])
@@ -170,32 +180,30 @@ class SparseColumns:
 
     def gram(self, first: int) -> Floats:
         Z, n = self.stored, len(self.roots)
+        by_column, is_full = Z.to_scipy(n), np.diff(Z.starts) > n // 8
+        full, thin = np.flatnonzero(is_full), np.flatnonzero(~is_full)
+        new_full, new_thin = full[full >= first], thin[thin >= first]
         gram = np.outer(-(self.roots @ self.roots) * Z.drift[first:], Z.drift)
-        # Products of two full columns are quicker with BLAS, and all others a row at a time.
-        is_full = np.diff(Z.starts) > n // 8
-        full, new_full = np.flatnonzero(is_full), np.flatnonzero(is_full[first:])
-        self._add_products(first, np.flatnonzero(~is_full[first:]), np.arange(len(is_full)), gram)
-        if len(new_full):
-            self._add_products(first, new_full, np.flatnonzero(~is_full), gram)
-            dense = np.empty((len(full), n))
+        thin_columns = by_column[:, thin] if len(full) else by_column
+        if len(new_thin):  # their products with other thin ones are summed a row at a time
+            by_row = Compressed.of(thin_columns.tocsr())
+            by_row = by_row._replace(rows=thin.astype(np.uint32)[by_row.rows])
+            work = np.diff(Z.starts)[new_thin].sum() * len(by_row.rows) / n
+            parallel_map(
+                lambda span: add_cross_products(Z, by_row, first, new_thin[span] - first, gram),
+                spans(len(new_thin), 4 * work),
+            )
+        if len(full):
+            dense = work_array(len(full), n)
             fill_columns(Z, self.roots, full, dense)
-            gram[np.ix_(new_full, full)] = dense[len(full) - len(new_full) :] @ dense.T
+            gram[np.ix_(new_full - first, full)] = dense[len(full) - len(new_full) :] @ dense.T
+            # The full columns are centred, so the thin ones need not be.
+            crossed, transposed = np.empty((len(full), len(thin))), thin_columns.T
+            for products, column in zip(crossed, dense, strict=True):
+                products[:] = transposed @ column
+            gram[np.ix_(new_full - first, thin)] = crossed[len(full) - len(new_full) :]
+            gram[np.ix_(new_thin - first, full)] = crossed[:, len(thin) - len(new_thin) :].T
         return gram
-
-    def _add_products(self, first: int, which: Ints, others: Ints, out: Floats) -> None:
-        """out[t, j] += z_(first + t)' z_j, for t in `which` and j in `others`."""
-        if not (len(which) and len(others)):
-            return
-        Z, n = self.stored, len(self.roots)
-        by_column = Z.to_scipy(n)
-        by_row = (by_column if len(others) == len(Z.drift) else by_column[:, others]).tocsr()
-        columns = others.astype(np.uint32)[by_row.indices]
-        transposed = Compressed(by_row.indptr.astype(np.intp), columns, by_row.data, Z.drift)
-        work = np.diff(Z.starts)[first + which].sum() * by_row.nnz / n
-        parallel_map(
-            lambda span: add_cross_products(Z, transposed, first, which[span], out),
-            spans(len(which), 4 * work),
-        )
 
     def kernel(self, scales: Floats) -> Floats:
         """The sum of scales_j a_j a_j'."""

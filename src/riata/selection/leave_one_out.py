@@ -15,7 +15,7 @@ from riata.errors import InputError
 from riata.matrices.problem import GramProblem, RowProblem
 from riata.solvers.multi_target import moment_samples
 from riata.solvers.penalty import Penalty, PenaltyForm
-from riata.solvers.quadratic.ridge import Pencil, RowSpectrum, inverse_root
+from riata.solvers.quadratic.ridge import Pencil, RowKernel, inverse_root
 from riata.solvers.refinement import stable_inverse_roots
 from riata.solvers.samples import RowSample, Sample
 
@@ -120,17 +120,18 @@ def _by_columns(
 def _by_rows(problems: Sequence[RowProblem], l2: Floats, alphas: Floats) -> Floats:
     """The residuals are alpha P y and the rooms 1 - h are alpha diag(P), where P is the inverse of
     K + alpha I with the intercept and the columns kept apart projected out."""
-    spectrum, design = RowSpectrum.of(problems[0], l2), problems[0].design
-    eigenvalues, vectors = spectrum.decomposition
+    kernel, design = RowKernel.of(problems[0], l2), problems[0].design
+    eigenvalues, vectors = np.linalg.eigh(kernel.matrix)
+    eigenvalues = np.maximum(eigenvalues, 0.0)
     targets = np.array([each.target for each in problems]).T
     dampings = alphas[:, None] / (eigenvalues + alphas[:, None])
     whole = vectors**2 @ dampings.T
-    rotated, apart = vectors.T @ targets, spectrum.columns_apart @ vectors
+    rotated, apart = vectors.T @ targets, kernel.columns_apart @ vectors
     damped = rotated[:, :, None] * dampings.T[:, None]
     residuals = (vectors @ damped.reshape(len(vectors), -1)).reshape(damped.shape)
     # The intercept is an eigenvector of K, which no target or other column has a part along.
     level = design.roots / np.linalg.norm(design.roots) * design.centred
-    room, costs = whole - np.outer(level**2, dampings @ (level @ vectors) ** 2), l2[spectrum.apart]
+    room, costs = whole - np.outer(level**2, dampings @ (level @ vectors) ** 2), l2[kernel.apart]
     for t, alpha in enumerate(alphas if len(apart) else ()):
         image = dampings[t] * apart
         image = inverse_root(image @ apart.T + np.diag(alpha * costs)).T @ image

@@ -23,19 +23,19 @@ from riata.solvers.proximal_newton.held_rows import HeldRows
 from riata.solvers.proximal_newton.loop import ProximalNewton, minimise
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.proximal_newton.trail import Solved, Trail
-from riata.solvers.quadratic.ridge import RowSpectrum
+from riata.solvers.quadratic.ridge import RowKernel
 
 
 def in_row_space(task: Task, alphas: Floats, empty: Trail, problem: RowProblem) -> list[Solved]:
     """The optimum at each of the falling `alphas`, from the `empty` model."""
     l2, design, n = task.objective.penalty.l2, problem.design, problem.rows
-    spectrum, roots = RowSpectrum.of(problem, l2), design.roots
-    jitter = JITTER * n * (spectrum.kernel.diagonal().max() or 1.0)
-    factor = np.linalg.cholesky(spectrum.kernel + jitter * np.eye(n))
-    columns = np.hstack([factor, spectrum.columns_apart.T])
+    kernel, roots = RowKernel.of(problem, l2), design.roots
+    jitter = JITTER * n * (kernel.matrix.diagonal().max() or 1.0)
+    factor = np.linalg.cholesky(kernel.matrix + jitter * np.eye(n))
+    columns = np.hstack([factor, kernel.columns_apart.T])
     unit = design.centred * roots / np.linalg.norm(roots)  # the intercept's direction
     columns -= np.outer(unit, unit @ columns)
-    narrow = _ridge_on(task, columns, roots, np.append(np.ones(n), l2[spectrum.apart]))
+    narrow = _ridge_on(task, columns, roots, np.append(np.ones(n), l2[kernel.apart]))
     start = np.append(empty.model[0], np.zeros(columns.shape[1]))
     found = on_all_columns(narrow, alphas, Trail(narrow.objective.penalty, start, empty.loss))
     models, solved = np.concatenate([each.fits.models for each in found]), []
@@ -45,7 +45,7 @@ def in_row_space(task: Task, alphas: Floats, empty: Trail, problem: RowProblem) 
         duals = solve_triangular(factor, own[:, 1 : n + 1].T, trans="T", lower=True).T
         pulls = design.products(duals - np.outer(duals @ unit, unit))
         guesses = np.column_stack([own[:, 0], pulls / np.where(l2 > 0, l2, np.inf)])
-        guesses[:, 1 + spectrum.apart] = own[:, n + 1 :]
+        guesses[:, 1 + kernel.apart] = own[:, n + 1 :]
         solved.append(_certified(task, run, guesses, empty))
     return solved
 

@@ -17,7 +17,7 @@ from riata.matrices.problem import Problem, RowProblem
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.descent.layout import tree_columns
 from riata.solvers.quadratic.redundancy import spanned_columns
-from riata.solvers.quadratic.ridge import RowSpectrum, uses_kernel
+from riata.solvers.quadratic.ridge import RowKernel, uses_kernel
 
 RESOLVED = 1e-6  # the least eigenvalue that leaves about ten digits
 
@@ -118,13 +118,13 @@ def _unresolved_by_kernel(
     problem: RowProblem, penalty: Penalty, alphas: Floats, least: float
 ) -> Bools:
     """Here the matrices that matter are K + alpha I, and that of the columns kept apart from K."""
-    spectrum = RowSpectrum.of(problem, penalty.l2)
-    kernel, size = spectrum.kernel, float(np.abs(spectrum.kernel).sum(axis=0).max())
-    apart = spectrum.apart[_determined(problem, penalty)[spectrum.apart]]
+    kernel = RowKernel.of(problem, penalty.l2)
+    size = float(np.abs(kernel.matrix).sum(axis=0).max())
+    apart = kernel.apart[_determined(problem, penalty)[kernel.apart]]
 
     def resolves(alpha: float, _: Bools) -> bool:
         if alpha < least * size:
-            shifted = kernel + alpha * np.eye(len(kernel))
+            shifted = kernel.matrix + alpha * np.eye(problem.rows)
             if _reciprocal_condition(shifted, size + alpha) < least:
                 return False
         return _resolves(problem, penalty, alpha, apart, least)

@@ -168,8 +168,8 @@ class _SparseGroup:
         return self.columns.combine(coefs[checked[:, None], self.indices])
 
 
-class RowSpectrum:
-    """K = E diag(eigenvalues) E', where K sums a_j a_j' / l2_j over the ordinary columns.
+class RowKernel:
+    """The matrix K that sums a_j a_j' / l2_j over the ordinary columns.
 
     The residual is alpha (K + alpha I)^-1 (y - Bv). B holds the columns kept `apart`: those with
     no penalty, and those so large that they would round the others out of K.
@@ -191,23 +191,22 @@ class RowSpectrum:
         full = np.flatnonzero(ordinary)
         for span in spans(len(full), float(problem.rows) ** 2 * len(full)):
             self.groups.append(_DenseGroup(design, full[span], l2))
-        self.kernel, *others = parallel_map(lambda group: group.kernel(), self.groups)
+        self.matrix, *others = parallel_map(lambda group: group.kernel(), self.groups)
         for other in others:
-            self.kernel += other
+            self.matrix += other
         if design.centred:
             # Nothing else has a part along the intercept, so this only keeps K from being singular.
             level = design.roots / np.linalg.norm(design.roots)
-            self.kernel += np.outer(level * self.kernel.diagonal().mean(), level)
+            self.matrix += np.outer(level * self.matrix.diagonal().mean(), level)
         self.columns_apart = design.columns(self.apart)
 
     @classmethod
-    def of(cls, problem: RowProblem, l2: Floats) -> "RowSpectrum":
-        return problem.derived(("spectrum", l2.tobytes()), lambda: cls(problem, l2), shared=True)
+    def of(cls, problem: RowProblem, l2: Floats) -> "RowKernel":
+        return problem.derived(("kernel", l2.tobytes()), lambda: cls(problem, l2), shared=True)
 
     @cached_property
-    def decomposition(self) -> tuple[Floats, Floats]:
-        eigenvalues, vectors = np.linalg.eigh(self.kernel)
-        return np.maximum(eigenvalues, 0.0), vectors
+    def reduced(self) -> Tridiagonal:
+        return Tridiagonal(self.matrix.copy())
 
 
 def inverse_root(matrix: Floats) -> Floats:
@@ -219,34 +218,41 @@ def inverse_root(matrix: Floats) -> Floats:
 
 
 def ridge_by_rows(problem: RowProblem, penalty: Penalty, alphas: Floats) -> Solutions:
-    spectrum, l2 = RowSpectrum.of(problem, penalty.l2), penalty.l2
-    apart, B = spectrum.apart, spectrum.columns_apart
+    kernel, l2 = RowKernel.of(problem, penalty.l2), penalty.l2
+    apart, B = kernel.apart, kernel.columns_apart
     right, k = np.vstack([B, problem.target]), len(apart)
     coefs = np.zeros((len(alphas), len(l2)))
-    if (alphas == alphas[0]).all():
-        shifted = spectrum.kernel + alphas[0] * np.eye(problem.rows)
-        # Rounding in K must not decide the sign of an eigenvalue.
-        shifted.flat[:: problem.rows + 1] += ROUNDING * spectrum.kernel.diagonal()
-        damped = alphas[0] * np.linalg.solve(shifted, right.T).T
-        vectors, dampings, basis = None, np.ones((len(alphas), 1)), damped
+    reduced = None if (alphas == alphas[0]).all() else kernel.reduced
+    if reduced:
+        reduced.rotate(right, transposed=True)
     else:
-        eigenvalues, vectors = spectrum.decomposition
-        right = basis = right @ vectors
-        dampings = alphas[:, None] / (eigenvalues + alphas[:, None])
-    duals = dampings * basis[k:]
+        shifted = kernel.matrix + alphas[0] * np.eye(problem.rows)
+        # Rounding in K must not decide the sign of an eigenvalue.
+        shifted.flat[:: problem.rows + 1] += ROUNDING * kernel.matrix.diagonal()
+        same = alphas[0] * np.linalg.solve(shifted, right.T).T
+
+    def damped(rows: slice, at: Floats) -> Floats:
+        """alpha (K + alpha I)^-1 times these rows of `right`, each at its own alpha."""
+        out = np.broadcast_to((right if reduced else same)[rows], (len(at), problem.rows)).copy()
+        if reduced:
+            reduced.solve_shifted(1 / at, out)
+        return out
+
+    duals = damped(slice(k, None), alphas)
     for t, alpha in enumerate(alphas if k else ()):
-        damped = dampings[t] * basis[:k]
-        root = inverse_root(damped @ right[:k].T + np.diag(alpha * l2[apart]))
+        images = damped(slice(k), np.full(k, alpha))
+        root = inverse_root(images @ right[:k].T + np.diag(alpha * l2[apart]))
         coefs[t, apart] = root @ (right[:k] @ duals[t] @ root)
-        duals[t] -= coefs[t, apart] @ damped
-    duals = duals if vectors is None else duals @ vectors.T
+        duals[t] -= coefs[t, apart] @ images
+    if reduced:
+        reduced.rotate(duals)
     scaled = duals / alphas[:, None]
 
     # K gives the fitted values too, unless its rounding could matter.
-    doubts = 4 * ROUNDING * spectrum.kernel.trace() * np.sqrt(np.vecdot(scaled, scaled))
+    doubts = 4 * ROUNDING * kernel.matrix.trace() * np.sqrt(np.vecdot(scaled, scaled))
     unsure = np.flatnonzero(doubts > 1e-8 * problem.target_norm)
-    fitted, doubts[unsure] = scaled @ spectrum.kernel, 0.0
-    parts = parallel_map(lambda group: group.fill(coefs, scaled, unsure), spectrum.groups)
+    fitted, doubts[unsure] = scaled @ kernel.matrix, 0.0
+    parts = parallel_map(lambda group: group.fill(coefs, scaled, unsure), kernel.groups)
     fitted[unsure] = np.sum(parts, axis=0)
     # The ordinary columns are optimal for `duals` by construction, so all that they add to the
     # gap is the distance from there to the true residual.

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.arrays import Floats, Ints
-from riata.compute.simd import LANES, empty_lanes, lane_array
-from riata.compute.simd_products import TILE, from_lanes, to_lanes
-from riata.matrices.compressed import Compressed
+from riata.compute.simd_products import TILE
+from riata.matrices.compressed import Compressed, fill_columns
 from riata.matrices.hierarchies import Hierarchy, find_hierarchies
 from riata.matrices.problem import RowProblem
 from riata.matrices.sparse import SparseColumns, SparseDesign
@@ -16,7 +15,7 @@ from riata.solvers import thresholds
 from riata.solvers.quadratic.descent.blocks import SparseBlock
 from riata.solvers.quadratic.descent.levels import TREE, Forest
 from riata.solvers.quadratic.descent.residuals import BlockBasis
-from riata.solvers.quadratic.descent.sweeps import Blocks, read_basis
+from riata.solvers.quadratic.descent.sweeps import Blocks
 
 _EXPLAINED = 0.5  # the share of a number's variance beyond which it is solved with a hierarchy
 _NO_COLUMNS = Compressed(np.zeros(1, np.intp), np.empty(0, np.uint32), np.empty(0), np.empty(0))
@@ -30,33 +29,38 @@ class Layout(NamedTuple):
     rows: BlockBasis  # the same basis, for residuals that are held by row
 
     def aimed_at(self, targets: Floats) -> Blocks:
-        """The blocks for `targets`, which have one column or one for each lane."""
-        basis, forest = self.blocks.basis, self.blocks.forest
-        if not basis.by_row:
-            lanes, roots = empty_lanes(len(targets)), basis.roots
-            lanes[:] = targets - np.outer(roots, roots @ targets * forest.centred / (roots @ roots))
-            targets = _products(self.rows, forest, lanes)[:, : targets.shape[1]].copy()
-        return self.blocks._replace(basis=basis._replace(targets=targets))
+        """The blocks for one target, or one for each lane. They are the rows of `targets`."""
+        basis, size = self.blocks.basis, len(self.blocks.crossed)
+        if basis.by_row:
+            return self.blocks._replace(basis=basis._replace(targets=targets.T.copy()))
+        means = targets @ basis.roots * self.blocks.forest.centred / (basis.roots @ basis.roots)
+        products = self.rows.products(size, targets) - np.outer(self.blocks.forest.weights, means)
+        return self.blocks._replace(basis=basis._replace(targets=products))
+
+
+class _Division(NamedTuple):
+    """The varying columns of a design that is mostly the levels of categories."""
+
+    dense: Ints
+    trees: list[Hierarchy]
+    rest: Ints
 
 
 def is_categorical(problem: RowProblem) -> bool:
     """Whether most columns are levels of a few categories. Descent then takes all the columns."""
-    return problem.design.sparse and _by_category(problem) is not None
+    return _division(problem) is not None
 
 
 def has_only_categories(problem: RowProblem) -> bool:
     """Whether trees and a dense block cover every column, so that descent is sure to be quick."""
-    layout = _by_category(problem)
-    return layout is not None and not len(layout.blocks.sparse.norms)
+    division = _division(problem)
+    return division is not None and not len(division.rest)
 
 
 def tree_columns(problem: RowProblem) -> Ints:
     """The columns that descent solves a hierarchy at a time."""
-    by_descent = problem.design.sparse and problem.rows > thresholds.FEWEST_DESCENT_ROWS
-    if not (by_descent and (layout := _by_category(problem))):
-        return np.arange(0)
-    nodes = layout.columns[layout.rows.width : layout.blocks.sparse.first]
-    return nodes[nodes >= 0]
+    division = _division(problem) if problem.rows > thresholds.FEWEST_DESCENT_ROWS else None
+    return np.concatenate([tree.columns for tree in division.trees]) if division else np.arange(0)
 
 
 def blocks_of(
@@ -65,10 +69,11 @@ def blocks_of(
     """A layout that covers `support`, whose columns `held` has, and its blocks for the problem's
     target. It is one sparse block, unless descent has proved `slow` or the design has categories.
     """
-    target = problem.target[:, None]
+    target = problem.target[None]
     whole = np.count_nonzero(problem.norms[support]) == np.count_nonzero(problem.norms)
-    if whole and (categories := _by_category(problem)):
-        return categories, problem.derived("blocks", lambda: categories.aimed_at(target))
+    if whole and (division := _division(problem)):
+        kept = problem.derived("layout", lambda: _by_category(problem, division), shared=True)
+        return kept, problem.derived("blocks", lambda: kept.aimed_at(target))
     dense = _fullest(problem, support) if slow else support[:0]
     if len(dense):
         support = support[~np.isin(support, dense, kind="table")]
@@ -77,13 +82,14 @@ def blocks_of(
     return layout, layout.aimed_at(target)
 
 
-def _by_category(problem: RowProblem) -> Layout | None:
-    return problem.derived("layout by category", lambda: _find_categories(problem), shared=True)
+def _division(problem: RowProblem) -> _Division | None:
+    return problem.derived("categories", lambda: _divide(problem), shared=True)
 
 
-def _find_categories(problem: RowProblem) -> Layout | None:
+def _divide(problem: RowProblem) -> _Division | None:
     design, others = problem.design, problem.norms > 0
-    assert isinstance(design, SparseDesign)
+    if not isinstance(design, SparseDesign):
+        return None
     if (varying := others.sum()) > thresholds.MOST_LEVELS_PER_ROW * problem.rows:
         return None
     trees = find_hierarchies(design, problem.norms, thresholds.FEWEST_TREE_COLUMNS)
@@ -93,7 +99,12 @@ def _find_categories(problem: RowProblem) -> Layout | None:
         return None
     dense = _fullest(problem, np.flatnonzero(others))
     others[dense] = False
-    rest = np.flatnonzero(others)
+    return _Division(dense, trees, np.flatnonzero(others))
+
+
+def _by_category(problem: RowProblem, division: _Division) -> Layout:
+    design, (dense, trees, rest) = problem.design, division
+    assert isinstance(design, SparseDesign)
     stored = design.selection(rest).stored if len(rest) else _NO_COLUMNS
     layout = _with_explained_numbers(_by_rows(problem, dense, trees, rest, stored))
     layout = layout._replace(columns=np.append(layout.columns, np.flatnonzero(problem.norms == 0)))
@@ -122,6 +133,7 @@ def _by_rows(
 ) -> Layout:
     """The layout of these dense columns, trees and other columns, which are `stored`."""
     design, count = problem.design, len(dense)
+    assert isinstance(design, SparseDesign)
     size = count + sum(len(each.weights) for each in hierarchies)
     trees = np.zeros(len(hierarchies), TREE)
     forest = Forest(trees, np.zeros(size, np.intp), np.zeros(size), np.zeros(size), design.centred)
@@ -138,19 +150,11 @@ def _by_rows(
         forest.weights[root:end], root = each.weights, end
     values = np.zeros((count + TILE if count else 0, problem.rows))
     basis = BlockBasis(True, count, values, design.roots, nodes, _NO_COLUMNS, np.empty((0, 1)))
-    crossed = np.empty((size, count))
     if count:
-        values[:count] = design.columns(dense)
-        groups = np.array([_products(basis, forest, each) for each in to_lanes(values[:count])])
-        crossed[:] = from_lanes(groups, count).T
+        fill_columns(design.stored, design.roots, dense, values)
+    crossed = basis.products(size, values[:count]) if count else np.empty((size, 0))
     sparse = SparseBlock(size, stored, problem.norms[rest])
     return Layout(Blocks(basis, forest, sparse, crossed, count), columns, basis)
-
-
-def _products(basis: BlockBasis, forest: Forest, lanes: Floats) -> Floats:
-    out = lane_array(len(forest.weights) + LANES)
-    read_basis(basis, forest.trees, lanes, out)
-    return out[:-LANES]
 
 
 def _with_explained_numbers(layout: Layout) -> Layout:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riata.arrays import Floats
-from riata.compute.jit import subroutine
+from riata.compute.jit import lean_kernel, subroutine
 from riata.compute.simd import load, splat, store
 from riata.compute.simd_products import TILE, add_products
 from riata.matrices.compressed import Compressed
@@ -25,6 +25,21 @@ class BlockBasis(NamedTuple):
     nodes: np.ndarray  # uint32 (trees, rows): the position of each row's deepest node
     shared: Compressed  # B'B among the nodes, unless the residuals are by row
     targets: Floats  # y or B'y: one column, or one for each lane
+
+    def products(self, size: int, vectors: Floats) -> Floats:
+        """(size, vectors): B'v for each row v of `vectors`. This is for a basis held by row."""
+        out = np.zeros((size, len(vectors)))
+        out[: self.width] = self.dense[: self.width] @ vectors.T
+        for nodes in self.nodes:
+            _add_by_node(nodes, self.roots, np.ascontiguousarray(vectors), out)
+        return out
+
+
+@lean_kernel
+def _add_by_node(nodes: np.ndarray, roots: Floats, vectors: Floats, out: Floats) -> None:
+    for i in range(len(nodes)):
+        for j in range(len(vectors)):
+            out[nodes[i], j] += roots[i] * vectors[j, i]
 
 
 @subroutine

@@ -60,7 +60,7 @@ class CoordinateDescent:
         """Descend from up to eight `coefs`, each towards its own row of `targets`, until a sweep
         moves them by this `share` of what the first did. Gives the coefficients and the rounds."""
         sweeper, lanes, limits = self._ready(), _lanes_of(len(alphas)), np.zeros((3, LANES))
-        sweeper.aim_at(np.ascontiguousarray(targets[lanes].T))
+        sweeper.aim_at(targets[lanes])
         sweeper.start(alphas[lanes], coefs, lanes, np.zeros(LANES))
         if not sweeper.descend(limits, 1):
             limits[CHANGE], limits[TOTAL] = np.inf, 1e-30

@@ -51,7 +51,7 @@ class Sweeper:
         self.alphas, self.sizes, self.taken = it.alphas[0], it.sizes, 0
 
     def aim_at(self, targets: Floats) -> None:
-        """Give each lane its own target, a column of these."""
+        """Give each lane its own target, a row of these."""
         self._blocks = self._layout.aimed_at(targets)
 
     def start(self, alphas: Floats, known: Floats, sources: Ints, ahead: Floats) -> None:

@@ -206,12 +206,6 @@ def descend(
 
 
 @lean_kernel
-def read_basis(basis: BlockBasis, trees: np.ndarray, state: Floats, out: Floats) -> None:
-    """B'r"""
-    read_all(basis, trees, state, out)
-
-
-@lean_kernel
 def fill_gradients(blocks: Blocks, state: Floats, out: Floats) -> None:
     """A'r by position, for all but the constant columns at the end."""
     basis, forest, sparse = blocks.basis, blocks.forest, blocks.sparse
