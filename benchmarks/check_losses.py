@@ -1,11 +1,17 @@
 """Judge an answer under a loss with a link, in plain NumPy, with nothing of riata's."""
 
+import runpy
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-from scipy.special import expit, logit, xlogy
+from scipy.special import logit
 
 from benchmarks.check import Answer, Problem
+
+# The tests' own formulas. They are loaded by path, since other projects install a `tests` package.
+_FORMULAS = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "glm_optimality.py"))
+losses_and_slopes, conjugates = _FORMULAS["losses_and_slopes"], _FORMULAS["conjugates"]
 
 
 @dataclass
@@ -20,26 +26,11 @@ class LinkedProblem(Problem):
 
     def _losses(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's loss, and minus its slope."""
-        y = self.data.y[:, None]
-        if self.loss == "logistic":
-            return np.logaddexp(0, eta) - y * eta, y - expit(eta)
-        m = np.exp(eta)
-        if self.loss == "poisson":
-            return xlogy(y, y / m) - y + m, y - m
-        if self.loss == "gamma":
-            return y / m - np.log(y / m) - 1, y / m - 1
-        return 2 * (m**0.5 + y / m**0.5 - 2 * y**0.5), y / m**0.5 - m**0.5
+        losses, slopes = losses_and_slopes(self.loss, self.data.y[:, None], eta)
+        return losses, -slopes
 
     def _conjugates(self, v: np.ndarray) -> np.ndarray:
-        y = self.data.y[:, None]
-        if self.loss == "logistic":
-            return xlogy(y + v, y + v) + xlogy(1 - y - v, 1 - y - v)
-        if self.loss == "poisson":
-            return xlogy(y + v, y + v) - v - xlogy(y, y)
-        if self.loss == "gamma":
-            return v * np.log(y) + xlogy(1 - v, 1 - v) + v
-        root = np.sqrt(v**2 + 4 * y)
-        return 2 * xlogy(v, (v + root) / 2) - 2 * root + 4 * y**0.5
+        return conjugates(self.loss, self.data.y[:, None], v)
 
     def _residuals(self, answer: Answer) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The losses; residuals that sum to zero, with those of one sign shrunk so that they stay

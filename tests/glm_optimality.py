@@ -1,4 +1,7 @@
-"""Objectives and duality gaps of generalised linear models, in plain NumPy from the definitions."""
+"""Objectives and duality gaps of generalised linear models, in plain NumPy from the definitions.
+
+Tweedie's power is 1.5, where its conjugate has a closed form. The benchmarks judge by these too.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,10 +21,35 @@ def make_target(loss, signal, rng):
     return amounts.get(loss, rng.gamma(counts + 1e-300, 1.0) * (counts > 0))
 
 
+def losses_and_slopes(loss, y, eta, threshold=np.nan):
+    if loss == "logistic":
+        return np.logaddexp(0, eta) - y * eta, expit(eta) - y
+    if loss == "huber":
+        r, d = np.abs(eta - y), threshold
+        return np.where(r < d, r**2 / 2, d * r - d**2 / 2), (eta - y).clip(-d, d)
+    m = np.exp(eta)
+    if loss == "poisson":
+        return xlogy(y, y / m) - y + m, m - y
+    if loss == "gamma":
+        return y / m - np.log(y / m) - 1, 1 - y / m
+    return 2 * (m**0.5 + y / m**0.5 - 2 * y**0.5), m**0.5 - y / m**0.5
+
+
+def conjugates(loss, y, v):
+    if loss == "logistic":
+        return xlogy(y + v, y + v) + xlogy(1 - y - v, 1 - y - v)
+    if loss == "huber":
+        return v * y + v**2 / 2
+    if loss == "poisson":
+        return xlogy(y + v, y + v) - v - xlogy(y, y)
+    if loss == "gamma":
+        return v * np.log(y) + xlogy(1 - v, 1 - v) + v
+    root = np.sqrt(v**2 + 4 * y)
+    return 2 * xlogy(v, (v + root) / 2) - 2 * root + 4 * y**0.5
+
+
 @dataclass
 class Glm:
-    """Tweedie's power is 1.5, where its conjugate has a closed form."""
-
     X: np.ndarray
     y: np.ndarray
     loss: str
@@ -47,31 +75,7 @@ class Glm:
             self.l2 /= np.sqrt(self.share @ (y - self.share @ y * self.fit_intercept) ** 2)
 
     def losses_and_slopes(self, eta):
-        y = self.y
-        if self.loss == "logistic":
-            return np.logaddexp(0, eta) - y * eta, expit(eta) - y
-        if self.loss == "huber":
-            r, d = np.abs(eta - y), self.threshold
-            return np.where(r < d, r**2 / 2, d * r - d**2 / 2), (eta - y).clip(-d, d)
-        m = np.exp(eta)
-        if self.loss == "poisson":
-            return xlogy(y, y / m) - y + m, m - y
-        if self.loss == "gamma":
-            return y / m - np.log(y / m) - 1, 1 - y / m
-        return 2 * (m**0.5 + y / m**0.5 - 2 * y**0.5), m**0.5 - y / m**0.5
-
-    def conjugates(self, v):
-        y = self.y
-        if self.loss == "logistic":
-            return xlogy(y + v, y + v) + xlogy(1 - y - v, 1 - y - v)
-        if self.loss == "huber":
-            return v * y + v**2 / 2
-        if self.loss == "poisson":
-            return xlogy(y + v, y + v) - v - xlogy(y, y)
-        if self.loss == "gamma":
-            return v * np.log(y) + xlogy(1 - v, 1 - v) + v
-        root = np.sqrt(v**2 + 4 * y)
-        return 2 * xlogy(v, (v + root) / 2) - 2 * root + 4 * y**0.5
+        return losses_and_slopes(self.loss, self.y, eta, self.threshold)
 
     def value(self, alpha, w, intercept):
         losses, _ = self.losses_and_slopes(self.X @ w + intercept + self.offset)
@@ -100,7 +104,7 @@ class Glm:
             v, conjugate = v / max((pull / (alpha * self.l1)).max(), 1), 0.0
         else:
             conjugate = ((pull - alpha * self.l1).clip(0) ** 2 / (2 * alpha * self.l2)).sum()
-        dual = self.share @ (v * self.offset - self.conjugates(v)) - conjugate
+        dual = self.share @ (v * self.offset - conjugates(self.loss, self.y, v)) - conjugate
         return self.value(alpha, w, intercept) - dual
 
     def check(self, path, tolerance=1e-8):

@@ -1,12 +1,10 @@
 """Two ways to undo the lasso's shrinking of strong columns, each with a second fit."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from riata.arrays import Floats, Ints
+from riata.arrays import Floats
 from riata.compute.threads import serial_blas
 from riata.matrices.problem import Accuracy, Problem
 from riata.solvers.engine import as_path, solve
@@ -14,7 +12,7 @@ from riata.solvers.losses import SQUARED, Loss
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.proximal_newton.fitting import LossProblem, loss_path, pilot_ridge
 from riata.solvers.samples import Sample
-from riata.solvers.solution import Path
+from riata.solvers.solution import Path, joined
 
 
 def adaptive_form(
@@ -46,20 +44,18 @@ def relaxed_path(
     values, levels, gaps = path.values.copy(), path.levels.copy(), path.gaps.copy()
     sizes = np.count_nonzero(values, axis=1)
     refitted = np.flatnonzero((sizes > 0) & (sizes < sample.count - 1))
-    free, last = replace(form, factors=0.0), np.arange(0)
-    with serial_blas:
+    if len(refitted):
+        used, free = values[refitted] != 0, replace(form, factors=0.0)
+        changed = np.append(True, (used[1:] != used[:-1]).any(axis=1))
+        distinct = path.take(refitted[changed])
         if loss == SQUARED:
-            ever = np.sort(path.support[values[refitted].any(axis=0)])
-            refit = _least_squares_refits(sample.problem(fit_intercept), free, ever, accuracy)
+            fits = _least_squares_refits(sample.problem(fit_intercept), free, distinct, accuracy)
         else:
             problem = LossProblem.of(sample, loss, fit_intercept)
-            refit = partial(problem.refit, problem.penalty(free), accuracy=accuracy)
-        for t in refitted:
-            used = np.flatnonzero(path.values[t])
-            if not np.array_equal(used, last):
-                fit, last = refit(path.take(slice(t, t + 1))), used
-            values[t], levels[t] = fit.coef(0)[path.support], fit.levels[0]
-            gaps[t] = max(gaps[t], fit.gaps[0])
+            fits = problem.refits(problem.penalty(free), distinct, accuracy)
+        for t, own in zip(refitted, changed.cumsum() - 1, strict=True):
+            values[t], levels[t] = fits.coef(own)[path.support], fits.levels[own]
+            gaps[t] = max(gaps[t], fits.gaps[own])
     each, shares = np.arange(len(gaps)).repeat(len(blends)), np.tile(blends, len(gaps))
 
     def blended(penalised: Floats, refits: Floats) -> Floats:
@@ -71,15 +67,19 @@ def relaxed_path(
 
 
 def _least_squares_refits(
-    problem: Problem, form: PenaltyForm, ever: Ints, accuracy: Accuracy
-) -> Callable[[Path], Path]:
-    """Refits on any of the sorted columns `ever`, which share their Gram matrix."""
-    shared, penalty = problem.restricted(ever), form.on(problem)
-
-    def refit(model: Path) -> Path:
-        columns, zero = model.support[model.values[0] != 0], np.zeros(1)
-        chosen = shared.restricted(ever.searchsorted(columns))
-        _, solutions = solve(chosen, penalty.take(columns), zero, accuracy)
-        return as_path(problem, zero, columns, solutions)
-
-    return refit
+    problem: Problem, form: PenaltyForm, path: Path, accuracy: Accuracy
+) -> Path:
+    """The refits share the Gram matrix of all the columns that any model uses."""
+    ever, penalty, zero = (
+        np.sort(path.support[path.values.any(axis=0)]),
+        form.on(problem),
+        np.zeros(1),
+    )
+    with serial_blas:
+        shared, fits = problem.restricted(ever), []
+        for values in path.values:
+            columns = path.support[values != 0]
+            chosen = shared.restricted(ever.searchsorted(columns))
+            _, solutions = solve(chosen, penalty.take(columns), zero, accuracy)
+            fits.append(as_path(problem, zero, columns, solutions))
+    return joined(fits)

@@ -76,7 +76,10 @@ class SharedPasses:
     """`over_batches(work)` makes one pass. It calls `work(X, y, weights, offset, block)` on each
     batch, where `block` numbers each row's block of the folds, and adds up the results with +."""
 
-    def __init__(self, over_batches: Callable[[Callable[..., Any]], Any]) -> None:
+    def __init__(
+        self, over_batches: Callable[[Callable[..., Any]], Any], memory: float = 0
+    ) -> None:
+        self.memory = memory  # the bytes that the user allows
         self._over_batches, self._one_pass = over_batches, threading.Lock()
         self._changed = threading.Condition()
         self._waiting: list[tuple[_Request, Future[Any]]] = []

@@ -177,15 +177,16 @@ def test_a_local_cluster_is_started_and_closed(expected, tmp_path):
     assert set(multiprocessing.active_children()) <= before
 
 
-def test_a_loss_with_a_link_on_a_cluster(scheduler, tmp_path):
-    table, options = (
-        policies(700),
-        settings("logistic") | {"alphas": "0.01,0.1", "l1_ratio": 1, "folds": 2},
-    )
+@pytest.mark.parametrize("loss", ["logistic", "poisson", "gamma", "tweedie", "huber"])
+def test_every_loss_on_a_cluster(scheduler, tmp_path, loss):
+    table = policies(700).with_columns(huber="gamma")
+    options = settings(loss) | {"alphas": "0.01,0.1", "l1_ratio": 1, "folds": 2}
+    if loss == "huber":
+        options |= {"exposure": None, "alphas": "0.1", "folds": 0}
     remote = riata.fit(write_parts(table, tmp_path, [300]), scheduler=scheduler, **options)
-    assert remote.predict(table) == pytest.approx(
-        riata.fit(table, **options).predict(table), rel=1e-5
-    )
+    held = riata.fit(table, **options)
+    assert remote.summary()["gap"] <= 1e-9
+    assert remote.predict(table) == pytest.approx(held.predict(table), rel=1e-5)
 
 
 def test_a_script_without_a_main_guard_can_start_a_cluster(tmp_path):

@@ -70,11 +70,21 @@ def test_batches_give_the_models_and_errors_of_rows_in_memory(loss, options):
     assert_allclose(streamed.fit.coefs, held.fit.coefs, atol=1e-7)
 
 
-def test_passes_do_not_grow_with_the_alphas_or_the_folds():
+@pytest.mark.parametrize(("relax", "most"), [(False, 32), (True, 46)])
+def test_passes_do_not_grow_with_the_alphas_or_the_folds(relax, most):
     few, many = Table("logistic", 2), Table("logistic", 8)
-    few.search(True, 15)
-    many.search(True, 90)
-    assert many.passes <= few.passes + 4 <= 32
+    few.X += 3  # a refit takes its own copy of some columns, which it centres
+    few.search(True, 15, relax=relax)
+    many.search(True, 90, relax=relax)
+    assert many.passes <= few.passes + 4 <= most
+
+
+def test_with_room_for_one_hessian_all_alphas_still_share_the_passes(monkeypatch):
+    held = Table("poisson", 2).search(False, 60)
+    monkeypatch.setattr("riata.solvers.proximal_newton.streamed_rows._HESSIAN_BYTES", 0)
+    streamed = (table := Table("poisson", 2)).search(True, 60)
+    assert_allclose(streamed.fit.coefs, held.fit.coefs, atol=1e-7)
+    assert table.passes <= 45
 
 
 def test_a_failed_pass_ends_every_fit():

@@ -6,6 +6,7 @@ alpha that failed.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -71,19 +72,18 @@ def on_all_columns(
     return solved
 
 
-def in_shared_passes(task: Task, alphas: Floats, trail: Trail, runs_at_once: int) -> list[Solved]:
-    """The same, where passes are dear: runs do not wait for each other, but start together."""
-    columns, solved = np.arange(len(task.objective.norms)), []
-    while len(alphas):
-        loops: list[ProximalNewton] = []
-        while len(alphas) and len(loops) < runs_at_once:
-            run = _next_run(alphas, _REACH, 2 * LANES)
-            loops.append(ProximalNewton(task, run, *trail.guesses(run, columns)))
-            alphas = alphas[len(run) :]
-        minimise(loops)
-        solved += [Solved(columns, loop.fits) for loop in loops]
-        trail.extend(loops[-1].alphas, solved[-1])
-    return solved
+def in_shared_passes(task: Task, alphas: Floats, trail: Trail, most_runs: int) -> list[Solved]:
+    """The same, where passes are dear: runs do not wait for each other, but all start together.
+    Each holds a Hessian, so where there is room for few, neighbouring runs are joined."""
+    columns, ends = np.arange(len(task.objective.norms)), [0]
+    while ends[-1] < len(alphas):
+        ends.append(ends[-1] + len(_next_run(alphas[ends[-1] :], _REACH, 2 * LANES)))
+    kept = np.linspace(0, len(ends) - 1, min(most_runs + 1, len(ends))).round().astype(np.intp)
+    cuts = {ends[k] for k in kept} | {np.count_nonzero(alphas)}  # zero has a Hessian of its own
+    runs = [alphas[first:last] for first, last in pairwise(sorted(cuts))]
+    loops = [ProximalNewton(task, run, *trail.guesses(run, columns)) for run in runs]
+    minimise(loops)
+    return [Solved(columns, loop.fits) for loop in loops]
 
 
 def on_working_sets(task: Task, alphas: Floats, trail: Trail, problem: RowProblem) -> list[Solved]:

@@ -100,7 +100,9 @@ class DualRidge:
         for _ in range(30):
             _, slopes, curvatures = self._task.loss.derivatives(y, eta + length * change)
             slope = weights @ (slopes * change) + penalty_slope + length * penalty_curvature
-            onward = length - slope / (weights @ (curvatures * change**2) + penalty_curvature)
+            onward = float(
+                length - slope / (weights @ (curvatures * change**2) + penalty_curvature)
+            )
             # Far up an exponential, each step is short in eta but the minimum is not near.
             if abs(onward - length) < min(0.05 * length, 0.5 / np.abs(change).max()):
                 break

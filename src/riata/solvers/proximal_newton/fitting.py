@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from riata.arrays import Floats
+from riata.arrays import Floats, Ints
 from riata.compute.threads import serial_blas
 from riata.errors import InputError
 from riata.matrices.problem import Accuracy, GramProblem, Problem, RowProblem
@@ -20,6 +20,7 @@ from riata.solvers.proximal_newton.continuation import (
     on_working_sets,
 )
 from riata.solvers.proximal_newton.held_rows import HeldRows
+from riata.solvers.proximal_newton.loop import ProximalNewton, minimise
 from riata.solvers.proximal_newton.progress import Fits
 from riata.solvers.proximal_newton.row_space import by_dual_ridge, in_row_space
 from riata.solvers.proximal_newton.rows import LossRows, Question
@@ -122,15 +123,24 @@ class LossProblem:
             return on_all_columns(task, alphas, trail, partial(self._null_hessian, task, plain))
         return on_all_columns(task, alphas, trail)
 
-    def refit(self, penalty: Penalty, model: Path, accuracy: Accuracy) -> Path:
-        """The fit without a penalty on the columns that this one model uses, within the bounds."""
-        coef = model.coef(0)
-        columns = np.flatnonzero(coef)
-        task = self.task(penalty, accuracy).on(columns)
-        start = np.append(model.levels[0] - self.rows.origin, coef[columns])
+    def refits(self, penalty: Penalty, path: Path, accuracy: Accuracy) -> Path:
+        """For each model, the fit without a penalty on the columns that it uses, within bounds."""
+        whole, zeros = self.task(penalty, accuracy), np.zeros(len(path.alphas))
+
+        def loop(t: int) -> tuple[Ints, ProximalNewton]:
+            columns = np.flatnonzero(coef := path.coef(t))
+            start = np.append(path.levels[t] - self.rows.origin, coef[columns])
+            return columns, ProximalNewton(
+                whole.on(columns), zeros[:1], start[None], start, np.full(1, np.inf)
+            )
+
+        at_once, solved = self.rows.runs_at_once if isinstance(self.rows, StreamedRows) else 1, []
         with serial_blas:
-            solved = on_all_columns(task, np.zeros(1), Trail(task.objective.penalty, start, np.inf))
-        return self._as_path(np.zeros(1), [Solved(columns, solved[0].fits)])
+            for first in range(0, len(zeros), at_once):
+                loops = [loop(t) for t in range(len(zeros))[first : first + at_once]]
+                minimise([each for _, each in loops])
+                solved += [Solved(columns, each.fits) for columns, each in loops]
+        return self._as_path(zeros, solved)
 
     def linearised(self, pinned: Penalty | None) -> Problem:
         """Least squares with the loss's gradient and mean curvature: at the null model, or at the
@@ -148,7 +158,8 @@ class LossProblem:
     def _null_hessian(self, task: Task, plain: GramProblem) -> Hessian:
         """Without an offset, every row has about the same curvature at the null model. So the
         Gram matrix that gave the columns' scales saves the first Hessian."""
-        rows, null = self.rows.on(_NO_COLUMNS), Question(self.loss, np.array([[self.level]]))
+        rows = self.rows.on(_NO_COLUMNS)
+        null = Question(self.loss, np.array([[self.level]]), columns=rows.columns)
         squares, curvature = rows.answer([null])[0].sums[0, [SQUARES, CURVATURE]]
         size = curvature / plain.weight or 1.0
         scaled = replace(

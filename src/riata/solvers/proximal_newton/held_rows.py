@@ -67,6 +67,7 @@ class HeldRows:
     origin: float = 0.0
     # X itself, where it is a dense, centred copy of just these rows, which a pass need not gather.
     gathered: Floats | None = None
+    columns: Ints | None = None  # always, since `on` makes a copy
 
     def __post_init__(self) -> None:
         n, p, sparse = len(self.indices), len(self.centre), self.matrix.sparse
@@ -136,7 +137,7 @@ class HeldRows:
         return float(np.average(self.targets.offset, weights=self.targets.weights))
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
-        return [self._answer(*question) for question in questions]
+        return [self._answer(*question[:-1]) for question in questions]
 
     def _answer(self, loss: Loss, models: Floats, anchor: int | None, damping: float) -> Answer:
         by_moments = self.method is StepMethod.GRAM

@@ -58,7 +58,7 @@ class ProximalNewton:
     def question(self) -> Question:
         """The Hessian is taken at the middle one of the unfinished models, the *anchor*."""
         anchor = len(self._open) // 2 if self._wants_hessian else None
-        return Question(self.task.loss, self._trials, anchor, self._damping)
+        return Question(self.task.loss, self._trials, anchor, self._damping, self.task.rows.columns)
 
     def advance(self, answer: Answer) -> None:
         which, best, middle = self._open, self._best, len(self._open) // 2

@@ -15,6 +15,8 @@ class Question(NamedTuple):
     models: Floats  # (models, 1 + columns)
     anchor: int | None = None  # the model whose Hessian is wanted too
     damping: float = 0.0  # see `held_rows.working_weights`
+    # Those of a stream that the models are on, so that fits on different ones can share a pass.
+    columns: Ints | None = None
 
 
 class Answer(NamedTuple):
@@ -30,6 +32,7 @@ class LossRows(Protocol):
     origin: float  # taken from every model's level, so that the level keeps its digits
     method: StepMethod
     hessian_cost: float  # in passes for eight models
+    columns: Ints | None  # for a `Question`
 
     @property
     def centre(self) -> Floats:

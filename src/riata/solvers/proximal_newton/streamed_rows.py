@@ -15,7 +15,7 @@ from riata.solvers.streamed_median import streamed_median
 from riata.solvers.streaming import StreamedBlocks
 from riata.solvers.thresholds import StepMethod
 
-_HESSIAN_BYTES = 2**28  # of all that one pass takes
+_HESSIAN_BYTES = 2**28  # of all that one pass takes, or a quarter of the memory limit if more
 _COPIES = 4  # of each: a batch's, the total, the last one and its factor
 
 
@@ -37,7 +37,8 @@ class StreamedRows:
     def runs_at_once(self) -> int:
         """How many Hessians this fit may ask of one pass."""
         each = 8 * _COPIES * (len(self.centre) + 1) ** 2
-        return max(_HESSIAN_BYTES // (each * self.stream.passes.fits), 1)
+        passes = self.stream.passes
+        return max(int(max(_HESSIAN_BYTES, passes.memory / 4) / (each * passes.fits)), 1)
 
     def on(self, columns: Ints) -> "StreamedRows":
         return replace(self, columns=columns if self.columns is None else self.columns[columns])
@@ -46,7 +47,7 @@ class StreamedRows:
         return False
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
-        work = partial(_answers, questions, self.every_centre, self.columns)
+        work = partial(_answers, questions, self.every_centre)
         return [Answer(*each) for each in self.stream.total(work)]
 
     def typical_residual(self, loss: Loss, model: Floats) -> float:
@@ -67,13 +68,17 @@ class StreamedRows:
         return float(offsets / weight)
 
 
-def _answers(
-    questions: Sequence[Question], centre: Floats, columns: Ints | None, batch: RowSample
-) -> list[Answer]:
-    rows = HeldRows(batch.matrix, batch.indices, targets_of(batch), centre)
-    rows = rows if columns is None else rows.on(columns)
-    rows.method = StepMethod.GRAM
-    return rows.answer(questions)
+def _answers(questions: Sequence[Question], centre: Floats, batch: RowSample) -> list[Answer]:
+    whole, answers = HeldRows(batch.matrix, batch.indices, targets_of(batch), centre), []
+    for question in questions:
+        rows = whole if question.columns is None else whole.on(question.columns)
+        rows.method = StepMethod.GRAM
+        (answer,) = rows.answer([question])
+        if question.columns is not None and answer.hessian is not None:
+            # A copy of some columns may have been centred, and the loop knows them as they were.
+            answer.hessian.mean[: len(rows.centre)] += centre[question.columns] - rows.centre
+        answers.append(answer)
+    return answers
 
 
 def _targets(batch: RowSample) -> tuple[Floats, Floats]:

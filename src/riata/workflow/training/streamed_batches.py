@@ -14,7 +14,7 @@ from riata.solvers.streaming import SharedPasses, added
 
 
 def shared_passes(setup: FitSetup, recipe: Recipe) -> SharedPasses:
-    return SharedPasses(partial(_over_batches, setup, recipe))
+    return SharedPasses(partial(_over_batches, setup, recipe), setup.rows.workers.memory_limit)
 
 
 def _over_batches(setup: FitSetup, recipe: Recipe, work: Callable[..., Any]) -> Any:
