@@ -166,3 +166,17 @@ def test_the_search_for_terms_survives_a_fold_that_trains_on_no_event():
         clinic=clinic, y=(TABLE["size"].abs() > 1).to_numpy() & (clinic == 0)
     )
     assert riata.fit(table, group="clinic", folds=3).summary()["cv"]["log_loss"] > 0
+
+
+@pytest.mark.parametrize("loss", ["logistic", "huber"])
+def test_a_tall_design_of_levels_is_held_sparse_and_fits_alike(monkeypatch, loss):
+    rng = np.random.default_rng(0)
+    shop, x = rng.integers(0, 30, 600), rng.normal(size=600)
+    y = x + np.sin(shop) + rng.logistic(size=600)
+    table = {"shop": [f"s{each}" for each in shop], "x": np.where(x > 1.5, np.nan, x)}
+    table["y"] = y > 0 if loss == "logistic" else y
+    dense = riata.fit(table, loss=loss, **QUICK)
+    monkeypatch.setattr("riata.workflow.training.from_rows._MOST_CELLS_IN_CACHE", 0)
+    np.testing.assert_allclose(
+        riata.fit(table, loss=loss, **QUICK).predict(table), dense.predict(table), atol=1e-5
+    )

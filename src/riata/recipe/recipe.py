@@ -128,10 +128,14 @@ class Recipe:
         return sum(term.cells_a_row for term in self.terms)
 
     @property
+    def mostly_zeros(self) -> bool:
+        """Whether the design matrix is at most a quarter full."""
+        return 4 * self.cells_a_row <= len(self.owners)
+
+    @property
     def sparse(self) -> bool:
-        """Whether `matrix` gives a CSC array: it is wide, and at most a quarter full."""
-        width = len(self.owners)
-        return width > _ALWAYS_DENSE and 4 * self.cells_a_row <= width
+        """Whether the design matrix is too wide and empty to be made dense for any purpose."""
+        return len(self.owners) > _ALWAYS_DENSE and self.mostly_zeros
 
     @cached_property
     def numbers(self) -> NumberBlock:
@@ -202,14 +206,14 @@ class Recipe:
         self.numbers.prepare(columns)
         return columns
 
-    def matrix(self, rows: pl.DataFrame | Columns) -> Floats | csc_array:
-        """The design matrix."""
+    def matrix(self, rows: pl.DataFrame | Columns, *, sparse: bool = False) -> Floats | csc_array:
+        """The design matrix. It is a CSC array if that is asked for, or the recipe is sparse."""
         columns, block = as_columns(rows), self.numbers
         values, absent = block.prepare(columns)
         if values.shape[1] == len(self.owners):
             return values
         places = block.value_columns[block.varies], block.gap_columns[block.gaps]
-        if self.sparse:
+        if sparse or self.sparse:
             from scipy.sparse import csc_array, hstack
 
             parts = [csc_array(cells, dtype=np.float64) for cells in (values, absent)]

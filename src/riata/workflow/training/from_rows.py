@@ -14,12 +14,14 @@ from riata.recipe.columns import Columns
 from riata.recipe.profile import only
 from riata.recipe.recipe import Recipe
 from riata.selection.folds import Split
+from riata.solvers.losses import SQUARED
 from riata.solvers.samples import RowSample
 from riata.workflow.training.base import Fit, Predictions, Training
 from riata.workflow.training.gathering import Gathered
 from riata.workflow.training.memory import require_room
 
 _CACHE_BYTES = 2**27
+_MOST_CELLS_IN_CACHE = 2**21
 
 
 class RowTraining(Training):
@@ -27,7 +29,10 @@ class RowTraining(Training):
 
     def __init__(self, setup: FitSetup, recipe: Recipe, rows: Gathered) -> None:
         count, width = setup.count, len(recipe.names)
-        size = 12 * count * recipe.cells_a_row if recipe.sparse else 8 * count * width
+        # Any loss but the squared one reads the matrix again at every step.
+        reread = setup.loss != SQUARED and count * width > _MOST_CELLS_IN_CACHE
+        self._sparse = recipe.sparse or (reread and recipe.mostly_zeros)
+        size = 12 * count * recipe.cells_a_row if self._sparse else 8 * count * width
         require_room(setup, size, f"A design matrix of {count:,} rows and {width:,} columns")
         if recipe.missing in ("median", "knn"):
             recipe = recipe.refit(rows.frame, rows.weights)
@@ -38,7 +43,7 @@ class RowTraining(Training):
             self._prepare
         )
         self._learning = recipe.without_categories()
-        self._whole_matrix = as_matrix(recipe.matrix(rows.frame))
+        self._whole_matrix = as_matrix(recipe.matrix(rows.frame, sparse=self._sparse))
 
     def train_sample(self, blocks: frozenset[int]) -> RowSample:
         return self._sample(blocks, blocks)
@@ -78,9 +83,10 @@ class RowTraining(Training):
     def _prepare(self, trained: frozenset[int]) -> Matrix:
         frame, weights = self.rows.frame, self.rows.weights
         rows = np.flatnonzero(self._within(trained))
-        recipe, columns = (self.recipe, None) if self.recipe.sparse else self._learning
+        recipe, columns = (self.recipe, None) if self._sparse else self._learning
         frame = only(frame, recipe.inputs)
-        own = recipe.refit(frame[rows], None if weights is None else weights[rows]).matrix(frame)
+        recipe = recipe.refit(frame[rows], None if weights is None else weights[rows])
+        own = recipe.matrix(frame, sparse=self._sparse)
         if columns is None or len(columns) == len(self.recipe.names):
             return as_matrix(own)
         X = np.array(self._whole_matrix.values)
