@@ -121,7 +121,8 @@ def as_block(floats: pl.DataFrame, *, writable: bool = False) -> Floats:
 
 def only(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """The named columns and every row. Unlike `select`, this reads no name as a pattern."""
-    if (names := list(names)) == frame.columns:
+    names = list(names)
+    if len(names) == frame.width and names == frame.columns:
         return frame
     return frame[names] if names else pl.DataFrame(height=frame.height)
 
