@@ -40,6 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # The libraries make a million objects that live as long as the process. Looking for cycles
     # among them, while importing and again on leaving, costs as much as a small fit.
     gc.set_threshold(200_000, 50, 100)
+    # riata runs its own threads. OpenBLAS's would spin for 2^28 cycles on loading, with no work.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     stop = _Stop()
     try:
         return _run(sys.argv[1:])
