@@ -61,12 +61,13 @@ class WrittenCells:
         owner = np.repeat(np.arange(len(texts), dtype=np.uint32), [len(each) for each in texts])
         table, names = pl.DataFrame({"owner": owner, "cell": cell}), [each.name for each in texts]
         table = table.filter(~cell.is_in([*cells.MISSING, *cells.PLACEHOLDERS, *na]))
-        odd = table.filter(pl.col("cell").str.contains(cells.UNTIDY)).unique()
-        odd = odd.filter(cells.labels(odd["cell"], na).ne_missing(odd["cell"]))
+        if (untidy := table["cell"].str.contains(cells.UNTIDY)).any():
+            odd = table.filter(untidy).unique()
+            odd = odd.filter(cells.labels(odd["cell"], na).ne_missing(odd["cell"]))
+            found.spellings |= _shortest_by_name(odd, names, _MOST_SPELLINGS)
         shapes = table.with_columns(pl.col("cell").str.replace_many(list("023456789"), ["1"]))
         shapes = shapes.unique().filter(~pl.col("cell").str.contains(_PLAIN))
         found.shapes |= _shortest_by_name(shapes, names, _MOST_SHAPES)
-        found.spellings |= _shortest_by_name(odd, names, _MOST_SPELLINGS)
         return found
 
     def update(self, other: "WrittenCells") -> None:
@@ -81,9 +82,9 @@ class WrittenCells:
 
 
 def _thinned(column: pl.Series) -> pl.Series:
-    """A long column without most of its repeats: of whole cells, or else of its first shape."""
+    """A column without most of its repeats: of whole cells, or else of its first shape."""
     if len(column) <= _GLANCE:
-        return column
+        return column.unique()
     first = column.head(_GLANCE).drop_nulls()
     if 2 * first.n_unique() < _GLANCE or re.search(cells.UNTIDY, first[0]):
         return column.unique()

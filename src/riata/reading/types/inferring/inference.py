@@ -80,6 +80,8 @@ class Inference:
             return ColumnFormat("text" if has_placeholders else "number")
         if not has_placeholders and examples(seen) in _BOOLEANS:
             return ColumnFormat("boolean")
+        if all(each.tag == "word" for each in seen):
+            return ColumnFormat("text")
         # Either decimal mark will do here: a column that has both still holds numbers.
         unmarked = [replace(each, tag="whole") if each.tag in ".," else each for each in seen]
         mark = self.marks.of_table or "."

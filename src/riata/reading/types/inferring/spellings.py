@@ -24,6 +24,14 @@ KEY = ("tag", "suffix", "grouped", "alternative")
 _DATE_LIKE = "[0-9][-/.:,T 年년].*[0-9]|[- ][0-9]{4}$|[0-9][A-Za-z]{3}[0-9]{4}|" + dates.PERIOD
 _DURATION_LIKE = r"(?i)^pt?[0-9]|^[0-9.,]+ ?[dhm][a-z.,]* ?[0-9]"
 _NUMBER_LIKE = f"[0-9\uff10-\uff19]|^- *{numbers.CURRENCY}$|^{numbers.CURRENCY} *-$"
+_A_WORD = [  # how `classified` describes a cell that no parser reads
+    pl.Series("tag", ["word"]),
+    pl.Series("suffix", [""]),
+    pl.Series("grouped", [False]),
+    pl.Series("alternative", [""]),
+    pl.Series("size", [None], pl.Float64),
+    pl.Series("short_date", [None], pl.String),
+]
 
 
 @dataclass(frozen=True)
@@ -81,15 +89,7 @@ def classified(text: pl.Series, pattern: str) -> pl.DataFrame:
 
     A parser sees only cells that might suit it, as most are words. `pattern` is --date-format.
     """
-    defaults: dict[str, str | bool] = {
-        "tag": "word",
-        "suffix": "",
-        "grouped": False,
-        "alternative": "",
-    }
-    found = {name: pl.repeat(value, len(text), eager=True) for name, value in defaults.items()}
-    found["size"] = pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
-    found["short_date"] = pl.repeat(None, len(text), dtype=pl.String, eager=True)
+    found = {each.name: each.new_from_index(0, len(text)) for each in _A_WORD}
 
     def record(at: pl.Series, fields: pl.DataFrame) -> pl.Series:
         """Keep the fields of the cells that got a tag, and return the places of the others."""
@@ -101,6 +101,8 @@ def classified(text: pl.Series, pattern: str) -> pl.DataFrame:
     found["tag"] = found["tag"].set(cells.is_placeholder(text), "placeholder")
     found["tag"] = found["tag"].set(numbers.infinities(text).is_not_null(), "whole")
     at = text.str.contains(_NUMBER_LIKE).arg_true()
+    if not len(at):
+        return pl.DataFrame(found)
     has_colon = text[at].str.contains(":", literal=True)
     at, timed = at.filter(~has_colon), at.filter(has_colon)
     if len(at):
