@@ -182,3 +182,10 @@ def test_a_second_table_with_few_words(save, header, between):
 def test_a_row_of_markers_is_no_second_table(save):
     rows = [[n, n + 0.5] for n in range(20)]
     assert read(save([["x", "y"], *rows, ["fault", "fault"], *rows]))["x"][19:22] == [19, None, 0]
+
+
+@pytest.mark.parametrize(("last", "rows"), [(78, 12), (13, 13)])
+def test_a_total_whose_label_is_far_to_the_right_is_known_by_its_sums(save, last, rows):
+    body = [[*[number] * 6, "shop", 20] for number in range(1, 13)]
+    table = save([list("abcdefgy"), *body, [*[last] * 6, "Total", 20]])
+    assert len(read(table)["y"]) == rows

@@ -153,6 +153,7 @@ def _stands_apart(cells: list[str], previous: list[str], layout: TableLayout) ->
         return True
     unlabelled = not cells[start] and all(row.cell(start) for row in layout.body[:3])
     labelled = any(map(_HINT_OF_TOTAL.search, cells[:LABEL_COLUMNS]))
+    labelled = labelled or any(map(_TOTAL.fullmatch, cells))
     return unlabelled or labelled or _is_far_larger(cells, previous, layout)
 
 
