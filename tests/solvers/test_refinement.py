@@ -125,3 +125,15 @@ def test_independent_columns_of_any_size_need_no_second_factorisation(shape, l1_
     with mock.patch.object(refinement, "_square_root", side_effect=AssertionError):
         path = riata.path(X, y, l1_ratio=l1_ratio, alphas=20)
     Objective(X, y, l1_ratio).check(path)
+
+
+def test_ridge_on_full_blocks_of_levels_needs_no_factorisation_of_a_face():
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(size)[rng.integers(size, size=900)] for size in (50, 40)])
+    y, alphas = X @ rng.normal(size=90) + rng.normal(size=900), np.geomspace(1, 1e-11, 23)
+    with mock.patch.object(refinement.SquareRootSolver, "solve", side_effect=AssertionError):
+        path = riata.path(X, y, l1_ratio=0, alphas=alphas)
+    U, sizes, V = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    U, sizes, V = U[:, :88], sizes[:88], V[:88]
+    expected = (sizes / (sizes**2 + 900 * alphas[:, None]) * (y @ U)) @ V
+    assert np.abs(path.coefs - expected).max() < 1e-9

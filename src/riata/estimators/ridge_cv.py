@@ -96,9 +96,8 @@ class RidgeCV(CrossValidatedModel):
                     curves, fitted = self._r2_on_folds(samples, learner, folds)
                 else:
                     curves = self._scores_on_folds(samples, learner, folds, *given)
-                means, errors = np.array([(c.mean, c.standard_error) for c in curves]).swapaxes(
-                    0, 1
-                )
+                means = np.array([curve.mean for curve in curves])
+                errors = np.array([curve.standard_error for curve in curves])
             choices = [self._choose(*pair) for pair in zip(means, errors, strict=True)]
             minimum, one_se = np.array(choices).T
             chosen = minimum if rule == "min" else one_se

@@ -13,14 +13,15 @@ from riata.solvers.least_squares.centred import centred
 from riata.solvers.least_squares.direct import dependence_holds
 from riata.solvers.penalty import Penalty
 from riata.solvers.quadratic.conditioning import RESOLVED, is_weak, unresolved
-from riata.solvers.quadratic.square_root import Face, SquareRoot, SquareRootSolver
+from riata.solvers.quadratic.ridge import is_ridge
+from riata.solvers.quadratic.square_root import Face, SquareRoot, SquareRootSolver, shared_out
 from riata.solvers.samples import Sample
 from riata.solvers.thresholds import MOST_SQUARE_ROOT_CELLS
 
 # Moments alone take columns that agree to six digits for dependent. That is the better guess only
 # where the Gram matrix would leave fewer digits than this does.
 _HOPELESS = 1e-11
-_WELL_CONDITIONED = 1e5  # a `Triangle.inflation` at which moments still give ten digits
+_WELL_CONDITIONED = 1e5  # a `PivotedFactor.inflation` at which moments still give ten digits
 _MOMENTS_RANK_TOL = 1e-9
 _UNSETTLED = (
     "The penalty is too small beside the columns for max_iter steps to settle the coefficients, "
@@ -71,6 +72,13 @@ def refined(
     coefs, gaps = _on_all_columns(values, support, len(problem.norms)), gaps.copy()
     l1, l2, lower, upper = own = penalty.take(columns)
     scaled = Penalty(l1 / scale, l2 / scale**2, lower * scale, upper * scale)
+    if root.tolerance == _MOMENTS_RANK_TOL and is_ridge(penalty, alphas):
+        # The basis is well conditioned, so G erred only along the exact dependences.
+        near = chosen[alphas[chosen] * scaled.l2.min() >= _HOPELESS]
+        near = near[gaps[near] <= 1e-3 * Accuracy().tol * problem.null]
+        if len(near):
+            cells, chosen = np.ix_(near, columns), np.setdiff1d(chosen, near)
+            coefs[cells] = shared_out(root, scaled.l2, coefs[cells] * scale) / scale
     solver, w, steps = SquareRootSolver(root, scaled), np.empty(0), 0
     for t in chosen:
         # Where the Gram matrix had the wrong active set, the last optimum is the better start.

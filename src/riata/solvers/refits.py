@@ -70,11 +70,8 @@ def _least_squares_refits(
     problem: Problem, form: PenaltyForm, path: Path, accuracy: Accuracy
 ) -> Path:
     """The refits share the Gram matrix of all the columns that any model uses."""
-    ever, penalty, zero = (
-        np.sort(path.support[path.values.any(axis=0)]),
-        form.on(problem),
-        np.zeros(1),
-    )
+    ever = np.sort(path.support[path.values.any(axis=0)])
+    penalty, zero = form.on(problem), np.zeros(1)
     with serial_blas:
         shared, fits = problem.restricted(ever), []
         for values in path.values:

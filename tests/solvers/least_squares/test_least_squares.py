@@ -10,7 +10,7 @@ from scipy import io, sparse
 from riata.errors import InputError
 from riata.matrices.dense_moments import dense_moments
 from riata.solvers.least_squares.direct import least_squares, least_squares_from_moments
-from riata.solvers.least_squares.rank_revealing import Triangle
+from riata.solvers.least_squares.rank_revealing import PivotedFactor
 
 A, B = np.array([1.0, 1, -1, -1]), np.array([1.0, -1, 1, -1])
 X4 = np.array([1.0, 2, 4, 7])
@@ -194,5 +194,7 @@ def test_repeated_rows_of_wide_data_are_pooled():
 def test_least_norm_when_a_dependent_column_leans_on_no_other():
     """Overwhelming weights at large offsets can leave a column nothing but rounding."""
     R, order = np.array([[1.0, 1e-14]]), np.arange(2)
-    factor = Triangle(9, 9.0, True, np.zeros(3), np.ones(2), order, R, np.ones((1, 1)), np.ones(1))
+    factor = PivotedFactor(
+        9, 9.0, True, np.zeros(3), np.ones(2), order, R, np.ones((1, 1)), np.ones(1)
+    )
     assert_allclose(factor.least_norm(np.array([[2.0], [0.0]])), [[2], [0]])

@@ -12,8 +12,11 @@ from scipy import sparse
 import riata
 from riata.matrices.hierarchies import find_hierarchies
 from riata.matrices.matrix import as_matrix
+from riata.matrices.problem import Accuracy
 from riata.solvers import refinement, samples
+from riata.solvers.penalty import PenaltyForm
 from riata.solvers.quadratic.active_set import RowNewton
+from riata.solvers.quadratic.descent.solver import CoordinateDescent
 
 
 def categories(rng, n, nested, crossed=()):
@@ -122,3 +125,21 @@ def test_many_levels_need_no_factorisation(l1_ratio, crossed, by_level):
     l1 = alphas[-1] * l1_ratio
     left = np.where(w != 0, pulls - l1 * np.sign(w), np.maximum(np.abs(pulls) - l1, 0))
     assert np.linalg.norm(left) <= (1e-8 if l1_ratio < 1 else 1e-3) * alphas[-1] * np.linalg.norm(w)
+
+
+@pytest.mark.parametrize("by_level", [0, 2])
+@pytest.mark.parametrize(("crossed", "by_row"), [((), False), ((200,) * 5, True)])
+def test_both_forms_of_the_residuals_reach_each_lanes_own_target(crossed, by_row, by_level):
+    rng = np.random.default_rng(0)
+    X, y = with_numbers(rng, *categories(rng, 3000, (200, 20), crossed), by_level)
+    weights, every = rng.uniform(0.5, 2, 3000), np.arange(X.shape[1])
+    problem = as_matrix(X).problem(y, weights, True)
+    descent = CoordinateDescent(problem, problem.design.selection(every), Accuracy(), np.zeros(0))
+    descent.admit(every, PenaltyForm(0.5).on(problem))
+    Y, alphas = [y, y + rng.normal(size=3000)], np.array([0.01, 0.02])
+    targets, start = np.sqrt(weights) * Y, np.zeros((2, len(every)))
+    coefs, _ = descent.improve(alphas * problem.weight, targets, start, 1e-11)
+    assert descent._sweeper._blocks.basis.by_row == by_row
+    for coef, target, alpha in zip(coefs, Y, alphas, strict=True):
+        exact = riata.ElasticNet(alpha).fit(X.toarray(), target, weights)
+        assert coef == pytest.approx(exact.coef_, abs=1e-6)

@@ -20,11 +20,11 @@ from riata.matrices.moments import Moments
 from riata.matrices.validation import require_finite
 from riata.solvers.least_squares import rank_revealing
 from riata.solvers.least_squares.centred import centred
-from riata.solvers.least_squares.rank_revealing import Triangle
+from riata.solvers.least_squares.rank_revealing import PivotedFactor
 
 _EPS = np.finfo(np.float64).eps
-# Limits on `Triangle.inflation`: moments alone give about 12 digits below the first and 8 below
-# the second, which is plenty for refinement to build on.
+# Limits on `PivotedFactor.inflation`: moments alone give about 12 digits below the first and 8
+# below the second, which is plenty for refinement to build on.
 _ACCURATE, _TRUSTED = 1e4, 1e8
 _REFINEMENTS = 4
 # Problems of up to this many cells are always refined, as it costs so little.
@@ -110,7 +110,7 @@ def _wide(X: Any, Y: Floats, weights: Floats | None, intercept: bool) -> LeastSq
     return _refined(rank_revealing.from_rows(centred(X, Y, weights, intercept)), X, Y, weights)
 
 
-def dependence_holds(factor: Triangle, X: Any, weights: Floats | None) -> bool:
+def dependence_holds(factor: PivotedFactor, X: Any, weights: Floats | None) -> bool:
     """Whether the rows bear out the dependences that the moments suggest, tried in a random mix."""
     if not factor.dependent.size:
         return True
@@ -126,12 +126,12 @@ def dependence_holds(factor: Triangle, X: Any, weights: Floats | None) -> bool:
     return bool(size <= rank_revealing.RANK_TOL * np.linalg.norm(noise * null[:, 0]))
 
 
-def _solve(factor: Triangle) -> tuple[Floats, Floats]:
+def _solve(factor: PivotedFactor) -> tuple[Floats, Floats]:
     coefs = factor.whitener @ factor.projected
     return coefs, factor.mean[len(coefs) :] - factor.mean[: len(coefs)] @ coefs
 
 
-def _refined(factor: Triangle, X: Any, Y: Floats, weights: Floats | None) -> LeastSquares:
+def _refined(factor: PivotedFactor, X: Any, Y: Floats, weights: Floats | None) -> LeastSquares:
     """Newton steps whose residuals and gradient are in doubled precision."""
     coefs, intercepts = _solve(factor)
     M, mean, ones = factor.whitener, factor.mean[: len(coefs)], np.ones((len(Y), 1))
@@ -153,7 +153,7 @@ def _refined(factor: Triangle, X: Any, Y: Floats, weights: Floats | None) -> Lea
     return _finish(factor, coefs, intercepts, rss)
 
 
-def _finish(factor: Triangle, basic: Floats, intercepts: Floats, rss: Floats) -> LeastSquares:
+def _finish(factor: PivotedFactor, basic: Floats, intercepts: Floats, rss: Floats) -> LeastSquares:
     """From the solution (p, targets) on the basis to that of least norm, with standard errors."""
     coefs = factor.least_norm(basic)
     M, mean = factor.whitener, factor.mean[: len(coefs)]

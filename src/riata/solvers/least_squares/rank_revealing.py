@@ -34,7 +34,7 @@ def noise_scale(spread: Floats, offset: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Triangle:
+class PivotedFactor:
     rows: int
     weight: float
     intercept: bool
@@ -129,7 +129,7 @@ def varying(spread: Floats, offset: Floats) -> Ints:
     return np.flatnonzero(spread > RANK_TOL * noise_scale(spread, offset))
 
 
-def from_moments(moments: Moments, p: int, intercept: bool) -> Triangle:
+def from_moments(moments: Moments, p: int, intercept: bool) -> PivotedFactor:
     """By pivoted Cholesky factorisation, which squares the condition number."""
     scatter, mean = moments.scatter, moments.mean * intercept
     if not intercept:
@@ -145,7 +145,9 @@ def from_moments(moments: Moments, p: int, intercept: bool) -> Triangle:
         products = scatter[order[:rank], p:] / scale[order[:rank], None]
         projected = lapack.dtrtrs(R[:, :rank], products, trans=1)[0]
     rss = (scatter.diagonal()[p:] - (projected**2).sum(axis=0)).clip(0)
-    return Triangle(moments.rows, moments.weight, intercept, mean, scale, order, R, projected, rss)
+    return PivotedFactor(
+        moments.rows, moments.weight, intercept, mean, scale, order, R, projected, rss
+    )
 
 
 def reduced_rows(design: Design, targets: Floats) -> Floats:
@@ -187,7 +189,7 @@ def combinations(triangle: Floats, columns: Floats) -> Floats:
     return T
 
 
-def from_rows(data: CentredData) -> Triangle:
+def from_rows(data: CentredData) -> PivotedFactor:
     """By pivoted QR, which keeps the digits that the Gram matrix loses."""
     design, mean = data.design, data.mean
     (count, p), weight = design.shape, float(design.roots @ design.roots)
@@ -197,4 +199,6 @@ def from_rows(data: CentredData) -> Triangle:
     Q, R, pivots = pivoted_qr(reduced[:, order] / scale[order], RANK_TOL, count - design.centred)
     projected = Q.T @ reduced[:, p:]
     rss = ((reduced[:, p:] - Q @ projected) ** 2).sum(axis=0)
-    return Triangle(count, weight, design.centred, mean, scale, order[pivots], R, projected, rss)
+    return PivotedFactor(
+        count, weight, design.centred, mean, scale, order[pivots], R, projected, rss
+    )

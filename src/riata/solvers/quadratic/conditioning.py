@@ -8,9 +8,9 @@ along directions in which the objective is so flat that the duality gap shows no
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
 
 from riata.arrays import Bools, Floats, Ints
+from riata.compute.lapack import factorise
 from riata.compute.rounding import gradient_noise
 from riata.compute.threads import checkpoint
 from riata.matrices.problem import Problem, RowProblem
@@ -37,8 +37,8 @@ def unresolved(
     weak = np.flatnonzero(candidates)[shares < least]
     if 4 * len(weak) < len(shares):
         # A flat direction that the weak columns do not make alone must move the others too.
-        own = _least_eigenvalue(problem, penalty, alphas[-1], weak)
-        if own * min(shares[shares >= least].min(), 1.0) >= least:
+        needed = least / min(shares[shares >= least].min(), 1.0)
+        if _curves_by(problem, penalty, alphas[-1], weak, needed):
             return np.zeros(len(alphas), dtype=bool)
     involved = candidates & _free_or_tied(problem, penalty, alphas, coefs)
 
@@ -96,22 +96,18 @@ def _resolves(
         if (shares < least).sum() > problem.rows:
             return False
         columns = columns[shares.argsort()[: problem.rows]]
-    return _least_eigenvalue(problem, penalty, alpha, columns) >= least
+    return _curves_by(problem, penalty, alpha, columns, least)
 
 
-def _least_eigenvalue(problem: Problem, penalty: Penalty, alpha: float, columns: Ints) -> float:
-    if not len(columns):
-        return 1.0
+def _curves_by(
+    problem: Problem, penalty: Penalty, alpha: float, columns: Ints, least: float
+) -> bool:
+    """Whether H on these columns, scaled to a unit diagonal, has no eigenvalue below `least`. If
+    so, it is still positive definite without that share of its diagonal."""
     hessian = problem.gram_of(columns)
-    hessian.flat[:: len(columns) + 1] += alpha * penalty.l2[columns]
-    scale = 1 / np.sqrt(hessian.diagonal())
-    return _reciprocal_condition(hessian * scale * scale[:, None], 1.0)
-
-
-def _reciprocal_condition(matrix: Floats, norm: float) -> float:
-    """LAPACK's estimate, which is at most about the least eigenvalue over `norm`."""
-    factor, failed = lapack.dpotrf(matrix.T, clean=False, overwrite_a=True)
-    return 0.0 if failed else float(lapack.dpocon(factor, norm)[0])
+    diagonal = hessian.diagonal() + alpha * penalty.l2[columns]
+    np.fill_diagonal(hessian, (1 - least) * diagonal)
+    return factorise(np.ascontiguousarray(hessian))
 
 
 def _unresolved_by_kernel(
@@ -123,10 +119,9 @@ def _unresolved_by_kernel(
     apart = kernel.apart[_determined(problem, penalty)[kernel.apart]]
 
     def resolves(alpha: float, _: Bools) -> bool:
-        if alpha < least * size:
-            shifted = kernel.matrix + alpha * np.eye(problem.rows)
-            if _reciprocal_condition(shifted, size + alpha) < least:
-                return False
+        shift = alpha - least * (size + alpha)
+        if shift < 0 and not factorise(kernel.matrix + shift * np.eye(problem.rows)):
+            return False
         return _resolves(problem, penalty, alpha, apart, least)
 
     return _bisect(resolves, alphas, np.ones((len(alphas), 1), dtype=bool))

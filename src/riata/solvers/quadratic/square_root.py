@@ -38,6 +38,17 @@ class SquareRoot(NamedTuple):
     most_rank: int
 
 
+def shared_out(root: SquareRoot, l2: Floats, coefs: Floats) -> Floats:
+    """For each row of `coefs`, the coefficients with the same fit and the least L2 term.
+    R must be triangular, with its dependent columns last."""
+    T = combinations(root.R[:, : len(root.R)], root.R[:, len(root.R) :])
+    if not T.size:
+        return coefs
+    roots = np.sqrt(l2)
+    Q = graded_qr(np.vstack([-T, np.eye(T.shape[1])]) * roots[:, None])[0]
+    return coefs - (coefs * roots) @ Q @ Q.T / roots
+
+
 class Face:
     """The factorisations for one set of free columns. They serve every alpha."""
 

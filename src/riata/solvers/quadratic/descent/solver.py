@@ -1,7 +1,7 @@
 """The loop of block coordinate descent: its warm starts and its stopping rule.
 
 The duality gap costs about a sweep, so it is computed only once the steps are as small as they were
-when it last passed.
+when it last passed, and now and then if they stay large.
 """
 
 import numpy as np
