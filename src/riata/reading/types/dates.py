@@ -38,6 +38,7 @@ _RESPELLINGS = (
     (r"^([a-z]{3} +[0-9]{1,2}) ([0-9:]{8}.*) ([0-9]{4})$", "$1 $3 $2"),  # ctime
     (" $", ""),
 )
+_TO_RESPELL = "|".join(before for before, _ in _RESPELLINGS)
 # A month, a quarter or a half-year stands for its first day.
 _PERIODS = (
     (rf"^({_YEAR})(?:[-/]([01][0-9])|[- ]?m([01]?[0-9])|[-/ ]?({_MONTH}))$", "$1-$2$3$4-01"),
@@ -110,7 +111,7 @@ def date_parts(text: pl.Series) -> pl.DataFrame:
         text = text.str.replace_many({f"1 {k} ": f"1 {v} " for k, v in _FIRST_MONTHS.items()})
         mondays = text.str.replace(_WEEK, "$1-w$2-1").str.to_date("%G-w%V-%u", strict=False)
         text = mondays.dt.to_string("%Y-%m-%d").fill_null(text)
-    for before, after in _RESPELLINGS:
+    for before, after in _RESPELLINGS if text.str.contains(_TO_RESPELL).any() else ():
         text = text.str.replace(before, after)
     minutes = 60 * _number("hours") + _number("minutes")
     west = pl.when(pl.col("east") == "-").then(-minutes)
