@@ -91,6 +91,21 @@ def store(_context: Any, array: Any, row: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_context: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start to bring `matrix[row, column]` into the second-level cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        array = context.make_array(signature.args[0])(context, builder, values[0])
+        address = cgutils.get_item_pointer(context, builder, signature.args[0], array, values[1:])
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), flag(0), flag(2), flag(1)])
+
+    return types.void(matrix, types.intp, types.intp), generate
+
+
+@intrinsic
 def any_nonzero(_context: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         flags = builder.fcmp_unordered("!=", values[0], VECTOR(None))

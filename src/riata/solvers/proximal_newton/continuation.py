@@ -6,6 +6,7 @@ alpha that failed.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -32,9 +33,9 @@ _CELLS_BETWEEN_CHECKS = 10**8  # for Ctrl-C, counted once for each alpha
 _ROUGH = 1e-3  # the tolerance at an alpha that is only a waypoint
 
 
-def _next_run(alphas: Floats, reach: float, longest: int) -> Floats:
+def _next_run(alphas: Floats, reach: float, longest: int, shortest: int = 1) -> Floats:
     """Alphas fall, and models are worked on in whole groups of lanes."""
-    count = int(np.count_nonzero(alphas[:longest] >= reach * alphas[0]))
+    count = max(int(np.count_nonzero(alphas[:longest] >= reach * alphas[0])), shortest)
     count = min(count, int(np.count_nonzero(alphas)) or 1)  # zero has a Hessian of its own
     return alphas[: count if count < LANES or count == len(alphas) else count // LANES * LANES]
 
@@ -43,32 +44,51 @@ def on_all_columns(
     task: Task, alphas: Floats, trail: Trail, first_hessian: Callable[[], Hessian] | None = None
 ) -> list[Solved]:
     """The optimum at each of the falling `alphas`, which include the weight."""
-    columns, solved = np.arange(len(task.objective.norms)), []
-    if task.rows.suits_corrector(columns):
-        corrector = PredictorCorrector(task)
-        longest = 1 + _CELLS_BETWEEN_CHECKS // (task.objective.rows * (1 + len(columns)))
-        while len(run := alphas[alphas > 0][:longest]):
-            checkpoint()
-            found = corrector.solve(columns, run, trail, task.goal())
-            if done := len(found.fits.gaps):
-                solved.append(found)
-                trail.extend(run[:done], found)
-                alphas = alphas[done:]
-            if done < len(run):
-                break
-    reach = _TALL_REACH if task.objective.rows >= 10 * len(columns) else _REACH
-    hessian = first_hessian() if first_hessian and not solved else None
+    columns = np.arange(len(task.objective.norms))
+    solved = _in_turn(task, alphas, trail) if task.rows.suits_corrector(columns) else []
+    if len(rest := alphas[sum(len(run.fits.gaps) for run in solved) :]):
+        hessian = first_hessian() if first_hessian and not solved else None
+        if isinstance(task.rows, HeldRows):
+            task = replace(task, rows=task.rows.compact())
+        solved += _in_runs(task, rest, trail, hessian)
+    return solved
+
+
+def _in_turn(task: Task, alphas: Floats, trail: Trail) -> list[Solved]:
+    """As many of the alphas as the predictor-corrector loop can certify."""
+    corrector, columns, solved = PredictorCorrector(task), np.arange(len(task.objective.norms)), []
+    longest = 1 + _CELLS_BETWEEN_CHECKS // (task.objective.rows * (1 + len(columns)))
+    positive = alphas[alphas > 0]
+    for first in range(0, len(positive), longest):
+        checkpoint()
+        run = positive[first : first + longest]
+        found = corrector.solve(columns, run, trail, task.goal())
+        if done := len(found.fits.gaps):
+            solved.append(found)
+            trail.extend(run[:done], found)
+        if done < len(run):
+            break
+    return solved
+
+
+def _in_runs(task: Task, alphas: Floats, trail: Trail, hessian: Hessian | None) -> list[Solved]:
+    """`hessian`, if given, serves for the first steps."""
+    columns, solved, loop = np.arange(len(task.objective.norms)), [], None
+    by_gram = task.rows.method is StepMethod.GRAM
+    tall = task.objective.rows >= 10 * len(columns)
+    reach, shortest = (_TALL_REACH, LANES if by_gram else 1) if tall else (_REACH, 1)
     while len(alphas):
-        run = _next_run(alphas, reach, _LONGEST_RUNS[task.rows.method])
-        loop = ProximalNewton(
-            task, run, *trail.guesses(run, columns), hessian if run.all() else None
-        )
+        run = _next_run(alphas, reach, _LONGEST_RUNS[task.rows.method], shortest)
+        guesses, last, ceilings = trail.guesses(run, columns)
+        if loop and by_gram and run.all():
+            guesses = loop.guesses_beyond(run, guesses)
+        loop = ProximalNewton(task, run, guesses, last, ceilings, hessian if run.all() else None)
         minimise([loop])
         solved.append(Solved(columns, loop.fits))
         trail.extend(run, solved[-1])
         alphas, rounds = alphas[len(run) :], loop.fits.rounds.max()
         reach = reach**2 if rounds <= _QUICK else reach**0.5 if rounds >= _SLOW else reach
-        hessian = loop.hessian if rounds <= 3 and task.rows.method is StepMethod.GRAM else None
+        hessian = loop.hessian if rounds <= 3 and by_gram else None
     return solved
 
 
@@ -131,7 +151,7 @@ def _on_columns(
             return found
     assert isinstance(task.rows, HeldRows)
     columns = task.rows.in_best_order(columns, trail.model[1 + columns] != 0)
-    narrow = task.on(columns)
+    narrow = replace(task.on(columns), reordered=True)
     run = alphas[: _LONGEST_RUNS[narrow.rows.method]]
     loop = ProximalNewton(narrow, run, *trail.guesses(run, columns))
     minimise([loop])

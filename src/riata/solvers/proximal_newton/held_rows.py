@@ -29,6 +29,7 @@ from riata.solvers.samples import RowSample
 from riata.solvers.thresholds import StepMethod, corrector_pays, step_method
 
 _BLOCK_CELLS = 4096  # of X, which with their linear predictors fit the first-level cache
+_MOST_COPIED_CELLS = 2**23
 
 
 def targets_of(sample: RowSample) -> Targets:
@@ -97,6 +98,16 @@ class HeldRows:
         return replace(
             self, matrix=as_matrix(block), indices=every, centre=0 * centre, gathered=block
         )
+
+    def compact(self) -> "HeldRows":
+        """The same rows, as a copy that passes read sooner, if X is awkward and not large."""
+        X, p = self.matrix.values, len(self.centre)
+        ready = self.matrix.sparse or self.gathered is not None or X.flags.c_contiguous
+        return self if ready or len(self.indices) * p > _MOST_COPIED_CELLS else self._copy
+
+    @cached_property
+    def _copy(self) -> "HeldRows":
+        return self.on(np.arange(len(self.centre)))
 
     def suits_corrector(self, columns: Ints) -> bool:
         entries = int(self._entries(columns).sum()) if self.matrix.sparse else None

@@ -60,6 +60,22 @@ class ProximalNewton:
         anchor = len(self._open) // 2 if self._wants_hessian else None
         return Question(self.task.loss, self._trials, anchor, self._damping, self.task.rows.columns)
 
+    def guesses_beyond(self, alphas: Floats, starts: Floats) -> Floats:
+        """Better guesses than the feasible `starts`, for the alphas after this finished run.
+
+        The line through the last two models and their gradients knows nothing of columns that
+        enter or leave. A step from it does, and needs no pass.
+        """
+        if self.hessian is None or len(self.alphas) < 2 or not self.alphas[-1] < self.alphas[-2]:
+            return starts
+        before, last = self._best.points[-2:]
+        ahead = (alphas - self.alphas[-1]) / (self.alphas[-1] - self.alphas[-2])
+        points, ones = last + ahead[:, None, None] * (last - before), np.ones(len(alphas))
+        stepped = self.hessian.steps.take(
+            Subproblems(alphas, points, ones, starts, 1e-6 * ones, None)
+        )
+        return stepped if np.isfinite(stepped.sum()) else starts
+
     def advance(self, answer: Answer) -> None:
         which, best, middle = self._open, self._best, len(self._open) // 2
         lengths, (accepted, unfinished) = best.lengths.copy(), np.empty((2, len(which)), bool)

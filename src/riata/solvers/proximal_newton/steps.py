@@ -16,6 +16,7 @@ from riata.solvers.proximal_newton.rows import Answer
 from riata.solvers.proximal_newton.sums import CURVATURE, SQUARES
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.quadratic.active_set import Newton
+from riata.solvers.quadratic.descent.layout import ignore_categories
 from riata.solvers.quadratic.descent.solver import CoordinateDescent
 from riata.solvers.quadratic.redundancy import redundant_columns
 from riata.solvers.thresholds import LARGEST_FACTOR, StepMethod
@@ -142,6 +143,8 @@ class DescentSteps(RowSteps):
     def __init__(self, quadratic: RowProblem, task: Task, free: bool) -> None:
         super().__init__(quadratic, task)
         self._every, self._free = np.arange(len(quadratic.norms)), free
+        if task.reordered:
+            ignore_categories(quadratic)
         self._descent = CoordinateDescent(
             quadratic, quadratic.design.selection(self._every), Accuracy(), np.zeros(0)
         )

@@ -11,7 +11,7 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.compute.jit import lean_kernel, subroutine
-from riata.compute.simd import LANES, larger, load, splat, store
+from riata.compute.simd import LANES, larger, load, prefetch, splat, store
 from riata.compute.simd_products import add_products
 from riata.compute.tracing import Formula, evaluate
 
@@ -101,6 +101,20 @@ def gather_centred(
                 out[i, place] = X[np.uintp(rows[i]), j] - middle
 
 
+@subroutine
+def _fetch_part(X: Any, rows: Ints, part: int, parts: int) -> None:
+    """Ask for one part of these rows, so that they arrive during the work on those before."""
+    p = X.shape[1]
+    if X.strides[0] < X.strides[1]:
+        for j in range(part * p // parts, (part + 1) * p // parts):
+            for i in range(0, len(rows), LANES - 1):
+                prefetch(X, rows[i], j)
+    else:
+        for i in rows[part * len(rows) // parts : (part + 1) * len(rows) // parts]:
+            for j in range(0, p + LANES - 1, LANES):
+                prefetch(X, i, min(j, p - 1))
+
+
 @lean_kernel
 def add_dense_sums(
     loss: Formula,
@@ -130,12 +144,16 @@ def add_dense_sums(
                 row, centred = X[chosen[i]], block[i]
                 for j in range(p):
                     centred[j] = row[j] - centre[j]
+        coming, parts = rows[top + count : top + 2 * count], 3 * len(work.models)
         for group in range(len(work.models)):
             models = work.models[group]
             for i in range(count):
                 store(eta, i, load(models, 0) + offset[i])
+            _fetch_part(X, coming, 3 * group, parts)
             add_products(block[:count, :p].T, models[1:], eta)
+            _fetch_part(X, coming, 3 * group + 1, parts)
             _add_losses(loss, targets, top, count, group, work)
+            _fetch_part(X, coming, 3 * group + 2, parts)
             add_products(block[:count], eta, work.sums[group, GRADIENT + 1 :])
 
 

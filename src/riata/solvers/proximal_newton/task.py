@@ -21,6 +21,7 @@ class Task:
     objective: Objective
     null: float  # the loss of the model with no columns, of which a gap is a share
     accuracy: Accuracy
+    reordered: bool = False  # whether the columns are no longer in the order of the design
 
     def on(self, columns: Ints) -> "Task":
         penalty, norms = self.objective.penalty.take(columns), self.objective.norms[columns]

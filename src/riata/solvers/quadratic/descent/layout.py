@@ -51,6 +51,11 @@ def is_categorical(problem: RowProblem) -> bool:
     return _division(problem) is not None
 
 
+def ignore_categories(problem: RowProblem) -> None:
+    """For a design whose columns have been sorted, so that a category's no longer lie together."""
+    problem.derived("categories", lambda: None, shared=True)
+
+
 def has_only_categories(problem: RowProblem) -> bool:
     """Whether trees and a dense block cover every column, so that descent is sure to be quick."""
     division = _division(problem)
