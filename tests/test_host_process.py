@@ -182,10 +182,10 @@ def test_malloc_still_maps_large_blocks(tmp_path):
 KERNEL = """
     import numba
     import numpy as np
-    from riata.compute.jit import kernel
+    from riata.compute.jit import strict_kernel
     from riata.compute.simd import load, total
 
-    @kernel
+    @strict_kernel
     def add_up(values):
         return total(2.0 * load(values, 0))
 
@@ -208,8 +208,8 @@ def test_a_damaged_cache_is_compiled_again_and_mended(tmp_path, suffix, kept):
 def test_a_cached_kernel_for_other_types_is_not_taken_for_this_one(tmp_path):
     (tmp_path / "kernels.py").write_text(
         "import numpy as np\n"
-        "from riata.compute.jit import kernel\n"
-        "first = kernel(lambda values: values[0])\n"
+        "from riata.compute.jit import strict_kernel\n"
+        "first = strict_kernel(lambda values: values[0])\n"
         "print(first(np.full(2, 3.0)), first(np.full(2, 5)), len(first.stats.cache_hits))\n"
     )
     cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}

@@ -16,26 +16,26 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 SHARED = (
     "compute/blas.py",
-    "matrices/compressed.py",
-    "solvers/quadratic/cholesky.py",
-    "solvers/quadratic/descent/anderson.py",
-    "solvers/quadratic/descent/blocks.py",
-    "solvers/quadratic/descent/levels.py",
-    "solvers/quadratic/descent/residuals.py",
     "compute/jit.py",
-    "compute/simd.py",
-    "solvers/quadratic/active_set_coordinates.py",
-    "solvers/quadratic/active_set_state.py",
     "compute/rounding.py",
+    "compute/simd.py",
     "compute/simd_products.py",
     "compute/substitution.py",
     "compute/tracing.py",
-    "solvers/quadratic/duality_gap.py",
+    "matrices/compressed.py",
     "solvers/proximal_newton/certificate.py",
     "solvers/proximal_newton/predictor_corrector/columns.py",
     "solvers/proximal_newton/predictor_corrector/secants.py",
     "solvers/proximal_newton/predictor_corrector/step.py",
     "solvers/proximal_newton/sums.py",
+    "solvers/quadratic/active_set_coordinates.py",
+    "solvers/quadratic/active_set_state.py",
+    "solvers/quadratic/cholesky.py",
+    "solvers/quadratic/descent/anderson.py",
+    "solvers/quadratic/descent/blocks.py",
+    "solvers/quadratic/descent/levels.py",
+    "solvers/quadratic/descent/residuals.py",
+    "solvers/quadratic/duality_gap.py",
 )
 _PACKAGE = Path(__file__).parents[1]
 _CHECKSUM = zlib.crc32(b"".join((_PACKAGE / name).read_bytes() for name in SHARED))
@@ -48,18 +48,14 @@ def _compile(function: Function, **options: Any) -> Function:
     return cast(Function, dispatcher(function, cache=True, **options))
 
 
-def kernel(function: Function) -> Function:
-    """Compile with sums free to vectorise. NaN and infinity keep their meaning."""
-    return _compile(function, fastmath=_VECTORISING)
-
-
 def strict_kernel(function: Function) -> Function:
     """Compile with every operation in the order written, as compensated sums need."""
     return _compile(function)
 
 
 def lean_kernel(function: Function) -> Function:
-    """A kernel that allocates nothing, and so need not count references to its arrays."""
+    """Compile with sums free to vectorise; NaN and infinity keep their meaning. It may allocate
+    nothing, and so need not count references to its arrays."""
     return _compile(function, fastmath=_VECTORISING, _nrt=False, no_rewrites=True)
 
 

@@ -143,3 +143,11 @@ def test_both_forms_of_the_residuals_reach_each_lanes_own_target(crossed, by_row
     for coef, target, alpha in zip(coefs, Y, alphas, strict=True):
         exact = riata.ElasticNet(alpha).fit(X.toarray(), target, weights)
         assert coef == pytest.approx(exact.coef_, abs=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_target_in_huge_units_gives_the_same_path():
+    rng = np.random.default_rng(0)
+    X, y = with_numbers(rng, *categories(rng, 2500, (1200, 40)), 0)
+    plain, huge = (riata.path(X, y * unit, alphas=12, eps=0.01) for unit in (1, 1e60))
+    assert huge.predict(X) / 1e60 == pytest.approx(plain.predict(X), abs=1e-3)

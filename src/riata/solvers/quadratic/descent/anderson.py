@@ -35,17 +35,16 @@ def _shares_to_undo(norms: Floats, steps: Floats, system: Floats) -> None:
     for a in range(SWEEPS):
         for b in range(SWEEPS + 1):
             store(system[a], b, splat(1.0 * (b == SWEEPS)))
-    for first in range(0, len(norms), 64):  # a stretch of every step stays in cache
+    for j in range(len(norms)):
         for a in range(SWEEPS):
-            for b in range(a, SWEEPS):
-                total, left, right = load(system[a], b), steps[a], steps[b]
-                for j in range(first, min(first + 64, len(norms))):
-                    total = total + norms[j] * norms[j] * load(left, j) * load(right, j)
-                store(system[a], b, total)
-                store(system[b], a, total)
+            scaled = norms[j] * norms[j] * load(steps[a], j)
+            for b in range(a + 1):
+                store(system[a], b, load(system[a], b) + scaled * load(steps[b], j))
     trace = splat(1e-200)
     for a in range(SWEEPS):
         trace = trace + load(system[a], a)
+        for b in range(a):
+            store(system[b], a, load(system[a], b))
     for a in range(SWEEPS):  # Gauss-Jordan elimination
         pivot = system[a]
         store(pivot, a, load(pivot, a) + 1e-12 * trace)

@@ -113,7 +113,7 @@ class CoordinateDescent:
             within = sweeper.descend(limits, min(_PATIENCE + sweeper.taken * 5 // 4, most))
             gaps = sweeper.gaps(coefs := sweeper.coefs(count))
             short = (gaps > allowed) & wanted & (change > 0)
-            room = (0.5 * allowed / (gaps + 1e-300)).clip(1e-3, 1e3)
+            room = np.maximum(0.5 * allowed / np.maximum(gaps, 5e-4 * allowed + 1e-300), 1e-3)
             moving = sizes[MOVED] > limits[MOVED] + limits[TOTAL] * sizes[TOTAL]
             if not (short.any() or (not within and moving.any())):
                 worst = np.argmax(gaps * wanted)

@@ -42,7 +42,6 @@ CURRENT, BEFORE, MIXED, STEPS = range(4)
 CHANGE, MOVED, TOTAL = range(3)
 
 SLOPE_ALPHAS = 4  # over which a guess measures how the coefficients change
-_COMPLEMENT_SWEEPS = 3  # for which one Schur complement serves
 _MOST_PASSES = 5  # over a tree, for each reading of the residuals
 
 
@@ -126,7 +125,7 @@ def _sweep(blocks: Blocks, penalty: Penalty, it: Iterates, number: int, has_l1: 
             solve_tree(forest, tree, most, penalty, alphas, w, work)
             add_nodes(basis, tree, work[PULLS], state)
             if remaining:
-                if number == 0 or (has_l1 and number % _COMPLEMENT_SWEEPS == 0):
+                if number == 0 or (has_l1 and number % SWEEPS == 0):
                     complement(forest, tree, work, blocks.crossed, it.eliminated, it.complement)
                 _dense_step(basis, it.complement, (tree.start, tree.stop), penalty, it)
     if len(blocks.sparse.norms):
@@ -162,6 +161,7 @@ def _extrapolate(
 
 @subroutine
 def _copy_lanes(rises: Floats, most: float, source: Floats, out: Floats) -> None:
+    """Only those whose rise is at most `most`."""
     for i in range(len(out)):
         for lane in range(LANES):
             new, old = source[i, lane], out[i, lane]
