@@ -14,6 +14,8 @@ from riata.matrices.compressed import Compressed
 from riata.matrices.sparse import SparseDesign
 
 _MOST_TREES = 256
+_FEW_RUNS = 32
+_LEAST_COVER = 0.25  # of the rows, since a sweep of a tree reads them all
 _NESTED = 0.6  # the share of a category's levels that must each lie within one node of a tree
 
 
@@ -106,6 +108,8 @@ def _categories(design: SparseDesign, columns: Ints, fewest: int) -> list[Ints]:
     if not len(columns) or runs[-1] > 2 * _MOST_TREES:
         return []
     found = np.split(columns, np.flatnonzero(np.diff(runs)) + 1)
+    if len(found) > _FEW_RUNS:  # rare words make many runs by chance, each of which has few rows
+        found = [run for run in found if sizes[run].sum() >= _LEAST_COVER * len(design.roots)]
     return sorted((run for run in found if len(run) > fewest), key=lambda run: -sizes[run].mean())
 
 

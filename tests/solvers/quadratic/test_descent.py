@@ -83,6 +83,15 @@ def test_a_category_stays_whole_beside_small_ones_that_nearly_contain_its_levels
     assert tree.columns.tolist() == (800 + np.unique(names)).tolist()
 
 
+def test_rare_words_that_happen_to_share_no_row_are_not_a_category():
+    rng = np.random.default_rng(0)
+    words = sparse.random_array((5000, 3000), density=4e-4, rng=rng, format="csc") > 0
+    X = sparse.hstack([categories(rng, 5000, (100,))[0], words], format="csc")
+    problem = as_matrix(X).problem(np.zeros(5000), np.ones(5000), True)
+    (tree,) = find_hierarchies(problem.design, problem.norms, fewest=12)
+    assert tree.columns.tolist() == list(range(100))
+
+
 @pytest.mark.parametrize("crossed", [(), (30,)])
 @pytest.mark.parametrize("alphas", [30, [1e-13]])
 def test_the_least_ridge_penalty_still_shares_out_nested_levels(crossed, alphas):
