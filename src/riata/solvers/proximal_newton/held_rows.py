@@ -73,7 +73,7 @@ class HeldRows:
     def __post_init__(self) -> None:
         n, p, sparse = len(self.indices), len(self.centre), self.matrix.sparse
         self.method = step_method(n, p, self.matrix.values.size if sparse else None)
-        self.hessian_cost = 3 + p / 50 if self.method is StepMethod.GRAM else 6.0
+        self.hessian_cost = 3 + p / 50 if self.method is StepMethod.GRAM else 2.5
 
     @classmethod
     def of(cls, sample: RowSample, loss: Loss, centre: Floats, fit_intercept: bool) -> "HeldRows":

@@ -23,7 +23,7 @@ from riata.solvers.thresholds import LARGEST_FACTOR, StepMethod
 
 _FORCING = 0.02  # a step is solved to this share of the error that it is to remove
 _MOST_ROUNDS = 100  # of active-set Newton; an unfinished step still descends
-_DESCENT_FORCING = 0.1  # where each digit costs as much as the last
+_DESCENT_FORCING = 0.15  # where each digit costs as much as the last
 
 
 class Subproblems(NamedTuple):
