@@ -21,7 +21,7 @@ from riata.solvers.solution import Path, joined
 
 BLENDS = np.array([1.0, 0.75, 0.5, 0.25, 0.0])  # the penalised model's share, against its refit
 _MATERIAL_FALL = 0.005  # of the error, over the last halving of alpha
-_FIRST_STAGE = 32  # alphas
+_FIRST_STAGE = 0.32  # of the alphas
 _PAST_THE_BEST = 3  # a search in stages goes on to at least a third of the best alpha
 
 
@@ -82,7 +82,8 @@ class Penalized(_Linear):
         """The same automatic grid, searched a few alphas at a time until the error has turned."""
         if self.least_depth is None:
             return self
-        return self._stage(self.alphas, max(_FIRST_STAGE, (self.alphas > self.least_depth).sum()))
+        least = max(round(_FIRST_STAGE * len(self.alphas)), 3)
+        return self._stage(self.alphas, max(least, (self.alphas > self.least_depth).sum()))
 
     def _stage(self, grid: Floats, count: int) -> "Penalized":
         return replace(self, alphas=grid[:count], untried=grid[count:])

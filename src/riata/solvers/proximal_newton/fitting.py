@@ -187,12 +187,16 @@ class LossProblem:
             return Trail(penalty, empty, loss)
         coef = np.where(self.plain.norms > 0, start.clip(penalty.lower, penalty.upper), empty[1:])
         warm = np.append(self.level, coef)
-        for _ in range(3 * self.fit_intercept):  # the level that goes with these coefficients
+        sums, linked = self._sums(warm), self.loss.link_name != "identity"
+        for _ in range(3 * (self.fit_intercept and linked)):  # find the level that goes with them
+            shift = sums[GRADIENT] / sums[CURVATURE] if 0 < sums[CURVATURE] < np.inf else 0.0
+            if not abs(shift) > 0.1:
+                break
+            warm[0] -= np.clip(shift, -2, 2)
             sums = self._sums(warm)
-            if self.loss.link_name != "identity" and 0 < sums[CURVATURE] < np.inf:
-                warm[0] -= np.clip(sums[GRADIENT] / sums[CURVATURE], -2, 2)
-        reached = self._sums(warm)[LOSS]
-        return Trail(penalty, warm, reached) if reached < loss else Trail(penalty, empty, loss)
+        return (
+            Trail(penalty, warm, sums[LOSS]) if sums[LOSS] < loss else Trail(penalty, empty, loss)
+        )
 
     def _fit_null_model(self) -> None:
         none = Penalty(*np.zeros((4, len(self.plain.norms))))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from riata.arrays import Bools, Floats, Ints
+from riata.arrays import Bools, Floats, Ints, frozen
 from riata.compute.median import weighted_median
 from riata.compute.rounding import ROUNDING
 from riata.compute.simd import LANES, lane_array
@@ -26,7 +26,7 @@ from riata.solvers.proximal_newton.sums import (
     gather_centred,
 )
 from riata.solvers.samples import RowSample
-from riata.solvers.thresholds import StepMethod, corrector_pays, step_method
+from riata.solvers.thresholds import FEW_COLUMNS, StepMethod, corrector_pays, step_method
 
 _BLOCK_CELLS = 4096  # of X, which with their linear predictors fit the first-level cache
 _MOST_COPIED_CELLS = 2**23
@@ -87,27 +87,28 @@ class HeldRows:
         return cls(sample.matrix, rows, Targets(y, weights, offset), centre, fit_intercept, origin)
 
     def on(self, columns: Ints) -> "HeldRows":
-        X, every, centre = self.matrix.values, np.arange(len(self.indices)), self.centre[columns]
-        all_rows = len(every) == X.shape[0]
-        if self.matrix.sparse and len(columns):
-            X = X[:, columns] if all_rows else X[:, columns][self.indices]
-            return replace(self, matrix=as_matrix(X), indices=every, centre=centre)
-        block = np.empty((len(every), len(columns)))
-        if len(columns):
-            gather_centred(X, self.indices, columns, centre, np.arange(len(columns)), block)
-        return replace(
-            self, matrix=as_matrix(block), indices=every, centre=0 * centre, gathered=block
-        )
+        if not (self.matrix.sparse and len(columns)):
+            return self._dense(columns)
+        X, every = self.matrix.values[:, columns], np.arange(len(self.indices))
+        X = X if len(every) == X.shape[0] else X[self.indices]
+        return replace(self, matrix=as_matrix(X), indices=every, centre=self.centre[columns])
 
     def compact(self) -> "HeldRows":
         """The same rows, as a copy that passes read sooner, if X is awkward and not large."""
         X, p = self.matrix.values, len(self.centre)
-        ready = self.matrix.sparse or self.gathered is not None or X.flags.c_contiguous
-        return self if ready or len(self.indices) * p > _MOST_COPIED_CELLS else self._copy
+        awkward = p <= FEW_COLUMNS if self.matrix.sparse else not X.flags.c_contiguous
+        return self._copy if awkward and len(self.indices) * p <= _MOST_COPIED_CELLS else self
 
     @cached_property
     def _copy(self) -> "HeldRows":
-        return self.on(np.arange(len(self.centre)))
+        return self._dense(np.arange(len(self.centre)))
+
+    def _dense(self, columns: Ints) -> "HeldRows":
+        block, every = np.empty((len(self.indices), len(columns))), np.arange(len(self.indices))
+        if len(columns):
+            self.gather(columns, np.arange(len(columns)), block.T)
+        centre = np.zeros(len(columns))
+        return replace(self, matrix=as_matrix(block), indices=every, centre=centre, gathered=block)
 
     def suits_corrector(self, columns: Ints) -> bool:
         entries = int(self._entries(columns).sum()) if self.matrix.sparse else None
@@ -127,10 +128,8 @@ class HeldRows:
         """Write these columns, centred, at the start of the rows `places` of `out`."""
         X, centre = self.matrix.values, self.centre[columns]
         if self.matrix.sparse:
-            dense = X[:, columns].T.toarray()[:, self.indices]
-            out[places, : len(self.indices)] = dense - centre[:, None]
-        else:
-            gather_centred(X, self.indices, columns, centre, places, out.T)
+            X, columns = frozen(X[:, columns].toarray(order="F")), np.arange(len(columns))
+        gather_centred(X, self.indices, columns, centre, places, out.T)
 
     def null_level(self, loss: Loss) -> float:
         return loss.null_intercept(*self.targets)

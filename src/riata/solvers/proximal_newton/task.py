@@ -34,6 +34,8 @@ class Task:
     def goal(self) -> Goal:
         tol = max(self.accuracy.tol, _SMALLEST_GAP)
         # A model that is only scored needs the same gap, but fewer digits of each coefficient.
-        violation = max(tol, 1e-7) if self.accuracy.kept_from == np.inf else tol
+        # Without an L2 term, though, the gap is as large as the violation.
+        scored = max(tol, 1e-7) if self.objective.penalty.l2.any() else 10 * tol
+        violation = scored if self.accuracy.kept_from == np.inf else tol
         negligible = 1e-10 * self.null if self.null < np.inf else 0.0
         return Goal(tol * self.null, violation, negligible, self.accuracy.max_iter)

@@ -13,6 +13,7 @@ from riata.solvers.engine import is_direct
 from riata.solvers.losses import SQUARED
 from riata.solvers.penalty import PenaltyForm
 from riata.solvers.solution import Path
+from riata.solvers.thresholds import FEW_COLUMNS
 from riata.workflow.training.base import Training
 from riata.workflow.training.memory import require_room
 from riata.workflow.tuning.penalties import (
@@ -26,6 +27,7 @@ from riata.workflow.tuning.penalties import (
 _ALPHAS = 100
 _ALPHAS_OVER_ROWS = 30  # with any other loss, each takes passes over the rows
 _STAGED_COLUMNS = 500  # with more, the alphas far below the best take most of the time
+_STAGED_ROWS_PER_COLUMN = 100  # under another loss they do so sooner, unless rows are plentiful
 _COPIES_OF_ROWS = 4  # that a search for neighbours, or a growing tree, holds
 
 
@@ -75,7 +77,9 @@ def learners_for(model: ModelKind, training: Training) -> list[Learner]:
             adaptive=options.adaptive and refined,
             loss=loss,
         )
-        wide = len(training.recipe.owners) > _STAGED_COLUMNS
+        width = len(training.recipe.owners)
+        overfits = width > FEW_COLUMNS and training.whole.count < _STAGED_ROWS_PER_COLUMN * width
+        wide = width > _STAGED_COLUMNS or (loss != SQUARED and overfits)
         if wide and not (loss == SQUARED and is_direct(training.whole, form, options.intercept)):
             learner = learner.in_stages()
         learners.append(scaling.in_each_fold(learner))
