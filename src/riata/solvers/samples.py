@@ -159,10 +159,12 @@ class MomentSample:
         return fit if fit.trusted or not self._rows else self._rows().least_squares(fit_intercept)
 
     def squared_errors(self, path: Path) -> Floats:
-        mean, scatter, used = self._moments.mean, self._moments.scatter, path.support
-        w, y = path.values, self.n_features + self._target
-        whole = len(used) == self.n_features and (np.diff(used) > 0).all()
-        block = scatter[: len(used), : len(used)] if whole else scatter[used[:, None], used]
+        mean, scatter, y = self._moments.mean, self._moments.scatter, self.n_features + self._target
+        used: Ints | slice = path.support
+        w, p = path.values, self.n_features
+        if len(path.support) == p and (path.support == np.arange(p)).all():
+            used = slice(p)  # which copies nothing
+        block = scatter[used][:, used]
         spread = scatter[y, y] + np.vecdot(w @ block - 2 * scatter[y, used], w)
         bias = mean[y] - path.levels - w @ (mean[used] - path.centre[used])
         errors = np.maximum(spread, 0.0) / self.weight + bias**2
