@@ -3,6 +3,7 @@
 from unittest import mock
 
 import numpy as np
+import polars as pl
 import pytest
 from memory import with_peak
 from numpy.testing import assert_allclose
@@ -10,6 +11,7 @@ from optimality import Objective
 from scipy import io, sparse
 
 import riata
+from riata.solvers.quadratic import ridge
 from riata.solvers.quadratic.active_set import RowNewton
 from riata.solvers.quadratic.descent.solver import CoordinateDescent
 
@@ -136,3 +138,14 @@ def test_the_well1850_survey(public_data):
         assert np.linalg.norm(residuals) == pytest.approx(1.278139346, abs=1e-8)
     path = riata.path(X, y, alphas=20, fit_intercept=False)
     Objective(X.toarray(), y, fit_intercept=False).check(path)
+
+
+def test_a_wide_tables_ridge_is_decomposed_once_in_each_fold():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(700, size=1500)
+    table = pl.DataFrame(
+        {"name": [f"n{each}_" for each in codes], "y": np.sin(codes) + rng.normal(size=1500)}
+    )
+    with mock.patch.object(ridge, "Pencil", side_effect=ridge.Pencil) as decomposed:
+        riata.fit(table, model="ridge", terms="linear", folds=3)
+    assert decomposed.call_count == 4
