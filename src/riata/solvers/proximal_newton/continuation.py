@@ -45,7 +45,8 @@ def on_all_columns(
 ) -> list[Solved]:
     """The optimum at each of the falling `alphas`, which include the weight."""
     columns = np.arange(len(task.objective.norms))
-    solved = _in_turn(task, alphas, trail) if task.rows.suits_corrector(columns) else []
+    in_cache = task.rows.suits_corrector(columns, task.objective.penalty.l1.any().item())
+    solved = _in_turn(task, alphas, trail) if in_cache else []
     if len(rest := alphas[sum(len(run.fits.gaps) for run in solved) :]):
         hessian = first_hessian() if first_hessian and not solved else None
         if isinstance(task.rows, HeldRows):
@@ -117,8 +118,8 @@ def on_working_sets(task: Task, alphas: Floats, trail: Trail, problem: RowProble
     stops, wanted = with_waypoints(top, alphas)
     screening = Screening(problem, penalty, gradient, max(top, stops[0]))
     needed = unshrunk = varying & (penalty.l1 == 0)
-    # A spare column costs the corrector little, so it screens a little beyond the run.
-    corrector, foresight = PredictorCorrector(task), 1.0 if problem.design.sparse else 0.95
+    # A spare column costs the corrector less than a failed check does, but descent more.
+    corrector, foresight = PredictorCorrector(task), 1.05 if problem.design.sparse else 0.95
     while len(stops):
         checkpoint()
         inside = needed | (trail.model[1:] != 0)
@@ -145,7 +146,7 @@ def _on_columns(
     task: Task, columns: Ints, alphas: Floats, trail: Trail, corrector: PredictorCorrector
 ) -> Solved:
     """At least the first of these alphas, on at least these columns."""
-    if alphas.all() and task.rows.suits_corrector(columns):
+    if alphas.all() and task.rows.suits_corrector(columns, selective=True):
         found = corrector.solve(columns, alphas, trail, task.goal(), with_slopes=True)
         if len(found.slopes):
             return found

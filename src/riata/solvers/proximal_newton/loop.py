@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from riata.arrays import Floats
+from riata.arrays import Bools, Floats
 from riata.compute.simd import LANES
 from riata.compute.threads import checkpoint
 from riata.solvers.proximal_newton.certificate import assess
@@ -55,9 +55,14 @@ class ProximalNewton:
     def finished(self) -> bool:
         return not len(self._open)
 
+    @property
+    def _anchor(self) -> int:
+        """The place, among the unfinished models, of the one at which a Hessian is taken. It is a
+        little past the middle, since those at the smaller alphas are the slower."""
+        return 5 * len(self._open) // 8
+
     def question(self) -> Question:
-        """The Hessian is taken at the middle one of the unfinished models, the *anchor*."""
-        anchor = len(self._open) // 2 if self._wants_hessian else None
+        anchor = self._anchor if self._wants_hessian else None
         return Question(self.task.loss, self._trials, anchor, self._damping, self.task.rows.columns)
 
     def guesses_beyond(self, alphas: Floats, starts: Floats) -> Floats:
@@ -77,38 +82,40 @@ class ProximalNewton:
         return stepped if np.isfinite(stepped.sum()) else starts
 
     def advance(self, answer: Answer) -> None:
-        which, best, middle = self._open, self._best, len(self._open) // 2
+        which, best, place = self._open, self._best, self._anchor
         lengths, (accepted, unfinished) = best.lengths.copy(), np.empty((2, len(which)), bool)
         trials = (self._trials, answer.sums)
         # The gap of a fit that `max_iter` cuts short is reported, so that one must be close.
         ending = best.rounds[which[0]] + 2 >= self._goal.max_iter
         limits = (best.stalls[which], np.inf if ending else self._goal.violation)
         found = assess(self.task.objective, self.alphas[which], *trials, *limits)
-        record(best, which, *trials, found, self._goal, accepted, unfinished)
+        record(best, which, place, *trials, found, self._goal, accepted, unfinished)
         self._open, self.roundings = which[unfinished], found.roundings
         if self.finished:
             return
 
-        fresh = answer.hessian is not None and accepted[middle]
+        fresh = answer.hessian is not None and accepted[place]
         if fresh:
-            self.hessian = hessian_of(answer, middle, self.task, free=not self.alphas.any())
+            self.hessian = hessian_of(answer, place, self.task, free=not self.alphas.any())
             self._memory.forget()
             self._damping = max(LEAST_DAMPING, self._damping / 10)
-        elif not accepted[middle]:
+        elif not accepted[place]:
             self._damping = min(1.0, 30 * self._damping)
 
-        anchor = self._open[len(self._open) // 2]
+        anchor = self._open[self._anchor]
         self._wants_hessian = self.hessian is None or self.task.rows.method is StepMethod.ROWS
-        if best.lengths[anchor] == 1 and not (fresh and anchor == which[middle]):
+        if best.lengths[anchor] == 1 and not (fresh and anchor == which[place]):
             if 0 < lengths[anchor] < 1:
                 # This Hessian's full step failed, and so might the next. Stand still for a new one.
                 best.lengths[anchor], self._wants_hessian = 0.0, True
             self._wants_hessian |= not fresh and self._is_slow(anchor)
         by_row = answer.by_row if accepted[unfinished].all() else None
-        by_row = by_row if by_row is None or unfinished.all() else by_row[:, unfinished]
-        self._trials = self._next_trials(found.errors[unfinished], by_row)
+        by_row = (
+            by_row if by_row is None or unfinished.all() else by_row.compress(unfinished, axis=1)
+        )
+        self._trials = self._next_trials(found.errors, unfinished, by_row)
 
-    def _next_trials(self, errors: Floats, by_row: Floats | None) -> Floats:
+    def _next_trials(self, errors: Floats, unfinished: Bools, by_row: Floats | None) -> Floats:
         which, best = self._open, self._best
         alphas, points, lengths = self.alphas[which], best.points[which], best.lengths[which]
         models = points[:, 0].copy()
@@ -116,7 +123,7 @@ class ProximalNewton:
             best.lengths[which] = 0.0
             return models
         if self.task.rows.method is StepMethod.GRAM:  # elsewhere it costs what it saves
-            self._memory.improve(which, alphas, lengths, errors, points)
+            self._memory.improve(which, alphas, lengths, errors[unfinished], points)
         violations = best.violations[which] * 0.1 ** best.stalls[which]
         # Much of the difference between two models' Hessians is one of size.
         sizes = (best.curvatures[which] + _TINY) / (self.hessian.curvature + _TINY)

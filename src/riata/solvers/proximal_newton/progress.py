@@ -62,6 +62,7 @@ class Goal(NamedTuple):
 def record(
     best: Progress,
     which: Ints,
+    anchor: int,
     trials: Floats,
     sums: Floats,
     found: Assessment,
@@ -77,7 +78,7 @@ def record(
         ceiling = (1 + (1e-12 if best.stalls[k] < 4 else 1e-6)) * best.objectives[k]
         better = objective <= ceiling or found.gaps[t] < best.gaps[k] / 2
         accepted[t] = better or (best.lengths[k] == 0 and best.rounds[k] > 0)  # it stood still
-        if t == len(which) // 2:  # the others may only be waiting for their own Hessian
+        if t == anchor:  # the others may only be waiting for their own Hessian
             fell = goal.negligible < objective < (1 - 1e-10) * best.objectives[k]
             closer = max(violation, _NOISE) < 0.7 * best.violations[k]
             best.stalls[k] = 0 if better and (fell or closer) else best.stalls[k] + 1

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from riata.arrays import Floats
+from riata.compute.jit import lean_kernel
 from riata.compute.simd import LANES
 from riata.matrices.moments import Moments
 from riata.matrices.problem import Accuracy, GramProblem, RowProblem, gram_problem
@@ -101,6 +102,30 @@ class GramSteps:
         return stepped
 
 
+@lean_kernel
+def _working_responses(
+    eta: Floats,
+    slopes: Floats,
+    offset: Floats,
+    roots: Floats,
+    sizes: Floats,
+    inverse_weight: float,
+    targets: Floats,
+    means: Floats,
+) -> None:
+    """Each model's target in its Newton step, centred and multiplied by the `roots` of the
+    working weights, and the mean that was taken from it."""
+    for t in range(len(eta)):
+        total, target = 0.0, targets[t]
+        for i in range(len(roots)):
+            value = (eta[t, i] - offset[i]) * roots[i] - slopes[t, i] / (roots[i] * sizes[t])
+            target[i] = min(max(value, -1e100), 1e100) if value == value else 0.0
+            total += target[i] * roots[i]
+        mean = means[t] = total * inverse_weight
+        for i in range(len(roots)):
+            target[i] -= mean * roots[i]
+
+
 class RowSteps:
     """Steps from the reweighted rows themselves, where there are too many columns to factorise."""
 
@@ -112,14 +137,10 @@ class RowSteps:
         quadratic, rows, roots = self._quadratic, self._rows, self._quadratic.design.roots
         known, models = problems.by_row, problems.points[:, 0]
         eta, slopes = rows.by_row(self._task.loss, models) if known is None else known
-        # The working responses, times the roots of the working weights.
-        targets, work = np.subtract(eta, rows.targets.offset), slopes / roots
-        targets *= roots
-        targets -= np.divide(work, problems.sizes[:, None], out=work)
-        if not -1e100 < targets.min() <= targets.max() < 1e100:
-            targets = np.nan_to_num(targets).clip(-1e100, 1e100)
-        means = targets @ roots / quadratic.weight * rows.fit_intercept
-        targets -= np.multiply(means[:, None], roots, out=work)
+        targets, means = np.empty_like(eta), np.zeros(len(eta))
+        inverse_weight = rows.fit_intercept / quadratic.weight
+        by_row = (eta, slopes, rows.targets.offset, roots)
+        _working_responses(*by_row, problems.sizes, inverse_weight, targets, means)
         coefs = self._solve(
             problems.alphas / problems.sizes, targets, problems.starts[:, 1:], problems.violations
         )
