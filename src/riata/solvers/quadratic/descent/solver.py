@@ -66,9 +66,8 @@ class CoordinateDescent:
             limits[CHANGE], limits[TOTAL] = np.inf, 1e-30
             limits[MOVED] = share**2 * sweeper.sizes[MOVED]
             sweeper.descend(limits, SWEEPS * self.most_rounds)
-        rounds = -(-sweeper.taken // SWEEPS)
-        self._slow |= rounds > SLOW_DESCENT_ROUNDS
-        return sweeper.coefs(len(coefs)), rounds
+        self._slow |= sweeper.rounds > SLOW_DESCENT_ROUNDS
+        return sweeper.coefs(len(coefs)), sweeper.rounds
 
     def _ready(self) -> Sweeper:
         if self._sweeper is None or self._sweeper.slow != self._slow:
@@ -90,7 +89,7 @@ class CoordinateDescent:
             sweeper, most = self._start(alphas[lanes]), self.most_rounds - rounds
             most = most if self._slow else min(most, SLOW_DESCENT_ROUNDS)
             coefs, gaps, done = self._descend(sweeper, wanted, SWEEPS * most)
-            self._last, rounds = (alphas, coefs), rounds - (-sweeper.taken // SWEEPS)
+            self._last, rounds = (alphas, coefs), rounds + sweeper.rounds
             self._slow |= not done
         if not done and rounds < self.accuracy.max_iter:
             gaps[:] = np.inf  # Newton takes over, even if only the coefficients are unsettled

@@ -15,6 +15,7 @@ from riata.solvers.quadratic.descent.layout import blocks_of
 from riata.solvers.quadratic.descent.levels import KEPT
 from riata.solvers.quadratic.duality_gap import duality_gaps
 
+_ROUNDING = 1e-14  # of the objective at w = 0: a rise that is no reason to refuse a mixture
 _ENTRIES_A_CALL = 3e7  # then descent comes back to Python, so that Ctrl-C is heard
 
 
@@ -33,8 +34,8 @@ class Sweeper:
         self._positions, placed = positions[support], np.zeros((5, size))
         for out, vector in zip(placed, (*penalty, self.norms), strict=True):
             out[self._positions] = vector
-        self._task = Penalty(*placed[:4]), placed[4]
-        self._flags = bool(penalty.l1.any()), 1e-14 * problem.null
+        self._placed_penalty, self._placed_norms = Penalty(*placed[:4]), placed[4]
+        self._has_l1, self._rounding = bool(penalty.l1.any()), _ROUNDING * problem.null
         self._sweeps_a_call = 1 + int(_ENTRIES_A_CALL / (held.entries + size + 1))
         self._iterates = it = sweeps.Iterates(
             alphas=np.empty((1, LANES)),
@@ -50,6 +51,11 @@ class Sweeper:
         self._w[:] = 0.0
         self.alphas, self.sizes, self.taken = it.alphas[0], it.sizes, 0
 
+    @property
+    def rounds(self) -> int:
+        """How many have been begun since `start`."""
+        return -(-self.taken // SWEEPS)
+
     def aim_at(self, targets: Floats) -> None:
         """Give each lane its own target, a row of these."""
         self._blocks = self._layout.aimed_at(targets)
@@ -57,15 +63,17 @@ class Sweeper:
     def start(self, alphas: Floats, known: Floats, sources: Ints, ahead: Floats) -> None:
         """Begin again at these eight alphas, from `sweeps.guess`."""
         self.alphas[:], self.taken, known = alphas, 0, np.ascontiguousarray(known)
-        sweeps.guess(self._task[0], self._positions, known, sources, ahead, self._w)
+        sweeps.guess(self._placed_penalty, self._positions, known, sources, ahead, self._w)
 
     def descend(self, limits: Floats, most: int) -> bool:
         """Sweep until a step is within `limits`, which gives True, or `most` have been `taken`."""
-        within, arguments = False, (self._blocks, *self._task, self._iterates, *self._flags, limits)
+        task, within = (self._blocks, self._placed_penalty, self._placed_norms), False
         while not within and self.taken < most:
             checkpoint()
             last = min(self.taken + self._sweeps_a_call, most)
-            self.taken, within = sweeps.descend(*arguments, self.taken, last)
+            self.taken, within = sweeps.descend(
+                *task, self._iterates, self._has_l1, self._rounding, limits, self.taken, last
+            )
         return within
 
     def coefs(self, count: int) -> Floats:
