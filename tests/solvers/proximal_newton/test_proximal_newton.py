@@ -37,7 +37,7 @@ def test_the_compiled_pass_gives_numpys_sums(name):
         RowSample(as_matrix(X), y, weights, offset), loss, np.zeros(8), False
     )
     some = rng.normal(size=(11, 9)) * np.geomspace(1e-3, 20, 11)[:, None]
-    found, (eta, slopes) = held.sums(loss, some, range(11))
+    found, (eta, slopes) = held.sums(loss, some, 11)
     assert_allclose(eta, some[:, :1] + some[:, 1:] @ X.T + offset, atol=1e-13)
     value, slope, curvature = loss.derivatives(y, eta)
     assert_allclose(slopes, slope * weights, rtol=1e-12, atol=1e-14)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from riata.compute.simd_products import from_lanes, to_lanes
 from riata.compute.threads import parallel_map, spans
 from riata.compute.tracing import Formula, formula
 from riata.matrices.matrix import Matrix, as_matrix
+from riata.matrices.moments import Moments
+from riata.matrices.problem import RowProblem
 from riata.solvers.losses import Loss
 from riata.solvers.proximal_newton.rows import Answer, Question
 from riata.solvers.proximal_newton.sums import (
@@ -147,38 +150,54 @@ class HeldRows:
         return float(np.average(self.targets.offset, weights=self.targets.weights))
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
-        return [self._answer(*question[:-1]) for question in questions]
+        """They are all about one loss, and their models share the lanes of one pass."""
+        if self.method is not StepMethod.GRAM:
+            return [self._answer_with_rows(question) for question in questions]
+        models = np.concatenate([question.models for question in questions])
+        starts = np.cumsum([0, *(len(question.models) for question in questions)])
+        anchors = np.zeros(len(models), bool)
+        for start, question in zip(starts, questions, strict=False):
+            if question.anchor is not None:
+                anchors[start + question.anchor] = True
+        order = np.argsort(~anchors, kind="stable")  # a pass keeps the rows of its first models
+        found, (eta, _) = self.sums(questions[0].loss, models[order], int(anchors.sum()))
+        sums, etas = found[order.argsort()], iter(eta)
+        return [
+            Answer(
+                sums[start:end], None if each.anchor is None else self._hessian(each, next(etas))
+            )
+            for each, (start, end) in zip(questions, pairwise(starts), strict=True)
+        ]
 
-    def _answer(self, loss: Loss, models: Floats, anchor: int | None, damping: float) -> Answer:
-        by_moments = self.method is StepMethod.GRAM
-        if anchor is None and by_moments:
-            return Answer(self.sums(loss, models)[0], None)
-        watched = range(anchor or 0, (anchor or 0) + 1) if by_moments else range(len(models))
-        sums, by_row = self.sums(loss, models, watched)
-        if anchor is None:
+    def _answer_with_rows(self, question: Question) -> Answer:
+        sums, by_row = self.sums(question.loss, question.models, len(question.models))
+        if question.anchor is None:
             return Answer(sums, None, by_row)
+        return Answer(sums, self._hessian(question, by_row[0, question.anchor]), by_row)
+
+    def _hessian(self, question: Question, eta: Floats) -> Moments | RowProblem:
         weights, no_target = np.zeros((2, self.matrix.shape[0]))
-        curvature = working_weights(loss, self.targets.y, by_row[0, anchor - watched[0]], damping)
+        curvature = working_weights(question.loss, self.targets.y, eta, question.damping)
         weights[self.indices] = self.targets.weights * curvature
-        if by_moments:
-            return Answer(sums, self.matrix.moments(no_target[:, None], weights, [self.indices])[0])
-        return Answer(sums, self.matrix.problem(no_target, weights, self.fit_intercept), by_row)
+        if self.method is StepMethod.GRAM:
+            return self.matrix.moments(no_target[:, None], weights, [self.indices])[0]
+        return self.matrix.problem(no_target, weights, self.fit_intercept)
 
     def by_row(self, loss: Loss, models: Floats) -> Floats:
         """The linear predictors and the weighted slopes: (2, models, rows)."""
-        return self.sums(loss, models, range(len(models)))[1]
+        return self.sums(loss, models, len(models))[1]
 
-    def sums(self, loss: Loss, models: Floats, watched: range = range(0)) -> tuple[Floats, Floats]:
-        """Each model's sums, and `by_row` of those `watched`."""
+    def sums(self, loss: Loss, models: Floats, watched: int) -> tuple[Floats, Floats]:
+        """Each model's sums, and `by_row` of the first `watched`."""
         n, p, lanes = len(self.indices), len(self.centre), to_lanes(models)
-        compiled, kept = formula(loss, "derivatives", 3), np.empty((2, len(watched), n))
+        compiled, kept = formula(loss, "derivatives", 3), np.empty((2, watched, n))
         add_up = self._sparse_sums if self.matrix.sparse else self._dense_sums
         height = 128 if self.matrix.sparse else _BLOCK_CELLS // (p + LANES) // LANES * LANES
 
         def of_rows(span: slice) -> Floats:
             sums = lane_array(len(lanes), GRADIENT + 1 + _padded(p))
             eta = lane_array(min(max(height, 32), 256))
-            add_up(compiled, Pass(span.start, span.stop, lanes, sums, eta, watched.start, kept))
+            add_up(compiled, Pass(span.start, span.stop, lanes, sums, eta, kept))
             return sums[:, : GRADIENT + 1 + p]
 
         shares = spans(n, 4 * len(lanes) * (40 * n + self.matrix.values.size))

@@ -69,16 +69,22 @@ class StreamedRows:
 
 
 def _answers(questions: Sequence[Question], centre: Floats, batch: RowSample) -> list[Answer]:
-    whole, answers = HeldRows(batch.matrix, batch.indices, targets_of(batch), centre), []
-    for question in questions:
-        rows = whole if question.columns is None else whole.on(question.columns)
-        rows.method = StepMethod.GRAM
-        (answer,) = rows.answer([question])
-        if question.columns is not None and answer.hessian is not None:
-            # A copy of some columns may have been centred, and the loop knows them as they were.
-            answer.hessian.mean[: len(rows.centre)] += centre[question.columns] - rows.centre
-        answers.append(answer)
-    return answers
+    whole = HeldRows(batch.matrix, batch.indices, targets_of(batch), centre)
+    whole.method = StepMethod.GRAM
+    if all(question.columns is None for question in questions):
+        return whole.answer(questions)
+    return [_on_its_columns(whole, question) for question in questions]
+
+
+def _on_its_columns(whole: HeldRows, question: Question) -> Answer:
+    assert question.columns is not None
+    rows = whole.on(question.columns)
+    rows.method = StepMethod.GRAM
+    (answer,) = rows.answer([question])
+    if answer.hessian is not None:
+        # The copy may have been centred, and the loop knows the columns as they were.
+        answer.hessian.mean[: len(rows.centre)] += whole.centre[question.columns] - rows.centre
+    return answer
 
 
 def _targets(batch: RowSample) -> tuple[Floats, Floats]:

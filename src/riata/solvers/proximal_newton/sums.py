@@ -42,15 +42,13 @@ class Pass(NamedTuple):
     models: Floats  # (groups, 1 + columns, LANES)
     sums: Floats  # (groups, GRADIENT + 1 + columns or more, LANES)
     eta: Floats  # (rows in a block, LANES), scratch
-    watched: int  # the first of the models whose rows are kept
-    kept: Floats  # (2, those models, rows): the linear predictors, and the weighted slopes
+    kept: Floats  # (2, the first models, rows): the linear predictors, and the weighted slopes
 
 
 @subroutine
 def _keep(work: Pass, top: int, count: int, group: int, out: Floats) -> None:
-    first = group * LANES - work.watched
-    for lane in range(max(-first, 0), min(len(out) - first, LANES)):
-        row = out[first + lane, top:]
+    for lane in range(min(len(out) - group * LANES, LANES)):
+        row = out[group * LANES + lane, top:]
         for i in range(count):
             row[i] = work.eta[i, lane]
 
