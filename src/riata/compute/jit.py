@@ -27,7 +27,7 @@ SHARED = (
     "solvers/proximal_newton/predictor_corrector/columns.py",
     "solvers/proximal_newton/predictor_corrector/secants.py",
     "solvers/proximal_newton/predictor_corrector/step.py",
-    "solvers/proximal_newton/sums.py",
+    "solvers/proximal_newton/rows/sums.py",
     "solvers/quadratic/active_set_coordinates.py",
     "solvers/quadratic/active_set_state.py",
     "solvers/quadratic/cholesky.py",

@@ -9,8 +9,11 @@ from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import Accuracy
 from riata.solvers.losses import loss_named
 from riata.solvers.penalty import PenaltyForm
-from riata.solvers.proximal_newton import continuation, dual_ridge, fitting, held_rows, sums
+from riata.solvers.proximal_newton import continuation, fitting
 from riata.solvers.proximal_newton.fitting import loss_path
+from riata.solvers.proximal_newton.rows import held as held_rows
+from riata.solvers.proximal_newton.rows import sums
+from riata.solvers.proximal_newton.wide_ridge import dual_newton_cg
 from riata.solvers.samples import RowSample
 from riata.solvers.thresholds import StepMethod
 
@@ -137,7 +140,7 @@ def test_ridge_with_free_columns_and_repeated_rows(shape, fit_intercept):
 def test_sparse_wide_ridge_by_conjugate_gradients(monkeypatch, fit_intercept, most_products):
     loss = "logistic"
     monkeypatch.setattr(fitting, "uses_kernel", lambda *problem: False)
-    monkeypatch.setattr(dual_ridge, "_MOST_PRODUCTS", most_products)
+    monkeypatch.setattr(dual_newton_cg, "_MOST_PRODUCTS", most_products)
     X, y, rng = problem(loss, SHAPES["wide"])
     X[:, 3], X[:, 4] = 0.0, rng.normal(size=len(y)) + 5 * fit_intercept
     given = {"sample_weight": rng.integers(4, size=len(y)) * 1.0, "offset": rng.normal(size=len(y))}

@@ -81,7 +81,7 @@ def test_passes_do_not_grow_with_the_alphas_or_the_folds(relax, most):
 
 def test_with_room_for_one_hessian_all_alphas_still_share_the_passes(monkeypatch):
     held = Table("poisson", 2).search(False, 60)
-    monkeypatch.setattr("riata.solvers.proximal_newton.streamed_rows._HESSIAN_BYTES", 0)
+    monkeypatch.setattr("riata.solvers.proximal_newton.rows.streamed._HESSIAN_BYTES", 0)
     streamed = (table := Table("poisson", 2)).search(True, 60)
     assert_allclose(streamed.fit.coefs, held.fit.coefs, atol=1e-7)
     assert table.passes <= 45

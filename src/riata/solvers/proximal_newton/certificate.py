@@ -24,7 +24,14 @@ from riata.arrays import Floats
 from riata.compute.jit import lean_kernel, subroutine
 from riata.compute.rounding import ROUNDING
 from riata.solvers.penalty import Penalty
-from riata.solvers.proximal_newton.sums import ABSOLUTE, CURVATURE, GRADIENT, LOSS, PEARSON, SQUARES
+from riata.solvers.proximal_newton.rows.sums import (
+    ABSOLUTE,
+    CURVATURE,
+    GRADIENT,
+    LOSS,
+    PEARSON,
+    SQUARES,
+)
 from riata.solvers.quadratic.duality_gap import penalty_excess
 
 

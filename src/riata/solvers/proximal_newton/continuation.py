@@ -1,5 +1,8 @@
 """Down the path, a run of alphas at a time, each run started from where the last was heading.
 
+Columns that fit in cache go to the predictor-corrector loop. Other data, and any alpha at which
+that gives up, goes to the loop that shares each pass among the alphas of a run.
+
 On wide data a run is solved on a working set: the columns in use, and those that screening expects
 to enter. The KKT conditions of the others are then checked, and the path resumes from the first
 alpha that failed.
@@ -15,9 +18,9 @@ from riata.arrays import Floats, Ints
 from riata.compute.simd import LANES
 from riata.compute.threads import checkpoint
 from riata.matrices.problem import RowProblem
-from riata.solvers.proximal_newton.held_rows import HeldRows
 from riata.solvers.proximal_newton.loop import ProximalNewton, minimise
 from riata.solvers.proximal_newton.predictor_corrector.solver import PredictorCorrector
+from riata.solvers.proximal_newton.rows.held import HeldRows
 from riata.solvers.proximal_newton.steps import Hessian
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.proximal_newton.trail import Solved, Trail

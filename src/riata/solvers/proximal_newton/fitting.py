@@ -19,16 +19,16 @@ from riata.solvers.proximal_newton.continuation import (
     on_all_columns,
     on_working_sets,
 )
-from riata.solvers.proximal_newton.held_rows import HeldRows
 from riata.solvers.proximal_newton.loop import ProximalNewton, minimise
 from riata.solvers.proximal_newton.progress import Fits
-from riata.solvers.proximal_newton.row_space import by_dual_ridge, in_row_space
-from riata.solvers.proximal_newton.rows import LossRows, Question
+from riata.solvers.proximal_newton.rows.held import HeldRows
+from riata.solvers.proximal_newton.rows.protocol import LossRows, Question
+from riata.solvers.proximal_newton.rows.streamed import StreamedRows
+from riata.solvers.proximal_newton.rows.sums import CURVATURE, GRADIENT, LOSS, SQUARES
 from riata.solvers.proximal_newton.steps import GramSteps, Hessian
-from riata.solvers.proximal_newton.streamed_rows import StreamedRows
-from riata.solvers.proximal_newton.sums import CURVATURE, GRADIENT, LOSS, SQUARES
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.proximal_newton.trail import Solved, Trail
+from riata.solvers.proximal_newton.wide_ridge.row_space import by_dual_ridge, in_row_space
 from riata.solvers.quadratic.descent.layout import is_categorical
 from riata.solvers.quadratic.ridge import is_ridge, uses_kernel
 from riata.solvers.samples import Sample

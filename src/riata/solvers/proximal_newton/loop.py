@@ -16,10 +16,10 @@ from riata.compute.simd import LANES
 from riata.compute.threads import checkpoint
 from riata.solvers.proximal_newton.certificate import assess
 from riata.solvers.proximal_newton.progress import Fits, Progress, record
-from riata.solvers.proximal_newton.rows import Answer, Question
+from riata.solvers.proximal_newton.rows.protocol import Answer, Question
+from riata.solvers.proximal_newton.rows.sums import LEAST_DAMPING
 from riata.solvers.proximal_newton.steps import Hessian, Subproblems, hessian_of
 from riata.solvers.proximal_newton.subspace import StepMemory
-from riata.solvers.proximal_newton.sums import LEAST_DAMPING
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.thresholds import StepMethod
 

@@ -7,7 +7,7 @@ import numpy as np
 from riata.arrays import Bools, Floats, Ints
 from riata.compute.jit import lean_kernel
 from riata.solvers.proximal_newton.certificate import Assessment
-from riata.solvers.proximal_newton.sums import CURVATURE, GRADIENT
+from riata.solvers.proximal_newton.rows.sums import CURVATURE, GRADIENT
 
 _MOST_STALLS = 25
 _NOISE = 1e-12  # violations below it rise and fall by chance

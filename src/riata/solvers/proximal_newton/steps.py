@@ -12,9 +12,9 @@ from riata.compute.simd import LANES
 from riata.matrices.moments import Moments
 from riata.matrices.problem import Accuracy, GramProblem, RowProblem, gram_problem
 from riata.solvers.engine import solve
-from riata.solvers.proximal_newton.held_rows import HeldRows
-from riata.solvers.proximal_newton.rows import Answer
-from riata.solvers.proximal_newton.sums import CURVATURE, SQUARES
+from riata.solvers.proximal_newton.rows.held import HeldRows
+from riata.solvers.proximal_newton.rows.protocol import Answer
+from riata.solvers.proximal_newton.rows.sums import CURVATURE, SQUARES
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.quadratic.active_set import Newton
 from riata.solvers.quadratic.descent.layout import ignore_categories

@@ -9,7 +9,7 @@ from riata.matrices.problem import Accuracy
 from riata.solvers.losses import Loss
 from riata.solvers.proximal_newton.certificate import Objective
 from riata.solvers.proximal_newton.progress import Goal
-from riata.solvers.proximal_newton.rows import LossRows
+from riata.solvers.proximal_newton.rows.protocol import LossRows
 
 _SMALLEST_GAP = 1e-13  # no smaller one can be told from its own rounding
 

@@ -12,7 +12,7 @@ from riata.compute.jit import subroutine
 from riata.compute.rounding import ROUNDING
 from riata.compute.simd import LANES, larger, load, splat, store, total
 from riata.compute.tracing import Formula, evaluate
-from riata.solvers.proximal_newton.sums import Targets, add_row
+from riata.solvers.proximal_newton.rows.sums import Targets, add_row
 
 _CACHED_LINES = 6000  # of X, which a pass reads twice while they are in the second-level cache
 HESSIAN_LINES = 80  # of each column, at a time
@@ -103,7 +103,7 @@ def evaluate_model(
 
 @subroutine
 def take_curvatures(loss: Formula, rows: DenseRows, damping: float) -> None:
-    """At the last model evaluated, and damped as in `held_rows.working_weights`."""
+    """At the last model evaluated, and damped as in `held.working_weights`."""
     y, weights, _ = rows.targets
     for line in range(len(y) // LANES):
         value, slope, curvature = evaluate(loss, load(y, line), load(rows.eta, line))

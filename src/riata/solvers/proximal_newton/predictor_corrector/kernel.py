@@ -27,7 +27,7 @@ from riata.solvers.proximal_newton.predictor_corrector.step import (
     update_factor,
 )
 from riata.solvers.proximal_newton.progress import Fits, Goal
-from riata.solvers.proximal_newton.sums import LEAST_DAMPING, LOSS, SQUARES
+from riata.solvers.proximal_newton.rows.sums import LEAST_DAMPING, LOSS, SQUARES
 from riata.solvers.quadratic.active_set_coordinates import piece
 from riata.solvers.quadratic.active_set_state import ACTIVE, COLUMNS, NewtonState
 
@@ -162,13 +162,11 @@ def follow(
             stalled = last_violation / 2 < violation < 1e-7
             settled = stalled or not violation > goal.violation
             if settled and _is_certified(problem, goal, s, sums, run, t, stalled):
-                rest, entering = listed[followed:m], False
+                rest = listed[followed:m]
                 for j in rest:
                     s.g[j] = 0.0
                 add_gradient(rows, rest, (0, len(rows.eta) // LANES), s.g)
-                for j in rest:
-                    entering |= abs(s.g[j]) > (1 - 1e-6) * alpha * s.l1[j]
-                if not entering or _is_certified(problem, goal, s, sums, run, t, stalled):
+                if not len(rest) or _is_certified(problem, goal, s, sums, run, t, stalled):
                     run.fits.rounds[t] = rounds
                     break
                 followed = m

@@ -28,10 +28,9 @@ class Secants(NamedTuple):
 
 
 def empty_secants(size: int) -> Secants:
-    (steps, changes), (curvatures, shares) = (
-        np.zeros((2, _DEPTH + 1, size)),
-        np.zeros((2, _DEPTH + 1)),
-    )
+    """There is no factor yet, so one is overdue."""
+    steps, changes = np.zeros((2, _DEPTH + 1, size))
+    curvatures, shares = np.zeros((2, _DEPTH + 1))
     scale, wasted = np.array([[1.0], [np.inf]])
     return Secants(steps, changes, curvatures, shares, scale, np.zeros(2, np.intp), wasted)
 

@@ -6,12 +6,12 @@ from riata.arrays import Floats, Ints
 from riata.compute.buffers import work_zeros
 from riata.compute.simd import LANES, empty_lanes, lane_array
 from riata.compute.tracing import formula
-from riata.solvers.proximal_newton.held_rows import HeldRows
 from riata.solvers.proximal_newton.predictor_corrector.columns import HESSIAN_LINES, DenseRows
 from riata.solvers.proximal_newton.predictor_corrector.kernel import Run, follow
 from riata.solvers.proximal_newton.predictor_corrector.secants import empty_secants
 from riata.solvers.proximal_newton.progress import Fits, Goal
-from riata.solvers.proximal_newton.sums import GRADIENT, LOSS, Targets
+from riata.solvers.proximal_newton.rows.held import HeldRows
+from riata.solvers.proximal_newton.rows.sums import GRADIENT, LOSS, Targets
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.proximal_newton.trail import Solved, Trail
 from riata.solvers.quadratic.active_set_state import ACTIVE, COLUMNS, OUTSIDE, empty_state
@@ -33,8 +33,8 @@ class PredictorCorrector:
     def solve(
         self, columns: Ints, alphas: Floats, trail: Trail, goal: Goal, with_slopes: bool = False
     ) -> Solved:
-        """The optimum on at least these columns, at the first of `alphas` that the loop could
-        certify. It gives up at one where steps keep failing, so there may be none."""
+        """The optimum at each alpha, on at least these columns. The loop gives up where steps keep
+        failing, so the result may end early, or be empty."""
         self._hold(columns)
         columns, whole = self._columns.copy(), self._task.objective
         known_alphas, known = trail.last_two(columns)

@@ -81,7 +81,7 @@ def take_step(s: NewtonState, memory: Secants, alpha: float) -> None:
     """Move w to the minimum of the quadratic. Whenever a coefficient would cross a breakpoint on
     the way, it stays there, and the minimum moves to that of the others."""
     size, x, reached, w = s.counts[SIZE], s.solved, s.direction, s.w
-    low, high = s.previous_g, s.image
+    low, high = s.previous_g, s.image  # spare vectors, for the breakpoints on either side
     for i in range(size):
         x[i] = s.slope_error[s.order[i]]
     solve_lower(s.factor, size, x)
@@ -103,6 +103,7 @@ def take_step(s: NewtonState, memory: Secants, alpha: float) -> None:
                     length, blocking = reach, i
         if blocking < 0:
             return
+        # Holding one coefficient moves the minimum along its column of the inverse Hessian.
         for i in range(size):
             x[i] = i == blocking
         solve_lower(s.factor, size, x)

@@ -19,8 +19,8 @@ from riata.matrices.matrix import Matrix, as_matrix
 from riata.matrices.moments import Moments
 from riata.matrices.problem import RowProblem
 from riata.solvers.losses import Loss
-from riata.solvers.proximal_newton.rows import Answer, Question
-from riata.solvers.proximal_newton.sums import (
+from riata.solvers.proximal_newton.rows.protocol import Answer, Question
+from riata.solvers.proximal_newton.rows.sums import (
     GRADIENT,
     Pass,
     Targets,

@@ -23,7 +23,7 @@ PEARSON = 3  # v^2 / h, which is Pearson's statistic for a canonical link
 CURVATURE = 4  # h
 GRADIENT = 5  # v, and from here on v times each centred column
 
-LEAST_DAMPING = 1e-4  # see `held_rows.working_weights`
+LEAST_DAMPING = 1e-4  # see `held.working_weights`
 
 
 class Targets(NamedTuple):

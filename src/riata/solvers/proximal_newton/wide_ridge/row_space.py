@@ -18,11 +18,11 @@ from riata.matrices.matrix import as_matrix
 from riata.matrices.problem import Accuracy, RowProblem
 from riata.solvers.penalty import Penalty
 from riata.solvers.proximal_newton.continuation import on_all_columns
-from riata.solvers.proximal_newton.dual_ridge import DualRidge
-from riata.solvers.proximal_newton.held_rows import HeldRows
 from riata.solvers.proximal_newton.loop import ProximalNewton, minimise
+from riata.solvers.proximal_newton.rows.held import HeldRows
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.proximal_newton.trail import Solved, Trail
+from riata.solvers.proximal_newton.wide_ridge.dual_newton_cg import DualRidge
 from riata.solvers.quadratic.ridge import RowKernel
 
 
@@ -55,9 +55,7 @@ def by_dual_ridge(task: Task, alphas: Floats, trail: Trail) -> list[Solved]:
     dual, solved = DualRidge(task, trail.model[0]), []
     while len(alphas):
         with np.errstate(all="ignore"):
-            guesses = list(
-                takewhile(lambda each: each is not None, map(dual.guess, alphas[:LANES]))
-            )
+            guesses = list(takewhile(len, map(dual.guess, alphas[:LANES])))
         run, alphas = np.split(alphas, [len(guesses)])
         if guesses:
             solved.append(_certified(task, run, np.array(guesses), trail))
@@ -80,10 +78,8 @@ def _ridge_on(task: Task, weighted: Floats, roots: Floats, l2: Floats) -> Task:
     rows, X, zeros = task.rows, weighted / roots[:, None], np.zeros(len(l2))
     assert isinstance(rows, HeldRows)
     rows = replace(rows, matrix=as_matrix(X), indices=np.arange(len(X)), centre=zeros, gathered=X)
-    penalty, norms = (
-        Penalty(zeros, l2, zeros - np.inf, zeros + np.inf),
-        np.linalg.norm(weighted, axis=0),
-    )
+    penalty = Penalty(zeros, l2, zeros - np.inf, zeros + np.inf)
+    norms = np.linalg.norm(weighted, axis=0)
     objective = task.objective._replace(penalty=penalty, norms=norms)
     accuracy = Accuracy(task.accuracy.tol / 30, task.accuracy.max_iter)
     return replace(task, rows=rows, objective=objective, accuracy=accuracy)

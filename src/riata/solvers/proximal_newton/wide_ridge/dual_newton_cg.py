@@ -14,8 +14,8 @@ import numpy as np
 
 from riata.arrays import Floats
 from riata.compute.threads import checkpoint
-from riata.solvers.proximal_newton.held_rows import HeldRows, working_weights
-from riata.solvers.proximal_newton.sums import LEAST_DAMPING
+from riata.solvers.proximal_newton.rows.held import HeldRows, working_weights
+from riata.solvers.proximal_newton.rows.sums import LEAST_DAMPING
 from riata.solvers.proximal_newton.task import Task
 
 _FORCING = 0.2  # a step is solved to this share of its residual, and more closely near the end
@@ -33,12 +33,12 @@ class DualRidge:
         self._inverse = (problem.norms > 0) / np.where(problem.norms > 0, problem.penalty.l2, 1.0)
         squares = type(self._X)((self._X.data**2, self._X.indices, self._X.indptr), self._X.shape)
         self._diagonal = squares @ self._inverse
-        # u over alpha, which with the intercept fixes the model; and Ku.
+        # The duals are u / alpha, so that they give the same w at every alpha. `_fitted` is Xw.
         self._duals, self._fitted = np.zeros((2, len(self._targets.y)))
         self._intercept, self._products = level, 0
 
-    def guess(self, alpha: float) -> Floats | None:
-        """The model at this alpha, or None if it is slow to come."""
+    def guess(self, alpha: float) -> Floats:
+        """The model at this alpha, or an empty array if it is slow to come."""
         (y, weights, offset), loss, self._products = self._targets, self._task.loss, 0
         tolerance = self._task.goal().violation
         for _ in range(_MOST_STEPS):
@@ -58,7 +58,7 @@ class DualRidge:
             self._duals += length * step[0]
             self._fitted += length * step[1]
             self._intercept += length * step[2]
-        return None
+        return np.empty(0)
 
     def _newton_step(
         self, alpha: float, errors: Floats, curvatures: Floats, share: float, enough: float

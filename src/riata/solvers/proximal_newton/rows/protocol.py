@@ -14,7 +14,7 @@ class Question(NamedTuple):
     loss: Loss
     models: Floats  # (models, 1 + columns)
     anchor: int | None = None  # the model whose Hessian is wanted too
-    damping: float = 0.0  # see `held_rows.working_weights`
+    damping: float = 0.0  # see `held.working_weights`
     # Those of a stream that the models are on, so that fits on different ones can share a pass.
     columns: Ints | None = None
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from riata.arrays import Floats, Ints
 from riata.solvers.losses import SQUARED, Loss
-from riata.solvers.proximal_newton.held_rows import HeldRows, targets_of
-from riata.solvers.proximal_newton.rows import Answer, Question
+from riata.solvers.proximal_newton.rows.held import HeldRows, targets_of
+from riata.solvers.proximal_newton.rows.protocol import Answer, Question
 from riata.solvers.samples import RowSample
 from riata.solvers.streamed_median import streamed_median
 from riata.solvers.streaming import StreamedBlocks
