@@ -21,6 +21,7 @@ from riata.solvers.solution import Path, joined
 
 BLENDS = np.array([1.0, 0.75, 0.5, 0.25, 0.0])  # the penalised model's share, against its refit
 _MATERIAL_FALL = 0.005  # of the error, over the last halving of alpha
+_STEEP_FALL = 0.02  # the same, at which the best alpha is far off, and a stage is twice as long
 _FIRST_STAGE = 0.32  # of the alphas
 _PAST_THE_BEST = 3  # a search in stages goes on to at least a third of the best alpha
 
@@ -122,7 +123,10 @@ class Penalized(_Linear):
         if self.untried is not None and len(self.untried):
             past = alphas[-1] <= min(alphas[errors.argmin()] / _PAST_THE_BEST, self.least_depth)
             rising = errors[-1] > max(errors[-1 - halving], (1 + _MATERIAL_FALL) * errors.min())
-            return None if past and rising else self._stage(self.untried, 8 if halving < 4 else 16)
+            # Under another loss, an alpha too many costs more than a stage does.
+            far = self.loss == SQUARED and errors[-1 - halving] > (1 + _STEEP_FALL) * errors[-1]
+            count = (8 if halving < 4 else 16) * (2 if far else 1)
+            return None if past and rising else self._stage(self.untried, count)
         falling = errors[-1 - halving] > (1 + _MATERIAL_FALL) * errors[-1]
         promising = falling and errors[-1] <= 1.001 * errors.min()
         if errors[-1] <= 1e-12 * errors[0] or not (promising or alphas[-1] > self.least_depth):
