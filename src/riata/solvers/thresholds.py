@@ -103,14 +103,14 @@ def step_method(n: int, p: int, entries: int | None) -> StepMethod:
     return StepMethod.GRAM if p <= min(max(4 * n, 1000), LARGEST_FACTOR) else StepMethod.ROWS
 
 
-def corrector_pays(n: int, p: int, entries: int | None, selective: bool) -> bool:
+def corrector_pays(n: int, p: int, entries: int | None) -> bool:
     """Whether alphas should be solved in turn on a dense copy of p columns, which hold this many
-    `entries` if they are sparse. Otherwise runs of them share each pass, and threads share its
-    rows: logistic-correlated against poisson-tall, in `benchmarks.losses`. A `selective` penalty
-    keeps only some of the columns in use, so more of them fit the cache."""
+    `entries` if they are sparse. Each round reads the copy, so it must stay in cache, and the more
+    so where it is tall, since many alphas could then share a Hessian: logistic-small and
+    logistic-wheat against logistic-correlated, in `benchmarks.losses`."""
     cells = n * p
     if step_method(n, p, entries) is not StepMethod.GRAM:
         return False
     if entries is not None and cells > max(8 * entries, 5e5):
         return False
-    return cells <= (2e7 if selective and p >= 200 else 2e6 if selective else 1e6)
+    return cells <= (1e6 if n >= 10 * p else 2e6)

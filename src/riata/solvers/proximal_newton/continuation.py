@@ -48,8 +48,7 @@ def on_all_columns(
 ) -> list[Solved]:
     """The optimum at each of the falling `alphas`, which include the weight."""
     columns = np.arange(len(task.objective.norms))
-    in_cache = task.rows.suits_corrector(columns, task.objective.penalty.l1.any().item())
-    solved = _in_turn(task, alphas, trail) if in_cache else []
+    solved = _in_turn(task, alphas, trail) if task.rows.suits_corrector(columns) else []
     if len(rest := alphas[sum(len(run.fits.gaps) for run in solved) :]):
         hessian = first_hessian() if first_hessian and not solved else None
         if isinstance(task.rows, HeldRows):
@@ -149,7 +148,7 @@ def _on_columns(
     task: Task, columns: Ints, alphas: Floats, trail: Trail, corrector: PredictorCorrector
 ) -> Solved:
     """At least the first of these alphas, on at least these columns."""
-    if alphas.all() and task.rows.suits_corrector(columns, selective=True):
+    if alphas.all() and task.rows.suits_corrector(columns):
         found = corrector.solve(columns, alphas, trail, task.goal(), with_slopes=True)
         if len(found.slopes):
             return found

@@ -113,9 +113,9 @@ class HeldRows:
         centre = np.zeros(len(columns))
         return replace(self, matrix=as_matrix(block), indices=every, centre=centre, gathered=block)
 
-    def suits_corrector(self, columns: Ints, selective: bool) -> bool:
+    def suits_corrector(self, columns: Ints) -> bool:
         entries = int(self._entries(columns).sum()) if self.matrix.sparse else None
-        return corrector_pays(len(self.indices), len(columns), entries, selective)
+        return corrector_pays(len(self.indices), len(columns), entries)
 
     def in_best_order(self, columns: Ints, used: Bools) -> Ints:
         """Sparse loops run far quicker if neighbouring columns take the same branches."""

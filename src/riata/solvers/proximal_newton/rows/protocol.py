@@ -43,9 +43,8 @@ class LossRows(Protocol):
     def on(self, columns: Ints) -> "LossRows":
         """The same rows, with only these columns."""
 
-    def suits_corrector(self, columns: Ints, selective: bool) -> bool:
-        """Whether a dense copy of these columns is the quickest way to solve on them.
-        `selective` says that an L1 term will leave some of them out."""
+    def suits_corrector(self, columns: Ints) -> bool:
+        """Whether a dense copy of these columns is the quickest way to solve on them."""
 
     def null_level(self, loss: Loss) -> float:
         """A start for the model that has only a level."""

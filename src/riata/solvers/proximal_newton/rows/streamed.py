@@ -43,7 +43,7 @@ class StreamedRows:
     def on(self, columns: Ints) -> "StreamedRows":
         return replace(self, columns=columns if self.columns is None else self.columns[columns])
 
-    def suits_corrector(self, columns: Ints, selective: bool) -> bool:
+    def suits_corrector(self, columns: Ints) -> bool:
         return False
 
     def answer(self, questions: Sequence[Question]) -> list[Answer]:
