@@ -129,8 +129,8 @@ class Recipe:
 
     @property
     def mostly_zeros(self) -> bool:
-        """Whether the design matrix is at most a quarter full."""
-        return 4 * self.cells_a_row <= len(self.owners)
+        """Whether the design matrix is at most a third full."""
+        return 3 * self.cells_a_row <= len(self.owners)
 
     @property
     def sparse(self) -> bool:
