@@ -67,8 +67,14 @@ class RowSample:
         return moments_pay(n, p, sparse=sparse) or (every_column and not sparse and p <= n)
 
     def problem(self, fit_intercept: bool, every_column: bool = False) -> Problem:
-        p, by_moments = self.n_features, self.prefers_moments(every_column)
-        key = (fit_intercept, by_moments)
+        return self._problem(fit_intercept, self.prefers_moments(every_column))
+
+    def row_problem(self, fit_intercept: bool) -> Problem:
+        """The same, as a view of the rows whatever their shape."""
+        return self._problem(fit_intercept, by_moments=False)
+
+    def _problem(self, fit_intercept: bool, by_moments: bool) -> Problem:
+        p, key = self.n_features, (fit_intercept, by_moments)
         if key not in self._problems:
             with serial_blas:  # its threads would wake for a few dot products, and then spin
                 self._problems[key] = (

@@ -89,6 +89,12 @@ def dual_pays(n: int, active: int) -> bool:
     return active > max(FEWEST_DUAL_COLUMNS, n, n**1.5 / 28)
 
 
+def hessians_of_all_columns_pay(n: int, p: int, sparse: bool) -> bool:
+    """Against a working set, under a loss whose path takes several Hessians, not one Gram matrix.
+    Dense columns are level from 300 (logistic-correlated) to 600."""
+    return moments_pay(n, p, sparse=sparse) and (sparse or p <= 700)
+
+
 def row_space_pays(n: int, p: int) -> bool:
     """Whether ridge under another loss should first be solved on n columns: logistic-wide's fit."""
     return p > 1.5 * n

@@ -174,6 +174,14 @@ def test_the_corrector_needs_no_help_with_repeated_columns_or_a_full_model(
     assert path.rounds.mean() < 12
 
 
+@pytest.mark.parametrize(("loss", "l1_ratio"), [("logistic", 1), ("poisson", 0), ("huber", 0.5)])
+def test_tall_data_with_many_columns_is_solved_without_their_gram_matrix(loss, l1_ratio):
+    X, y, _ = problem(loss, (2900, 710))
+    options = {"l1_ratio": l1_ratio, "standardize": True}
+    path = riata.path(X, y, loss=loss, alphas=3, eps=0.05, **options)
+    Glm(X, y, loss, threshold=path.loss.scale, **options).check(path)
+
+
 def test_columns_far_from_zero_or_in_another_layout_give_the_same_model():
     X, y, _ = problem("logistic")
     X = X.astype(np.float32).astype(np.float64)

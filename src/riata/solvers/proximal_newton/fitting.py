@@ -33,7 +33,7 @@ from riata.solvers.quadratic.descent.layout import is_categorical
 from riata.solvers.quadratic.ridge import is_ridge, uses_kernel
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path
-from riata.solvers.thresholds import moments_pay, row_space_pays
+from riata.solvers.thresholds import hessians_of_all_columns_pay, row_space_pays
 
 _NO_COLUMNS = np.arange(0)
 _MOST_RESCALINGS = 8
@@ -59,8 +59,10 @@ class LossProblem:
             self.rows = StreamedRows(sample.stream, self.plain.mean)
         else:
             held = sample.rows()
-            tall = moments_pay(sample.count, sample.n_features, sparse=held.matrix.sparse)
-            self.plain = (sample if tall else held).problem(fit_intercept)
+            if hessians_of_all_columns_pay(sample.count, sample.n_features, held.matrix.sparse):
+                self.plain = sample.problem(fit_intercept)
+            else:
+                self.plain = held.row_problem(fit_intercept)
             self.rows = HeldRows.of(held, loss, self.plain.mean, fit_intercept)
         self.loss, self.fit_intercept = loss, fit_intercept
         self.level = self.rows.null_level(loss) if fit_intercept else 0.0
