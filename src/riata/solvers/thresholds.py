@@ -95,6 +95,12 @@ def hessians_of_all_columns_pay(n: int, p: int, sparse: bool) -> bool:
     return moments_pay(n, p, sparse=sparse) and (sparse or p <= 700)
 
 
+def diagonal_pays(p: int) -> bool:
+    """Whether one ridge fit under another loss should try the Hessian's diagonal first. It
+    halves the time at 450 and at 800 columns; with fewer, a Hessian costs only a few passes."""
+    return p > 400
+
+
 def row_space_pays(n: int, p: int) -> bool:
     """Whether ridge under another loss should first be solved on n columns: logistic-wide's fit."""
     return p > 1.5 * n

@@ -182,6 +182,19 @@ def test_tall_data_with_many_columns_is_solved_without_their_gram_matrix(loss, l
     Glm(X, y, loss, threshold=path.loss.scale, **options).check(path)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_one_ridge_fit_may_start_from_the_diagonal(monkeypatch, seed):
+    monkeypatch.setattr(held_rows, "corrector_pays", lambda *shape: False)
+    monkeypatch.setattr(fitting, "diagonal_pays", lambda p: True)
+    loss = ["logistic", "poisson", "huber"][seed % 3]
+    X, y, rng = problem(loss, (300, 20), seed)
+    X[:, 4], X[:, 5:] = 3.0, X[:, 5:] + seed // 4 * X[:, :1]
+    options = {"l1_ratio": 0, "fit_intercept": seed % 2 == 0}
+    options["penalty_factor"] = rng.integers(3, size=20) * 1.0
+    path = riata.path(X, y, loss=loss, alphas=[1e-3], **options)
+    Glm(X, y, loss, threshold=path.loss.scale, **options).check(path)
+
+
 def test_columns_far_from_zero_or_in_another_layout_give_the_same_model():
     X, y, _ = problem("logistic")
     X = X.astype(np.float32).astype(np.float64)

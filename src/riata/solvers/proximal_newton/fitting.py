@@ -25,7 +25,7 @@ from riata.solvers.proximal_newton.rows.held import HeldRows
 from riata.solvers.proximal_newton.rows.protocol import LossRows, Question
 from riata.solvers.proximal_newton.rows.streamed import StreamedRows
 from riata.solvers.proximal_newton.rows.sums import CURVATURE, GRADIENT, LOSS, SQUARES
-from riata.solvers.proximal_newton.steps import GramSteps, Hessian
+from riata.solvers.proximal_newton.steps import DiagonalSteps, GramSteps, Hessian
 from riata.solvers.proximal_newton.task import Task
 from riata.solvers.proximal_newton.trail import Solved, Trail
 from riata.solvers.proximal_newton.wide_ridge.row_space import by_dual_ridge, in_row_space
@@ -33,7 +33,7 @@ from riata.solvers.quadratic.descent.layout import is_categorical
 from riata.solvers.quadratic.ridge import is_ridge, uses_kernel
 from riata.solvers.samples import Sample
 from riata.solvers.solution import Path
-from riata.solvers.thresholds import hessians_of_all_columns_pay, row_space_pays
+from riata.solvers.thresholds import diagonal_pays, hessians_of_all_columns_pay, row_space_pays
 
 _NO_COLUMNS = np.arange(0)
 _MOST_RESCALINGS = 8
@@ -121,6 +121,8 @@ class LossProblem:
             return in_shared_passes(task, alphas, trail, self.rows.runs_at_once)
         if isinstance(plain, RowProblem) and penalty.l1.any() and not is_categorical(plain):
             return on_working_sets(task, alphas, trail, plain)
+        if len(alphas) == 1 and is_ridge(penalty, alphas) and diagonal_pays(len(plain.norms)):
+            return on_all_columns(task, alphas, trail, partial(self._diagonal_hessian, task))
         if isinstance(plain, GramProblem) and start is None:
             return on_all_columns(task, alphas, trail, partial(self._null_hessian, task, plain))
         return on_all_columns(task, alphas, trail)
@@ -156,6 +158,10 @@ class LossProblem:
         pulls = np.where(plain.norms > 0, -sums[GRADIENT + 1 :], 0.0)
         size = sums[SQUARES] ** 0.5 / root
         return replace(plain, norms=plain.norms * root, target_norm=size, correlations=pulls)
+
+    def _diagonal_hessian(self, task: Task) -> Hessian:
+        curvature = self._null_sums[CURVATURE] or 1.0
+        return Hessian(DiagonalSteps(task, curvature), curvature)
 
     def _null_hessian(self, task: Task, plain: GramProblem) -> Hessian:
         """Without an offset, every row has about the same curvature at the null model. So the

@@ -66,6 +66,25 @@ def hessian_of(answer: Answer, anchor: int, task: Task, free: bool) -> Hessian:
     return Hessian(steps, sums[CURVATURE])
 
 
+class DiagonalSteps:
+    """Steps for ridge without bounds, as if its columns were uncorrelated. They cost nothing, and
+    often come so near the optimum that one true Hessian is enough, or none."""
+
+    def __init__(self, task: Task, curvature: float) -> None:
+        """`curvature` is the rows' total."""
+        problem = task.objective
+        spreads = np.where(problem.norms > 0, problem.norms**2 / problem.weight, np.inf)
+        self._diagonal = curvature * np.append(1.0 if problem.fit_intercept else np.inf, spreads)
+        self._l2 = np.append(0.0, problem.penalty.l2)
+
+    def take(self, problems: Subproblems) -> Floats:
+        (models, gradients), l2 = (
+            problems.points.swapaxes(0, 1),
+            np.outer(problems.alphas, self._l2),
+        )
+        return models - (gradients + l2 * models) / (np.outer(problems.sizes, self._diagonal) + l2)
+
+
 class GramSteps:
     """Steps for any number of models, from one Hessian and one Cholesky factor."""
 
