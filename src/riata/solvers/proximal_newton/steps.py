@@ -78,10 +78,8 @@ class DiagonalSteps:
         self._l2 = np.append(0.0, problem.penalty.l2)
 
     def take(self, problems: Subproblems) -> Floats:
-        (models, gradients), l2 = (
-            problems.points.swapaxes(0, 1),
-            np.outer(problems.alphas, self._l2),
-        )
+        models, gradients = problems.points.swapaxes(0, 1)
+        l2 = np.outer(problems.alphas, self._l2)
         return models - (gradients + l2 * models) / (np.outer(problems.sizes, self._diagonal) + l2)
 
 
