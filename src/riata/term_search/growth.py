@@ -70,8 +70,8 @@ class Growth:
         self.model.fit()
 
     def finish(self) -> None:
-        self.advance_to(len(_PAIRS_A_ROUND))
-        self.model.fit()
+        for _ in self.rounds():
+            pass
 
     def prior(self) -> Prior:
         model = self.model
@@ -144,10 +144,10 @@ class Growth:
         slopes = standardised(gradients, model)
 
         def is_enough(gain: Gain, block: ColumnBlock) -> bool:
-            of_codes = _LEAST_GAIN_OF_CODES + _LEAST_GAIN_A_CODE * block.term.width
-            return gain.gain > self._least(
-                of_codes if isinstance(block.term, CodeLevels) else _LEAST_GAIN
-            )
+            least = _LEAST_GAIN
+            if isinstance(block.term, CodeLevels):
+                least = _LEAST_GAIN_OF_CODES + _LEAST_GAIN_A_CODE * block.term.width
+            return gain.gain > self._least(least)
 
         blocks = [each.main for each in self._offers if each.main and each.main not in self._tried]
         gains = zip(gains_of(blocks, slopes, model), blocks, strict=True)

@@ -72,10 +72,9 @@ class PairScreen:
         self._modes = np.hstack(modes)
         squares, priors = np.square(self._modes), self._priors.astype(np.float32)[:, None, None]
         sums = _cross_products(squares, model.curvatures)
+        noisy = _cross_products(squares, model.curvatures * model.noise())
         # Where the noise is m times the usual, b and v both count 1 / m as much.
-        noises = (_cross_products(squares, model.curvatures * model.noise()) + _TINY) / (
-            sums + _TINY
-        )
+        noises = (noisy + _TINY) / (sums + _TINY)
         information = 1 + priors * sums / noises
         self._shrinkage = priors / information / noises**2
         self._charges = self._by_pair(np.log(information))
